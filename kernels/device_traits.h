@@ -1,0 +1,30 @@
+// What a launch plan may depend on besides the request.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace opserve {
+
+// Each operator has kernels of two shapes.
+enum class KernelShape {
+  kGpu,  // Many small items in groups, with neighbours reading neighbouring memory.
+  kCpu,  // Groups of one item, which loops over a long run with wide vectors.
+};
+
+struct DeviceTraits {
+  KernelShape shape = KernelShape::kGpu;
+  int compute_units = 1;
+  int max_group_size = 256;
+  int64_t local_memory_bytes = 32 << 10;
+  bool f64 = false;
+  bool exact_divide = false;  // It can round an f32 division correctly.
+  bool nvidia = false;        // It takes inline PTX.
+  // GPUs index faster with 32 bits. A tensor with more elements gets a program with 64-bit indices.
+  int64_t max_narrow_elements = int64_t{1} << 30;
+  // Tiles and group sizes that replace the defaults, by name. None changes a result.
+  std::map<std::string, int> tuning = {};
+};
+
+}  // namespace opserve

@@ -1,0 +1,45 @@
+// What an operator asks of a device, as plain data.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace opserve {
+
+// An OpenCL program: an embedded source file, and the macros that specialise it.
+struct ProgramSpec {
+  std::string source;  // Like "pad/pad_gpu.cl".
+  std::string options;
+
+  bool operator==(const ProgramSpec&) const = default;
+};
+
+// A buffer argument of a kernel.
+struct BufferRef {
+  enum class Kind { kNone, kOperand, kOutput, kScratch, kTable };
+  Kind kind = Kind::kNone;
+  int index = 0;
+};
+
+// One kernel over a line of work-groups. Its arguments are `buffers`, then `params` as a struct,
+// then the number of its first group, by which a long launch can be queued in parts.
+struct Launch {
+  ProgramSpec program;
+  std::string kernel;
+  std::vector<BufferRef> buffers;
+  std::vector<std::byte> params;
+  int64_t groups = 0;
+  int group_size = 1;
+};
+
+// Launches to run in order. They write every byte of the output, and read no byte of the output
+// or the scratch that they have not written, so neither needs clearing.
+struct LaunchPlan {
+  std::vector<Launch> launches;
+  std::vector<int64_t> scratch_bytes;          // The size of each temporary buffer.
+  std::vector<std::vector<std::byte>> tables;  // Constants, such as the scale of each channel.
+};
+
+}  // namespace opserve

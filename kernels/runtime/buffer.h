@@ -1,0 +1,25 @@
+// Memory that a device can use.
+#pragma once
+
+#include <CL/cl.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+namespace opserve {
+
+// Device memory, pinned host memory, or on a CPU device both at once. Copies share the memory,
+// which goes back to its pool with the last of them: hold one until the queue has finished with
+// it. A new buffer holds stale bytes. An empty one is null.
+struct Buffer {
+  cl_mem device = nullptr;    // What kernels use. Null if only the host can reach it.
+  std::byte* host = nullptr;  // Null if only the device can reach it.
+  int64_t size = 0;
+  std::shared_ptr<const void> owner = {};
+
+  std::span<std::byte> host_view() const { return {host, static_cast<size_t>(size)}; }
+};
+
+}  // namespace opserve

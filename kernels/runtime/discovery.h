@@ -1,0 +1,47 @@
+// Finding and choosing OpenCL devices.
+#pragma once
+
+#include <CL/cl.h>
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "kernels/device_traits.h"
+
+namespace opserve {
+
+struct DeviceInfo {
+  int index = 0;  // Among the usable devices of all platforms.
+  std::string name;
+  std::string platform;
+  std::string platform_version;
+  std::string driver_version;
+  std::string kind;  // "gpu", "cpu" or "other".
+  int64_t memory_bytes = 0;
+  int64_t max_allocation_bytes = 0;
+  DeviceTraits traits;
+  cl_device_id id = nullptr;
+};
+
+// "1: NVIDIA H200 (gpu, NVIDIA CUDA)"
+std::string ToString(const DeviceInfo& device);
+
+// $XDG_CACHE_HOME/opserve, or ~/.cache/opserve, or empty if neither variable is set.
+std::filesystem::path DefaultCacheDir();
+
+// Sets the environment that drivers read as they load, unless the user has: PoCL keeps its own
+// cache inside `cache_dir`. Call it once, before ListDevices and before any thread starts.
+void ConfigureDrivers(const std::filesystem::path& cache_dir);
+
+// The devices of every platform that can build and run OpenCL C 1.2.
+std::vector<DeviceInfo> ListDevices();
+
+// The device that `choice` names: "auto" (a GPU if there is one), "gpu", "cpu" or an index.
+// If there is none, the error says what to install.
+absl::StatusOr<DeviceInfo> ChooseDevice(std::span<const DeviceInfo> devices,
+                                        absl::string_view choice);
+
+}  // namespace opserve

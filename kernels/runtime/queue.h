@@ -1,0 +1,53 @@
+// Commands for a device, run in order.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "kernels/runtime/device.h"
+
+namespace opserve {
+
+// What the device did between two calls of Queue::Finish.
+struct QueueReport {
+  int64_t launches = 0;
+  double transfer_seconds = 0;  // By the device's own clock. Both are 0 unless the queue is timed.
+  double compute_seconds = 0;
+};
+
+// The buffers of one run of a plan. Each needs a `device` side, unless it is empty or absent.
+struct Bindings {
+  std::span<const Buffer> operands;
+  Buffer output;
+  std::span<const Buffer> scratch;  // At least as large as LaunchPlan::scratch_bytes says.
+};
+
+// For one thread at a time. Work on different queues of a device overlaps.
+//
+// Every command only joins the queue: its buffers, host memory and plan must stay alive until
+// Finish has returned. Call Finish after a failed command too.
+class Queue {
+ public:
+  static absl::StatusOr<std::unique_ptr<Queue>> Open(Device& device, bool timed = false);
+  ~Queue();
+
+  absl::Status Write(std::span<const std::byte> from, const Buffer& to, int64_t offset = 0);
+  absl::Status Read(const Buffer& from, int64_t offset, std::span<std::byte> to);
+  absl::Status Run(const LoadedPlan& plan, const Bindings& bindings);
+
+  // Queues part of one launch of `plan`: `count` work-groups from `first`.
+  absl::Status RunPart(const LoadedPlan& plan, const Bindings& bindings, size_t launch,
+                       int64_t first, int64_t count);
+
+  // Waits for all commands.
+  absl::StatusOr<QueueReport> Finish();
+
+ private:
+  struct State;
+  explicit Queue(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace opserve
