@@ -1,0 +1,16 @@
+# Tensors in files. The server reads only .npy, so it needs no picture library.
+opserve_library(
+  opserve_npy
+  SOURCES file.cc file_kind.cc npy.cc npy_header.cc
+  PUBLIC opserve_core)
+
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(EXIF REQUIRED IMPORTED_TARGET libexif)
+
+opserve_library(
+  opserve_image
+  SOURCES jpeg.cc picture.cc png.cc tensor_file.cc
+  PUBLIC opserve_npy
+  PRIVATE JPEG::JPEG PNG::PNG PkgConfig::EXIF)

@@ -1,0 +1,86 @@
+#include "formats/picture.h"
+
+#include <libexif/exif-data.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "core/status_macros.h"
+
+namespace opserve {
+namespace {
+
+// How to find an upright pixel in the stored picture.
+struct Orientation {
+  bool transposed = false;
+  bool rows_reversed = false;
+  bool columns_reversed = false;
+
+  bool operator==(const Orientation&) const = default;
+};
+
+// For the values 1 to 8 of EXIF's orientation tag.
+constexpr std::array<Orientation, 8> kOrientations{{{false, false, false},
+                                                    {false, false, true},
+                                                    {false, true, true},
+                                                    {false, true, false},
+                                                    {true, false, false},
+                                                    {true, true, false},
+                                                    {true, true, true},
+                                                    {true, false, true}}};
+
+Orientation ReadOrientation(std::span<const uint8_t> exif) {
+  if (exif.empty()) return {};
+  std::vector<uint8_t> block{'E', 'x', 'i', 'f', 0, 0};  // libexif looks for this prefix.
+  std::ranges::copy(exif, std::back_inserter(block));
+  const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
+      exif_data_new_from_data(block.data(), block.size()), exif_data_unref);
+  if (!data) return {};
+
+  const ExifEntry* entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+  if (entry == nullptr || entry->size < exif_format_get_size(entry->format)) return {};
+  const ExifByteOrder order = exif_data_get_byte_order(data.get());
+  size_t value = 0;
+  if (entry->format == EXIF_FORMAT_SHORT) value = exif_get_short(entry->data, order);
+  if (entry->format == EXIF_FORMAT_LONG) value = exif_get_long(entry->data, order);
+  return value >= 1 && value <= kOrientations.size() ? kOrientations[value - 1] : Orientation{};
+}
+
+}  // namespace
+
+absl::StatusOr<WritableBytes> AllocatePixels(const TensorSpec& spec) {
+  constexpr int64_t kMaxPixels = int64_t{1} << 30;
+  if (spec.shape[1] * spec.shape[2] > kMaxPixels) {
+    return Invalid("the picture has ", spec.shape[2], "x", spec.shape[1], " pixels; the most is ",
+                   kMaxPixels);
+  }
+  return WritableBytes::Allocate(spec.bytes());
+}
+
+absl::StatusOr<Tensor> TurnUpright(Tensor picture, std::span<const uint8_t> exif) {
+  const Orientation orientation = ReadOrientation(exif);
+  if (orientation == Orientation{}) return picture;
+
+  const int64_t rows = picture.spec.shape[1];
+  const int64_t columns = picture.spec.shape[2];
+  const int64_t pixel_size = picture.spec.shape[3] * SizeOf(picture.spec.dtype);
+  TensorSpec upright = picture.spec;
+  if (orientation.transposed) std::swap(upright.shape[1], upright.shape[2]);
+  ASSIGN_OR_RETURN(WritableBytes pixels, AllocatePixels(upright));
+
+  std::byte* to = pixels.data();
+  for (int64_t y = 0; y < upright.shape[1]; ++y) {
+    for (int64_t x = 0; x < upright.shape[2]; ++x) {
+      int64_t row = orientation.transposed ? x : y;
+      int64_t column = orientation.transposed ? y : x;
+      if (orientation.rows_reversed) row = rows - 1 - row;
+      if (orientation.columns_reversed) column = columns - 1 - column;
+      to =
+          std::copy_n(picture.bytes.data() + (row * columns + column) * pixel_size, pixel_size, to);
+    }
+  }
+  return Tensor{std::move(upright), std::move(pixels).Finish()};
+}
+
+}  // namespace opserve

@@ -1,0 +1,21 @@
+// What the picture decoders share.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "formats/file.h"
+#include "opserve/tensor.h"
+
+namespace opserve {
+
+// Room for the pixels of a [1,H,W,C] picture. Refuses more than 2^30 pixels, which a file of a few
+// bytes can claim.
+absl::StatusOr<WritableBytes> AllocatePixels(const TensorSpec& spec);
+
+// Turns and mirrors a [1,H,W,C] picture as its EXIF block says, so that it is what a viewer shows.
+// `exif` starts at the block's TIFF header. If it is empty or damaged, the picture stays as it is.
+absl::StatusOr<Tensor> TurnUpright(Tensor picture, std::span<const uint8_t> exif);
+
+}  // namespace opserve
