@@ -1,0 +1,48 @@
+// What a server says about itself and its models.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "opserve/tensor_spec.h"
+
+namespace opserve {
+
+struct ServerInfo {
+  struct Device {
+    int index = 0;  // As `opserved --list_devices` numbers it.
+    std::string name;
+    std::string platform;
+    std::string driver_version;
+    std::string kind;  // "gpu", "cpu" or "other".
+    int64_t compute_units = 0;
+    int64_t memory_bytes = 0;
+    int64_t max_allocation_bytes = 0;
+    bool f64 = false;
+  };
+
+  std::string version;
+  std::vector<Device> devices;
+  std::map<std::string, int64_t> limits;  // By the name of the flag that sets each.
+  std::map<std::string, int64_t> counts;
+  std::vector<std::string> models;
+};
+
+struct ModelInfo {
+  struct Port {
+    std::string name;
+    TensorSpec spec;               // A first length of -1 stands for any number of samples.
+    std::optional<Layout> layout;  // Of an input that takes pictures.
+  };
+
+  std::string name;
+  std::string description;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<std::string> labels;  // For the last axis of the first output.
+};
+
+}  // namespace opserve

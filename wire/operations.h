@@ -1,0 +1,45 @@
+// Operators and their attributes to and from their request messages, by core/attribute_table.h.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "opserve/operation.h"
+
+namespace google::protobuf {
+class Message;
+}
+namespace opserve::v1 {
+class Step;
+class Tensor;
+}  // namespace opserve::v1
+
+namespace opserve::wire {
+
+// The typed RPC of an operator, like "/opserve.v1.OperatorService/Pad".
+//
+// Its response has the fields of RunResponse under the same numbers, so a RunResponse with one
+// output is the response of every operator.
+const std::string& MethodOf(const OperatorInfo& info);
+
+// An empty request of that RPC, like a v1::PadRequest.
+std::unique_ptr<google::protobuf::Message> NewRequest(const OperatorInfo& info);
+
+// Reads the attributes of an operator's request. Unknown fields and enum numbers are errors.
+absl::StatusOr<Operation> DecodeOperation(const google::protobuf::Message& request);
+
+// Writes the attributes into `request`, an empty request of the same operator.
+void EncodeOperation(const Operation& operation, google::protobuf::Message& request);
+
+// The tensor field for an index into OperatorInfo::operands. Null if it is absent.
+const v1::Tensor* OperandOf(const OperatorInfo& info, const google::protobuf::Message& request,
+                            size_t index);
+v1::Tensor& MutableOperand(const OperatorInfo& info, google::protobuf::Message& request,
+                           size_t index);
+
+// The operator's request within a step. Null if it has none.
+const google::protobuf::Message* RequestOf(const v1::Step& step);
+google::protobuf::Message& MutableRequest(const OperatorInfo& info, v1::Step& step);
+
+}  // namespace opserve::wire
