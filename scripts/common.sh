@@ -1,0 +1,77 @@
+# What the scripts share. Source it; it runs nothing.
+# shellcheck shell=bash disable=SC2034
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+BUILD=$ROOT/build/release
+BIN=$BUILD/bin
+# Outside the checkout, so that every clone on this machine reuses it. Deleting it costs only time.
+CACHE=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/opserve-dev
+VENV=$CACHE/venv
+
+say() { printf '\n==> %s\n' "$*" >&2; }
+
+die() {
+  printf '%s: %s\n' "$(basename "$0")" "$*" >&2
+  exit 1
+}
+
+# usage STATUS: prints the comment at the top of the running script, and exits.
+usage() {
+  sed -n '2,/^[^#]/s/^# \?//p' "$0"
+  exit "$1"
+}
+
+# The cores, or fewer where memory is short: a compiler that reads gRPC's headers takes about 1 GiB.
+parallel_jobs() {
+  awk -v cores="$(nproc)" '/^MemAvailable:/ {
+    fit = int($2 / 2^20); print (fit < 1 ? 1 : fit < cores ? fit : cores)
+  }' /proc/meminfo
+}
+
+# configure [CMAKE_OPTION...]
+configure() {
+  cmake -S "$ROOT" --preset release --log-level=WARNING "$@" >/dev/null
+}
+
+# build TARGET...
+build() {
+  cmake --build "$BUILD" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(parallel_jobs)}" \
+    --target "$@"
+}
+
+# Makes $VENV hold the Python tools of the tests and linters, and links it as build/venv.
+install_python_tools() {
+  local lists=("$ROOT"/*/requirements.txt) wanted
+  wanted=$(/usr/bin/python3 --version && cat "${lists[@]}")
+  if [[ $wanted != "$(cat "$VENV/installed" 2>/dev/null)" ]]; then
+    say "Installing Python tools into $VENV"
+    /usr/bin/python3 -m venv --system-site-packages "$VENV"
+    "$VENV/bin/python" -m pip install --quiet --disable-pip-version-check \
+      "${lists[@]/#/--requirement=}"
+    echo "$wanted" >"$VENV/installed"
+  fi
+  mkdir -p "$ROOT/build"
+  [[ -e $ROOT/build/venv ]] || ln -sfn "$VENV" "$ROOT/build/venv"
+}
+
+# start_server LOG [FLAG...]: starts opserved on a free loopback port, and sets SERVER to its
+# address and SERVER_DEVICE to what it computes on. The caller arranges for stop_server.
+start_server() {
+  local log=$1 ready='listening on ([^ ]+) \(([^'$'\n'']*)\)'
+  : >"$log"
+  "$BIN/opserved" --listen=127.0.0.1:0 "${@:2}" >>"$log" 2>&1 &
+  SERVER_PID=$!
+  until [[ $(<"$log") =~ $ready ]]; do
+    kill -0 "$SERVER_PID" 2>/dev/null || die "the server did not start: $(<"$log")"
+    sleep 0.05
+  done
+  SERVER=${BASH_REMATCH[1]}
+  SERVER_DEVICE=${BASH_REMATCH[2]}
+}
+
+stop_server() {
+  if [[ -n ${SERVER_PID:-} ]] && kill "$SERVER_PID" 2>/dev/null; then
+    wait "$SERVER_PID" || true
+  fi
+  SERVER_PID=
+}

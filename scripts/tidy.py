@@ -1,0 +1,84 @@
+"""Runs clang-tidy in parallel, and skips each file that has passed before.
+
+A pass is remembered by a hash of all that decides it: the linter's version, its configuration, the
+compiler's flags and the source with everything it includes. The checkout's own path is left out,
+so a second clone reuses the first one's results.
+"""
+
+import argparse
+import hashlib
+import json
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def read_compile_commands(build: Path) -> dict[Path, list[str]]:
+    """The compiler and its flags for each source, without the input and output."""
+    commands = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        commands[Path(entry["file"])] = [w for w in words[: words.index("-o")] if w != "-Werror"]
+    return commands
+
+
+class Linter:
+    def __init__(self, program: str, build: Path, cache: Path) -> None:
+        self._program = program
+        self._build = build
+        self._cache = cache
+        self._commands = read_compile_commands(build)
+        version = subprocess.check_output([program, "--version"]).splitlines()[0]
+        self._setup = version + (ROOT / ".clang-tidy").read_bytes()
+        cache.mkdir(parents=True, exist_ok=True)
+
+    def findings(self, source: Path) -> str:
+        """What is wrong with `source`. Empty if it passes."""
+        command = self._commands.get(source)
+        if command is None:
+            return f"{source}: no CMake target compiles this file\n"
+        # Expanding only directives is faster, and keeps the comments that silence a check.
+        expanded = self._run([*command, "-E", "-fdirectives-only", str(source)])
+        inputs = b"\0".join([self._setup, shlex.join(command).encode(), expanded.stdout])
+        passed = self._cache / hashlib.sha256(inputs.replace(bytes(ROOT), b"")).hexdigest()
+        if passed.exists():
+            return ""
+
+        result = self._run([self._program, "--quiet", str(source), "--", *command[1:], "-w"])
+        if result.returncode != 0:
+            return f"{source} fails:\n{result.stdout.decode(errors='replace')}"
+        if expanded.returncode == 0:
+            passed.touch()
+        return ""
+
+    def _run(self, command: list[str]) -> subprocess.CompletedProcess[bytes]:
+        return subprocess.run(
+            command, cwd=self._build, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False
+        )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--program", default="clang-tidy")
+    parser.add_argument("--build", type=Path, required=True, help="holds compile_commands.json")
+    parser.add_argument("--cache", type=Path, required=True)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("sources", type=Path, nargs="+")
+    args = parser.parse_args()
+
+    linter = Linter(args.program, args.build, args.cache)
+    failures = 0
+    with ThreadPoolExecutor(args.jobs) as pool:
+        for findings in pool.map(linter.findings, (path.resolve() for path in args.sources)):
+            print(findings, end="", flush=True)
+            failures += bool(findings)
+    print(f"{len(args.sources) - failures} of {len(args.sources)} files pass")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
