@@ -51,7 +51,7 @@ class Device {
 
   const DeviceInfo& info() const { return info_; }
   const DeviceTraits& traits() const { return info_.traits; }
-  cl_context context() const { return context_.get(); }
+  cl_context context() const { return context_; }
   DeviceCounts counts() const;
 
   // Whether every buffer has both a `host` and a `device` side, so that nothing needs moving.
@@ -78,7 +78,8 @@ class Device {
 
   DeviceInfo info_;
   bool zero_copy_ = false;
-  std::shared_ptr<_cl_context> context_;
+  cl_context context_ = nullptr;
+  cl_command_queue mapping_queue_ = nullptr;  // Maps host memory, and runs nothing.
   std::shared_ptr<BufferPool> device_pool_;
   std::shared_ptr<BufferPool> host_pool_;  // The same pool under zero copy.
   std::unique_ptr<ProgramCache> programs_;

@@ -1,0 +1,39 @@
+// Checks that several operators share.
+#pragma once
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "kernels/device_traits.h"
+#include "opserve/tensor_spec.h"
+
+namespace opserve {
+
+// Refuses negative scales, which only convert takes.
+absl::Status CheckPositiveScales(absl::string_view name, const Quantization& quantization);
+
+// Refuses a tensor that is quantized along an axis.
+absl::Status CheckPerTensor(absl::string_view name, const TensorSpec& spec);
+
+// Checks that the list `name` holds `count` values from `least` up. `meaning` says what they are.
+absl::Status CheckList(absl::string_view name, const std::vector<int64_t>& values, size_t count,
+                       int64_t least, absl::string_view meaning);
+
+// UNIMPLEMENTED if `type` is f64 and the device cannot compute in it.
+absl::Status CheckArithmetic(DType type, const DeviceTraits& device);
+
+// The lengths of a tensor of pictures, whichever its layout.
+struct Picture {
+  int64_t batch = 1;
+  int64_t channels = 1;
+  int64_t height = 1;
+  int64_t width = 1;
+
+  int64_t elements() const { return batch * channels * height * width; }
+};
+
+// Reads a shape of rank 4, or of rank 3 with no batch axis.
+absl::StatusOr<Picture> PictureOf(const Shape& x, Layout layout);
+Shape ShapeOf(const Picture& picture, Layout layout, int rank);
+
+}  // namespace opserve
