@@ -1,0 +1,29 @@
+# The load generator, which the benchmarks use too.
+opserve_library(
+  opserve_load
+  SOURCES load.cc placement.cc
+  PUBLIC opserve::client
+  PRIVATE Threads::Threads)
+
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+
+opserve_program(
+  opserve
+  SOURCES bench_command.cc
+          command.cc
+          compare_command.cc
+          fit_picture.cc
+          job.cc
+          main.cc
+          model_file.cc
+          operand.cc
+          operator_job.cc
+          parser.cc
+          run_job.cc
+          server_commands.cc
+          summary.cc
+  PRIVATE opserve_image opserve_load opserve_wire CLI11::CLI11 nlohmann_json::nlohmann_json)
+# CLI11 is slow to optimise, and parses a few words once.
+set_source_files_properties(parser.cc PROPERTIES COMPILE_OPTIONS -O0
+                                                 COMPILE_DEFINITIONS OPSERVE_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,30 @@
+// opserve: the command line of opserved.
+#include "client/cli/commands.h"
+
+namespace opserve::cli {
+namespace {
+
+Command Program() {
+  Command program{
+      .name = "opserve",
+      .summary = "Runs tensor operators on an opserved server. Reads .npy, PNG and JPEG files.",
+      .examples = {"convert photo.jpg --y-dtype=f32 -o x.npy",
+                   "depthwise-conv x.npy --weights=w.npy --layout=nhwc --stride=2,2 -o y.npy",
+                   "compare y.npy expected.npy --abs=1e-4", "run mobilenet photo.jpg",
+                   "info --server=127.0.0.1:50051", "pad --help"}};
+  std::vector<JobKind> jobs;
+  for (const OperatorInfo& info : Operators()) jobs.push_back(OperatorJob(info));
+  jobs.push_back(RunJob());
+  for (const JobKind& job : jobs) program.subcommands.push_back(JobCommand(job));
+  program.subcommands.insert(program.subcommands.end(),
+                             {StoreCommand(), BenchCommand(jobs), InfoCommand(), HealthCommand(),
+                              ShowCommand(), CompareCommand()});
+  return program;
+}
+
+}  // namespace
+}  // namespace opserve::cli
+
+int main(int argc, char** argv) {
+  return opserve::cli::ParseAndRun(opserve::cli::Program(), {argv + 1, argv + argc});
+}

@@ -1,0 +1,34 @@
+// Tensors named on the command line.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/cli/command.h"
+#include "formats/tensor_file.h"
+
+namespace opserve::cli {
+
+// Reads a file, or makes up seeded numbers for a `source` like "random:f32:1,32,112,112".
+absl::StatusOr<TensorFile> ReadOperand(const std::string& source);
+
+// --NAME-scale, --NAME-zero-point and --NAME-axis, since files have no place for them.
+std::vector<Parameter> QuantizationFlags(const std::string& name);
+
+// The operand that the parameter `name` gives, quantized as its flags say.
+absl::StatusOr<TensorFile> ReadQuantizedOperand(const Arguments& arguments,
+                                                const std::string& name);
+
+// A word of the form [NAME=]FILE. A sign that follows a slash belongs to the path.
+struct Binding {
+  std::string name;
+  std::string path;
+};
+
+// Words with no name take, in order, those of `names` that no word claims. `what` says what the
+// names are, like "input".
+absl::StatusOr<std::vector<Binding>> Bind(const std::vector<std::string>& words,
+                                          const std::vector<std::string>& names,
+                                          absl::string_view what);
+
+}  // namespace opserve::cli
