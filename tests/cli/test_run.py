@@ -1,0 +1,143 @@
+"""`opserve run`, on a server's models and on files."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+COLOURS = """
+format_version: 1
+description: "The strongest colour"
+inputs { name: "x" dtype: DTYPE_U8 shape: [-1, 8, 8, 3] layout: LAYOUT_NHWC }
+steps { output: "real" convert { x { ref: "x" } y_dtype: DTYPE_F32 } }
+steps { output: "mean" reduce_mean { x { ref: "real" } axes { values: [1, 2] } } }
+steps { output: "logits" pointwise_conv { x { ref: "mean" } weights { file: "mix.npy" } } }
+labels_file: "labels.txt"
+"""
+LABELS = ["red", "green", "blue", "not red", "not green", "not blue"]
+MIX = np.vstack([np.eye(3), -np.eye(3)]).astype(np.float32) / 100
+
+TWO_BY_TWO = """
+steps { output: "total" reduce_sum { x { ref: "left" } } }
+steps {
+  output: "mixed"
+  pointwise_conv { x { ref: "right" } weights { dtype: DTYPE_F32 shape: [1, 2] values: [2, 3] } }
+}
+outputs: ["total", "mixed"]
+"""
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models") / "colours"
+    folder.mkdir()
+    (folder / "model.txtpb").write_text(COLOURS)
+    (folder / "labels.txt").write_text("\n".join(LABELS) + "\n")
+    np.save(folder / "mix.npy", MIX)
+    return folder.parent
+
+
+@pytest.fixture(scope="module")
+def server(start_server, models):
+    return start_server(f"--models={models}")
+
+
+def fitted(opserve, image, declaration):
+    """What a model whose input is declared so receives of `image`."""
+    image.save(opserve.folder / "photo.png")
+    (opserve.folder / "same.txtpb").write_text(
+        f'inputs {{ name: "x" {declaration} }} steps {{ reshape {{ x {{ ref: "x" }} shape: -1 }} }}'
+    )
+    return opserve.result("run", "same.txtpb", "photo.png")
+
+
+@pytest.mark.parametrize("where", ["server", "folder", "file"])
+def test_top_labels(opserve, models, where):
+    model = {"server": "colours", "folder": models / "colours"}.get(
+        where, models / "colours/model.txtpb"
+    )
+    Image.new("RGB", (50, 30), (100, 200, 50)).save(opserve.folder / "photo.png")
+    odds = np.exp(MIX @ [100, 200, 50])
+    expected = [f"{100 * odds[i] / odds.sum():6.2f}%  {LABELS[i]}" for i in np.argsort(-odds)[:5]]
+    assert opserve("run", model, "photo.png").splitlines() == expected
+
+
+def test_a_batch_from_an_array(opserve):
+    x = np.zeros((2, 8, 8, 3), np.uint8)
+    x[0, ..., 2] = x[1, ..., 0] = 200
+    said = opserve("run", "colours", f"x={opserve.save(x)}", "--top=1", "-o", "y.npy").split()
+    assert [word for word in said if word in LABELS] == ["blue", "red"]
+    np.testing.assert_allclose(np.load(opserve.folder / "y.npy"), x.mean((1, 2)) @ MIX.T, atol=1e-5)
+
+
+def test_info_describes_models(opserve):
+    assert "models: colours\n" in opserve("info")
+    assert "input x: u8 [-1,8,8,3] nhwc\n" in opserve("info", "colours")
+
+
+@pytest.mark.parametrize(
+    ("size", "covering", "box"),
+    [
+        ((96, 48), (32, 16), (10, 0, 22, 16)),
+        ((48, 96), (12, 24), (0, 4, 12, 20)),
+        ((3, 4), (12, 16), (0, 0, 12, 16)),
+    ],
+)
+def test_photo_keeps_its_proportions(opserve, size, covering, box):
+    image = Image.fromarray(np.random.default_rng(0).integers(0, 256, (*size[::-1], 3), np.uint8))
+    y = fitted(opserve, image, "dtype: DTYPE_F32 shape: [1, 3, 16, 12]").reshape(3, 16, 12)
+    expected = np.asarray(image.resize(covering, Image.Resampling.BILINEAR).crop(box))
+    # Pillow rounds after each axis, and the server once.
+    np.testing.assert_allclose(255 * y.transpose(1, 2, 0), expected, atol=1.01)
+
+
+@pytest.mark.parametrize(
+    ("image", "dtype", "pixel"),
+    [
+        (Image.new("L", (9, 5), 70), "U8", [70, 70, 70]),
+        (Image.new("LA", (9, 5), (70, 9)), "U8", [70, 70, 70]),
+        (Image.new("RGBA", (9, 5), (10, 20, 30, 40)), "U8", [10, 20, 30]),
+        (Image.new("RGBA", (9, 5), (10, 20, 30, 40)), "U8", [10, 20, 30, 40]),
+        (Image.new("RGB", (9, 5), (10, 20, 30)), "U8", [10, 20, 30, 255]),
+        (Image.new("RGB", (9, 5), (200, 100, 0)), "U8", [118.5]),
+        (Image.new("RGB", (9, 5), (0, 128, 255)), "S8", [-128, 0, 127]),
+        (Image.fromarray(np.full((5, 9), 257 * 70, np.uint16)), "U8", [70, 70, 70]),
+    ],
+)
+def test_photo_takes_the_channels_and_type(opserve, image, dtype, pixel):
+    declaration = f"dtype: DTYPE_{dtype} shape: [4, 4, {len(pixel)}] layout: LAYOUT_NHWC"
+    np.testing.assert_allclose(fitted(opserve, image, declaration), pixel * 16, atol=0.5)
+
+
+@pytest.fixture
+def pipeline(opserve):
+    (opserve.folder / "two.txtpb").write_text(TWO_BY_TWO)
+    opserve.save(np.float32([1, 2, 3]), "a.npy")
+    opserve.save(np.float32([[10, 1]]), "b.npy")
+    return opserve
+
+
+@pytest.mark.parametrize("inputs", ["a.npy b.npy", "right=b.npy left=a.npy", "b.npy left=a.npy"])
+def test_several_inputs_and_outputs(pipeline, inputs):
+    pipeline("run", "two.txtpb", "-o", "mixed=m.npy", "-o", "t.npy", *inputs.split())
+    assert np.load(pipeline.folder / "t.npy") == 6
+    assert np.load(pipeline.folder / "m.npy").tolist() == [[23]]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("two.txtpb a.npy", 'give a file for the input "right"'),
+        ("two.txtpb a.npy b.npy b.npy", "the inputs are left, right"),
+        ("two.txtpb left=a.npy left=b.npy", "twice"),
+        ("two.txtpb middle=a.npy", 'no input "middle"'),
+        ("two.txtpb a.npy b.npy -o nothing=n.npy", "nothing"),
+        ("two.txtpb a.npy b.npy -o t.npy -o m.png", "a PNG holds"),
+        ("two.txtpb a.npy a.npy", "mixed"),
+        ("./a.npy b.npy", "line 1, column 1"),
+        ("./none.txtpb", "cannot read ./none.txtpb"),
+        ("colors a.npy", "colors"),
+        ("colours a.npy", 'a.npy is f32 [3], but the input "x" is u8 [-1,8,8,3]'),
+    ],
+)
+def test_refusals(pipeline, words, cause):
+    assert cause in pipeline.error("run", *words.split())
