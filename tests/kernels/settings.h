@@ -1,0 +1,20 @@
+// The environment variables that steer the kernel tests.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace opserve::testing {
+
+struct Settings {
+  std::string device;  // OPSERVE_TEST_DEVICE: as the server's --device. By default "auto".
+  uint64_t seed;       // OPSERVE_TEST_SEED: decides every random case. By default 1.
+  int scale;           // OPSERVE_TEST_SCALE: multiplies the number of random cases.
+  bool small;          // OPSERVE_TEST_SMALL=1: few, small cases, for a simulator like Oclgrind.
+  bool all;            // OPSERVE_TEST_ALL=1: every program, not just a covering subset.
+};
+
+// Ends the program if a variable makes no sense.
+Settings ReadSettings();
+
+}  // namespace opserve::testing
