@@ -1,0 +1,8 @@
+# What client and server both know of the wire: messages, framing and errors. Knows no OpenCL.
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+
+opserve_library(
+  opserve_wire
+  SOURCES chunks.cc errors.cc framing.cc operations.cc payload.cc requests.cc tensor_id.cc tensors.cc
+  PUBLIC opserve_core opserve_proto PkgConfig::GRPC absl::inlined_vector
+  PRIVATE OpenSSL::Crypto absl::function_ref)

@@ -26,11 +26,15 @@ const std::string& MethodOf(const OperatorInfo& info);
 // An empty request of that RPC, like a v1::PadRequest.
 std::unique_ptr<google::protobuf::Message> NewRequest(const OperatorInfo& info);
 
+// The operator whose request this is, or null.
+const OperatorInfo* OperatorOf(const google::protobuf::Message& request);
+
 // Reads the attributes of an operator's request. Unknown fields and enum numbers are errors.
 absl::StatusOr<Operation> DecodeOperation(const google::protobuf::Message& request);
 
-// Writes the attributes into `request`, an empty request of the same operator.
-void EncodeOperation(const Operation& operation, google::protobuf::Message& request);
+// Writes the attributes into `request`, an empty request of the same operator. Refuses an empty
+// list in place of a default like 1,1, since the wire cannot tell it from an absent one.
+absl::Status EncodeOperation(const Operation& operation, google::protobuf::Message& request);
 
 // The tensor field for an index into OperatorInfo::operands. Null if it is absent.
 const v1::Tensor* OperandOf(const OperatorInfo& info, const google::protobuf::Message& request,

@@ -11,6 +11,7 @@
 
 namespace opserve::v1 {
 class ModelTensor;
+class SharedMemory;
 class Tensor;
 }  // namespace opserve::v1
 
@@ -48,6 +49,9 @@ absl::StatusOr<WireTensor> DecodeTensor(absl::string_view name, const v1::Tensor
 
 // Writes all of `tensor`, its name included. A Payload has the size that `spec` needs.
 void EncodeTensor(const WireTensor& tensor, v1::Tensor& message, Payloads& payloads);
+
+absl::StatusOr<Shared> DecodeShared(const v1::SharedMemory& message);
+void EncodeShared(const Shared& shared, v1::SharedMemory& message);
 
 // The description is not checked, since a model's input may have a length of -1.
 absl::StatusOr<TensorSpec> DecodeSpec(const v1::ModelTensor& message);

@@ -1,0 +1,264 @@
+#include "wire/framing.h"
+
+#include <google/protobuf/descriptor.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/message.h>
+#include <grpcpp/support/byte_buffer.h>
+#include <grpcpp/support/slice.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "absl/functional/function_ref.h"
+#include "core/status_macros.h"
+#include "wire/errors.h"
+
+namespace opserve::wire {
+namespace {
+
+using google::protobuf::Descriptor;
+using google::protobuf::FieldDescriptor;
+using google::protobuf::io::CodedInputStream;
+using google::protobuf::io::CodedOutputStream;
+
+// Up to here, copying a message costs less than taking it apart.
+constexpr size_t kParsedPlainly = 2 << 10;
+
+// Reads slices in order, and can tell which of them hold a range of the message.
+class SliceReader final : public google::protobuf::io::ZeroCopyInputStream {
+ public:
+  explicit SliceReader(std::vector<grpc::Slice> slices)
+      : slices_(std::make_shared<const std::vector<grpc::Slice>>(std::move(slices))) {
+    starts_.reserve(slices_->size() + 1);
+    starts_.push_back(0);
+    for (const grpc::Slice& slice : *slices_) starts_.push_back(starts_.back() + slice.size());
+  }
+
+  bool Next(const void** data, int* size) override {
+    if (position_ == starts_.back()) return false;
+    const std::span<const std::byte> rest = RestOfSlice(position_);
+    *data = rest.data();
+    *size = static_cast<int>(rest.size());
+    position_ += rest.size();
+    return true;
+  }
+  void BackUp(int count) override { position_ -= count; }
+  bool Skip(int count) override {
+    const size_t wanted = position_ + count;
+    position_ = std::min(wanted, starts_.back());
+    return position_ == wanted;
+  }
+  int64_t ByteCount() const override { return static_cast<int64_t>(position_); }
+
+  Payload View(size_t offset, size_t size) const {
+    Payload payload;
+    while (payload.size() < size) {
+      const std::span<const std::byte> rest = RestOfSlice(offset + payload.size());
+      payload.Append(Bytes(rest.first(std::min(rest.size(), size - payload.size())), slices_));
+    }
+    return payload;
+  }
+
+ private:
+  std::span<const std::byte> RestOfSlice(size_t offset) const {
+    const size_t index = std::ranges::upper_bound(starts_, offset) - starts_.begin() - 1;
+    const grpc::Slice& slice = (*slices_)[index];
+    return std::as_bytes(std::span(slice.begin(), slice.size())).subspan(offset - starts_[index]);
+  }
+
+  std::shared_ptr<const std::vector<grpc::Slice>> slices_;
+  std::vector<size_t> starts_;  // Of each slice, and then the end.
+  size_t position_ = 0;
+};
+
+// Copies an encoded message, with other contents in its `bytes` fields. Parsing trades contents for
+// tickets, and serialising trades them back.
+class Rewriter {
+ public:
+  // Consumes a field's `size` bytes from the input, and gives what replaces them.
+  using Replace = absl::FunctionRef<std::optional<Payload>(int size)>;
+
+  Rewriter(CodedInputStream& input, Replace replace) : input_(input), replace_(replace) {}
+
+  // Copies the next `size` bytes, a message of this type. False if it is malformed.
+  bool CopyMessage(const Descriptor& type, int size) {
+    if (!input_.IncrementRecursionDepth()) return false;
+    const CodedInputStream::Limit outer = input_.PushLimit(size);
+    while (input_.BytesUntilLimit() > 0) {
+      if (!CopyField(type)) return false;
+    }
+    input_.DecrementRecursionDepthAndPopLimit(outer);
+    return true;
+  }
+
+  size_t size() const { return text_.size() + spliced_bytes_; }
+
+  // The result, less the replacements of kCopiedBelow bytes or more.
+  const std::string& text() const { return text_; }
+
+  // The whole result.
+  std::vector<grpc::Slice> Slices() const {
+    std::vector<grpc::Slice> slices;
+    size_t done = 0;
+    for (const Splice& splice : splices_) {
+      slices.emplace_back(text_.data() + done, splice.position - done);
+      done = splice.position;
+      for (const Bytes& piece : splice.payload.pieces()) {
+        slices.emplace_back(
+            const_cast<std::byte*>(piece.data()), piece.size(),
+            [](void* share) { delete static_cast<Bytes*>(share); }, new Bytes(piece));
+      }
+    }
+    if (done < text_.size()) slices.emplace_back(text_.data() + done, text_.size() - done);
+    return slices;
+  }
+
+ private:
+  enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
+
+  struct Splice {
+    size_t position;  // In `text_`.
+    Payload payload;
+  };
+
+  bool CopyField(const Descriptor& type) {
+    const uint32_t tag = input_.ReadTag();
+    if (tag >> 3 == 0) return false;
+    InsertVarint(text_.size(), tag);
+    if ((tag & 7) == kFixed64) return CopyRaw(8);
+    if ((tag & 7) == kFixed32) return CopyRaw(4);
+    uint64_t value = 0;
+    if (!input_.ReadVarint64(&value)) return false;
+    if ((tag & 7) == kVarint) {
+      InsertVarint(text_.size(), value);
+      return true;
+    }
+    if ((tag & 7) != kDelimited || value > static_cast<uint64_t>(input_.BytesUntilLimit())) {
+      return false;
+    }
+    return CopyDelimited(type.FindFieldByNumber(static_cast<int>(tag >> 3)),
+                         static_cast<int>(value));
+  }
+
+  bool CopyDelimited(const FieldDescriptor* field, int size) {
+    if (field != nullptr && size > 0) {
+      if (field->type() == FieldDescriptor::TYPE_BYTES) return ReplaceBytes(size);
+      if (field->type() == FieldDescriptor::TYPE_MESSAGE) {
+        return CopyNested(*field->message_type(), size);
+      }
+    }
+    InsertVarint(text_.size(), size);
+    return CopyRaw(size);
+  }
+
+  // The length comes first, but is known last.
+  bool CopyNested(const Descriptor& type, int old_size) {
+    const size_t position = text_.size();
+    const size_t start = size();
+    const size_t first_splice = splices_.size();
+    if (!CopyMessage(type, old_size)) return false;
+    const size_t shift = InsertVarint(position, size() - start);
+    for (Splice& splice : std::span(splices_).subspan(first_splice)) splice.position += shift;
+    return true;
+  }
+
+  bool ReplaceBytes(int size) {
+    std::optional<Payload> payload = replace_(size);
+    if (!payload) return false;
+    InsertVarint(text_.size(), payload->size());
+    if (payload->size() < kCopiedBelow) {
+      payload->CopyTo(Extend(payload->size()));
+    } else {
+      spliced_bytes_ += payload->size();
+      splices_.push_back({text_.size(), *std::move(payload)});
+    }
+    return true;
+  }
+
+  bool CopyRaw(int size) { return input_.ReadRaw(Extend(size), size); }
+
+  std::byte* Extend(size_t size) {
+    text_.resize(text_.size() + size);
+    return reinterpret_cast<std::byte*>(text_.data() + text_.size() - size);
+  }
+
+  size_t InsertVarint(size_t position, uint64_t value) {
+    std::array<uint8_t, 10> digits{};
+    const size_t size =
+        CodedOutputStream::WriteVarint64ToArray(value, digits.data()) - digits.data();
+    text_.insert(position, reinterpret_cast<const char*>(digits.data()), size);
+    return size;
+  }
+
+  CodedInputStream& input_;
+  Replace replace_;
+  std::string text_;
+  std::vector<Splice> splices_;
+  size_t spliced_bytes_ = 0;
+};
+
+absl::Status Malformed(const google::protobuf::Message& message) {
+  return Invalid("the message is not a valid ", message.GetTypeName());
+}
+
+absl::Status CheckSize(const google::protobuf::Message& message, size_t size) {
+  if (size <= kMaxMessageBytes) return absl::OkStatus();
+  return MessageTooLarge(absl::StrCat("an ", message.GetTypeName(), " of ", size,
+                                      " bytes passes protobuf's limit of 2 GiB; use RunChunked"));
+}
+
+}  // namespace
+
+absl::StatusOr<Payloads> Parse(const grpc::ByteBuffer& buffer, google::protobuf::Message& message) {
+  std::vector<grpc::Slice> slices;
+  if (!buffer.Dump(&slices).ok()) return Invalid("the call has no ", message.GetTypeName());
+  RETURN_IF_ERROR(CheckSize(message, buffer.Length()));
+  SliceReader reader(std::move(slices));
+  Payloads payloads;
+  if (buffer.Length() <= kParsedPlainly) {
+    if (!message.ParseFromZeroCopyStream(&reader)) return Malformed(message);
+    return payloads;
+  }
+  CodedInputStream input(&reader);
+  const auto take = [&](int size) -> std::optional<Payload> {
+    const int offset = input.CurrentPosition();
+    if (!input.Skip(size)) return std::nullopt;
+    return Payload(Bytes::Own(payloads.Attach(reader.View(offset, size))));
+  };
+  Rewriter rewriter(input, take);
+  if (!rewriter.CopyMessage(*message.GetDescriptor(), static_cast<int>(buffer.Length())) ||
+      rewriter.size() > kMaxMessageBytes || !message.ParseFromString(rewriter.text())) {
+    return Malformed(message);
+  }
+  return payloads;
+}
+
+absl::Status Serialize(const google::protobuf::Message& message, const Payloads& payloads,
+                       grpc::ByteBuffer& buffer) {
+  const size_t size = message.ByteSizeLong();
+  RETURN_IF_ERROR(CheckSize(message, size));
+  std::vector<grpc::Slice> slices;
+  const grpc::Slice& plain = slices.emplace_back(size);
+  message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(plain.begin()));
+  if (!payloads.empty()) {
+    CodedInputStream input(plain.begin(), static_cast<int>(size));
+    const auto redeem = [&](int ticket_size) -> std::optional<Payload> {
+      std::string ticket;
+      const Payload* payload =
+          input.ReadString(&ticket, ticket_size) ? payloads.Find(ticket) : nullptr;
+      return payload != nullptr ? std::optional(*payload) : std::nullopt;
+    };
+    Rewriter rewriter(input, redeem);
+    if (!rewriter.CopyMessage(*message.GetDescriptor(), static_cast<int>(size))) {
+      return absl::InternalError(
+          absl::StrCat("a bytes field of ", message.GetTypeName(), " was not attached"));
+    }
+    RETURN_IF_ERROR(CheckSize(message, rewriter.size()));
+    slices = rewriter.Slices();
+  }
+  grpc::ByteBuffer(slices.data(), slices.size()).Swap(&buffer);
+  return absl::OkStatus();
+}
+
+}  // namespace opserve::wire

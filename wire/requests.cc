@@ -1,0 +1,164 @@
+#include "wire/requests.h"
+
+#include "core/printable.h"
+#include "core/status_macros.h"
+#include "opserve/errors.h"
+#include "opserve/v1/model.pb.h"
+#include "opserve/v1/pipeline.pb.h"
+#include "wire/fields.h"
+#include "wire/operations.h"
+
+namespace opserve::wire {
+namespace {
+
+using google::protobuf::Message;
+
+// Where a step is written decides what its tensors may be.
+enum class Place : uint8_t { kOwnCall, kPipeline, kModelFile };
+
+absl::StatusOr<WireTensor> DecodeInput(absl::string_view name, const v1::Tensor& message,
+                                       const Payloads& payloads, Place place) {
+  if (!message.file().empty() && place != Place::kModelFile) {
+    return Invalid(Printable(name), " names a file, which only a model's own steps may");
+  }
+  return DecodeTensor(name, message, payloads);
+}
+
+absl::Status CheckBareRef(absl::string_view name, const v1::Tensor& tensor) {
+  // Any other field would make the message longer.
+  const size_t size = tensor.ref().size();
+  const size_t bare = 1 + google::protobuf::io::CodedOutputStream::VarintSize64(size) + size;
+  if (tensor.ByteSizeLong() == bare) return absl::OkStatus();
+  return Invalid(name, " has a ref, which excludes its other fields");
+}
+
+// Adds a step to `request`, and the tensors that it gives in place to the inputs.
+absl::Status AddStep(const Message& message, const std::string& output, const Payloads& payloads,
+                     Place place, WireRequest& request) {
+  ASSIGN_OR_RETURN(Operation operation, DecodeOperation(message));
+  const OperatorInfo& info = InfoOf(operation);
+  std::vector<std::string> names(info.operands.size());
+  for (size_t i = 0; i < names.size(); ++i) {
+    const OperandInfo& operand = info.operands[i];
+    const v1::Tensor* tensor = OperandOf(info, message, i);
+    if (tensor == nullptr) {
+      if (operand.required) return Invalid(operand.name, " is required");
+    } else if (!tensor->ref().empty() && place != Place::kOwnCall) {
+      RETURN_IF_ERROR(CheckBareRef(operand.name, *tensor));
+      names[i] = tensor->ref();
+    } else {
+      ASSIGN_OR_RETURN(WireTensor input, DecodeInput(operand.name, *tensor, payloads, place));
+      if (place != Place::kOwnCall) input.name = absl::StrCat(output, ".", operand.name);
+      names[i] = input.name;
+      request.inputs.push_back(std::move(input));
+    }
+  }
+  request.pipeline.steps.push_back({std::move(operation), std::move(names), output});
+  return absl::OkStatus();
+}
+
+absl::Status AddSteps(const google::protobuf::RepeatedPtrField<v1::Step>& steps,
+                      const Payloads& payloads, Place place, WireRequest& request) {
+  for (int i = 0; i < steps.size(); ++i) {
+    const v1::Step& step = steps[i];
+    if (step.output().empty() && i + 1 < steps.size()) {
+      return Invalid("step ", i + 1, " of ", steps.size(), " needs a name in `output`");
+    }
+    const std::string output = step.output().empty() ? "y" : step.output();
+    const Message* message = RequestOf(step);
+    absl::Status status = CheckKnownFields(step);
+    if (message == nullptr) {
+      status.Update(Invalid("it has no operator"));
+    } else if (status.ok()) {
+      status = AddStep(*message, output, payloads, place, request);
+      if (!status.ok()) status = WithContext(OperatorOf(*message)->name, status);
+    }
+    if (!status.ok()) return WithContext(absl::StrCat("step \"", Printable(output), "\""), status);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AddOutput(const v1::Output& output, WireRequest& request) {
+  RETURN_IF_ERROR(CheckKnownFields(output));
+  if (output.name().empty()) return Invalid("each of `outputs` needs a name");
+  request.pipeline.outputs.push_back(output.name());
+  std::optional<Shared>& destination = request.destinations.emplace_back();
+  if (output.has_shared_memory()) {
+    ASSIGN_OR_RETURN(destination, DecodeShared(output.shared_memory()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status EncodeStep(const Step& step, v1::Step& message) {
+  const OperatorInfo& info = InfoOf(step.operation);
+  if (step.inputs.size() > info.operands.size()) {
+    return Invalid(info.name, ": ", step.inputs.size(), " tensors are given, but it takes at most ",
+                   info.operands.size());
+  }
+  message.set_output(step.output);
+  Message& request = MutableRequest(info, message);
+  for (size_t i = 0; i < step.inputs.size(); ++i) {
+    if (!step.inputs[i].empty()) MutableOperand(info, request, i).set_ref(step.inputs[i]);
+  }
+  return EncodeOperation(step.operation, request);
+}
+
+}  // namespace
+
+absl::StatusOr<WireRequest> DecodeOperatorRequest(const Message& request,
+                                                  const Payloads& payloads) {
+  WireRequest decoded;
+  const absl::Status status = AddStep(request, "y", payloads, Place::kOwnCall, decoded);
+  if (status.ok()) return decoded;
+  const OperatorInfo* info = OperatorOf(request);
+  return info == nullptr ? status : WithContext(info->name, status);
+}
+
+absl::StatusOr<WireRequest> DecodeRunRequest(const v1::RunRequest& request,
+                                             const Payloads& payloads) {
+  RETURN_IF_ERROR(CheckKnownFields(request));
+  if (request.steps().empty() == request.model().empty()) {
+    return Invalid("a request needs either steps or a model, but has ",
+                   request.model().empty() ? "neither" : "both");
+  }
+  WireRequest decoded{.model = request.model()};
+  for (const v1::Tensor& tensor : request.inputs()) {
+    if (tensor.name().empty()) return Invalid("each of `inputs` needs a name");
+    ASSIGN_OR_RETURN(WireTensor input,
+                     DecodeInput(tensor.name(), tensor, payloads, Place::kPipeline));
+    decoded.inputs.push_back(std::move(input));
+  }
+  RETURN_IF_ERROR(AddSteps(request.steps(), payloads, Place::kPipeline, decoded));
+  for (const v1::Output& output : request.outputs()) RETURN_IF_ERROR(AddOutput(output, decoded));
+  return decoded;
+}
+
+absl::StatusOr<WireRequest> DecodeModelSteps(const v1::Model& model) {
+  if (model.steps().empty()) return Invalid("the model has no steps");
+  WireRequest decoded;
+  RETURN_IF_ERROR(AddSteps(model.steps(), Payloads(), Place::kModelFile, decoded));
+  decoded.pipeline.outputs.assign(model.outputs().begin(), model.outputs().end());
+  decoded.destinations.resize(model.outputs().size());
+  return decoded;
+}
+
+absl::Status EncodeRunRequest(const WireRequest& request, v1::RunRequest& message,
+                              Payloads& payloads) {
+  message.set_model(request.model);
+  for (const Step& step : request.pipeline.steps) {
+    RETURN_IF_ERROR(EncodeStep(step, *message.add_steps()));
+  }
+  for (const WireTensor& input : request.inputs) {
+    EncodeTensor(input, *message.add_inputs(), payloads);
+  }
+  for (size_t i = 0; i < request.pipeline.outputs.size(); ++i) {
+    v1::Output& output = *message.add_outputs();
+    output.set_name(request.pipeline.outputs[i]);
+    if (i < request.destinations.size() && request.destinations[i]) {
+      EncodeShared(*request.destinations[i], *output.mutable_shared_memory());
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace opserve::wire
