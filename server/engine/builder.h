@@ -1,0 +1,48 @@
+// Threads on which jobs wait for a compiler, so that neither the device nor gRPC does.
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "server/engine/executable.h"
+#include "server/engine/job.h"
+
+namespace opserve {
+
+// Thread-safe. The jobs of one graph wait together, and take up one thread between them.
+class Builder {
+ public:
+  // `ready` receives jobs whose programs are built. The others are completed with their error.
+  Builder(ExecutableCache& executables, int threads, std::function<void(Batch)> ready);
+
+  // Deals with all waiting jobs first.
+  ~Builder();
+
+  void Add(std::unique_ptr<Job> job);
+
+ private:
+  struct Group {
+    std::shared_ptr<const Graph> graph;
+    Batch jobs;
+    bool started = false;
+  };
+
+  void Work();
+  void Release(Batch jobs, const absl::StatusOr<std::shared_ptr<const Executable>>& built);
+
+  ExecutableCache& executables_;
+  const std::function<void(Batch)> ready_;
+
+  std::mutex mutex_;  // Guards groups_ and stopping_.
+  std::condition_variable changed_;
+  std::list<Group> groups_;  // Oldest first.
+  bool stopping_ = false;
+
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace opserve

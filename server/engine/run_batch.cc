@@ -1,0 +1,173 @@
+#include "server/engine/run_batch.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/status_macros.h"
+
+namespace opserve {
+namespace {
+
+// Up to this size, copying an input on the host costs less than a transfer command of its own.
+constexpr int64_t kMaxStagedBytes = 32 << 10;
+
+// Holds every buffer of a batch until its queue has finished.
+class BatchRun {
+ public:
+  BatchRun(Device& device, Queue& queue, const Executable& executable,
+           std::span<const std::unique_ptr<Job>> jobs)
+      : device_(device),
+        queue_(queue),
+        executable_(executable),
+        graph_(*executable.graph),
+        jobs_(jobs),
+        values_(graph_.values.size()),
+        outputs_(jobs.size(), std::vector<Bytes>(graph_.outputs.size())) {}
+
+  absl::Status Enqueue() {
+    RETURN_IF_ERROR(Allocate());
+    for (int i = 0; i < graph_.input_count; ++i) RETURN_IF_ERROR(Upload(i));
+    for (size_t i = 0; i < graph_.nodes.size(); ++i) {
+      RETURN_IF_ERROR(AtNode(graph_.nodes[i], Launch(i)));
+    }
+    for (size_t i = 0; i < graph_.outputs.size(); ++i) RETURN_IF_ERROR(Download(i));
+    return absl::OkStatus();
+  }
+
+  std::vector<std::vector<Bytes>> TakeOutputs() { return std::move(outputs_); }
+
+ private:
+  // All that can run out of memory comes first: a batch that has begun to write to shared memory
+  // may have overwritten its inputs, and could not be split and run again.
+  absl::Status Allocate() {
+    for (int i = 0; i < graph_.input_count; ++i) {
+      if (!graph_.values[i].used) continue;
+      ASSIGN_OR_RETURN(values_[i], InputBuffer(i));
+    }
+    const Schedule& schedule = executable_.schedule;
+    for (const int64_t bytes : schedule.slot_bytes) {
+      ASSIGN_OR_RETURN(slots_.emplace_back(), device_.Allocate(bytes));
+    }
+    for (const Graph::Node& node : graph_.nodes) {
+      values_[node.output] = slots_[schedule.slot_of[node.output]];
+    }
+    for (size_t i = 0; i < graph_.outputs.size(); ++i) {
+      const int value = graph_.outputs[i].value;
+      const auto in_response = [&](const auto& job) { return job->destination(i) == nullptr; };
+      Buffer& host = results_.emplace_back();
+      if (device_.zero_copy()) {
+        host = values_[value];
+      } else if (std::ranges::any_of(jobs_, in_response)) {
+        ASSIGN_OR_RETURN(host, device_.AllocateHost(BatchBytes(value)));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Buffer> InputBuffer(int index) {
+    const JobInput& first = jobs_[0]->input(index);
+    if (first.resident) return first.resident->On(device_, queue_);
+    if (InPlace(index)) return first.bytes;
+    return device_.Allocate(BatchBytes(index));
+  }
+
+  // Whether kernels read an input where it arrived.
+  bool InPlace(int index) const {
+    const JobInput& first = jobs_[0]->input(index);
+    if (first.resident) return true;
+    if (!device_.zero_copy() || Copies(index) > 1 || first.bytes.device == nullptr) return false;
+    // An output must not be the caller's own memory, which can change before it has been sent.
+    return !first.borrowed ||
+           std::ranges::find(graph_.outputs, index, &Graph::Output::value) == graph_.outputs.end();
+  }
+
+  absl::Status Upload(int index) {
+    const int64_t bytes = graph_.values[index].spec.bytes();
+    if (!graph_.values[index].used || bytes == 0 || InPlace(index)) return absl::OkStatus();
+    const Buffer& to = values_[index];
+    if (device_.zero_copy()) {
+      Join(index, to);
+      return absl::OkStatus();
+    }
+    if (Copies(index) > 1 && bytes <= kMaxStagedBytes) {
+      ASSIGN_OR_RETURN(const Buffer staging, device_.AllocateHost(BatchBytes(index)));
+      staging_.push_back(staging);
+      Join(index, staging);
+      return queue_.Write(staging.host_view().first(BatchBytes(index)), to);
+    }
+    for (int64_t j = 0; j < Copies(index); ++j) {
+      RETURN_IF_ERROR(queue_.Write(jobs_[j]->input(index).bytes.host_view(), to, j * bytes));
+    }
+    return absl::OkStatus();
+  }
+
+  void Join(int index, const Buffer& to) const {
+    const int64_t bytes = graph_.values[index].spec.bytes();
+    for (int64_t j = 0; j < Copies(index); ++j) {
+      std::memcpy(to.host + j * bytes, jobs_[j]->input(index).bytes.host, bytes);
+    }
+  }
+
+  absl::Status Launch(size_t index) {
+    const Graph::Node& node = graph_.nodes[index];
+    std::vector<Buffer> operands(InfoOf(node.operation).operands.size());
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (node.inputs[i] != Graph::kAbsent) operands[i] = values_[node.inputs[i]];
+    }
+    std::vector<Buffer> scratch;
+    for (const int slot : executable_.schedule.stages[index].scratch_slots) {
+      scratch.push_back(slots_[slot]);
+    }
+    return queue_.Run(executable_.plans[index], {operands, values_[node.output], scratch});
+  }
+
+  absl::Status Download(size_t index) {
+    const Graph::Output& output = graph_.outputs[index];
+    const int64_t bytes = output.spec.bytes();
+    if (bytes == 0) return absl::OkStatus();
+    const Buffer& from = values_[output.value];
+    const Buffer& host = results_[index];
+    if (!device_.zero_copy() && host.host != nullptr) {
+      RETURN_IF_ERROR(queue_.Read(from, 0, host.host_view().first(BatchBytes(output.value))));
+    }
+    for (int64_t j = 0; j < std::ssize(jobs_); ++j) {
+      const int64_t offset = graph_.values[output.value].shared ? 0 : j * bytes;
+      if (const Buffer* destination = jobs_[j]->destination(index)) {
+        RETURN_IF_ERROR(queue_.Read(from, offset, destination->host_view()));
+      } else {
+        outputs_[j][index] = Bytes(host.host_view().subspan(offset, bytes), host.owner);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  int64_t Copies(int value) const { return graph_.values[value].shared ? 1 : std::ssize(jobs_); }
+  int64_t BatchBytes(int value) const { return graph_.values[value].spec.bytes() * Copies(value); }
+
+  Device& device_;
+  Queue& queue_;
+  const Executable& executable_;
+  const Graph& graph_;
+  const std::span<const std::unique_ptr<Job>> jobs_;
+
+  std::vector<Buffer> values_;   // For each value, on the device.
+  std::vector<Buffer> slots_;    // As in the schedule.
+  std::vector<Buffer> staging_;  // Small inputs, joined on the host.
+  std::vector<Buffer> results_;  // For each output, on the host.
+  std::vector<std::vector<Bytes>> outputs_;
+};
+
+}  // namespace
+
+absl::StatusOr<BatchResult> RunBatch(Device& device, Queue& queue, const Executable& executable,
+                                     std::span<const std::unique_ptr<Job>> jobs) {
+  BatchRun run(device, queue, executable, jobs);
+  const absl::Status enqueued = run.Enqueue();
+  const absl::StatusOr<QueueReport> report = queue.Finish();
+  RETURN_IF_ERROR(enqueued);
+  RETURN_IF_ERROR(report.status());
+  executable.has_run = true;
+  return BatchResult{run.TakeOutputs(), *report};
+}
+
+}  // namespace opserve

@@ -1,0 +1,70 @@
+#include "server/limits.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/str_cat.h"
+#include "core/printable.h"
+#include "opserve/errors.h"
+
+namespace opserve {
+namespace {
+
+// Protobuf cannot parse a message of 2 GiB.
+constexpr int64_t kLargestMessage = std::numeric_limits<int32_t>::max();
+
+constexpr auto kLimits = std::to_array<LimitInfo>({
+    {&Limits::max_message_bytes, "max_message_bytes",
+     "Size of one request or response; clients send larger tensors in chunks", 1024,
+     kLargestMessage},
+    {&Limits::max_tensor_bytes, "max_tensor_bytes", "Size of any input, intermediate or output"},
+    {&Limits::max_steps, "max_steps", "Steps in a pipeline"},
+    {&Limits::max_batch_size, "max_batch_size", "Requests in a batch; 1 turns batching off"},
+    {&Limits::max_batch_bytes, "max_batch_bytes", "Size of a batch's largest tensor"},
+    {&Limits::max_queued_requests, "max_queued_requests", "Requests accepted and not yet answered"},
+    {&Limits::max_queued_bytes, "max_queued_bytes", "Inputs and outputs of those requests"},
+    {&Limits::max_stream_requests, "max_stream_requests",
+     "Unanswered requests at which a stream stops being read"},
+    {&Limits::max_stored_bytes, "max_stored_bytes", "Size of all stored tensors", 0},
+    {&Limits::max_regions, "max_regions", "Registered regions of shared memory"},
+    {&Limits::max_plans, "max_plans", "Validated pipelines kept for reuse"},
+    {&Limits::max_programs, "max_programs", "Built programs kept in memory"},
+    {&Limits::max_pooled_bytes, "max_pooled_bytes",
+     "Idle buffers kept for reuse, on the device and on the host each", 0},
+    {&Limits::max_disk_cache_bytes, "max_disk_cache_bytes", "Built programs kept on disk", 0},
+});
+
+}  // namespace
+
+std::span<const LimitInfo> LimitTable() { return kLimits; }
+
+std::string FlagOf(const Limits& limits, Limit limit) {
+  const LimitInfo& info = *std::ranges::find(kLimits, limit, &LimitInfo::field);
+  return absl::StrCat("--", info.name, "=", limits.*limit);
+}
+
+absl::Status OverLimit(absl::string_view what, const Limits& limits, Limit limit) {
+  return WithReason(
+      absl::ResourceExhaustedError(absl::StrCat(what, ", over the limit ", FlagOf(limits, limit))),
+      Reason::kLimitExceeded);
+}
+
+absl::Status Busy(absl::string_view what, const Limits& limits, Limit limit) {
+  return WithReason(absl::ResourceExhaustedError(
+                        absl::StrCat(what, " (", FlagOf(limits, limit), "); retry shortly")),
+                    Reason::kQueueFull);
+}
+
+absl::Status CheckTensorSize(absl::string_view name, int64_t bytes, const Limits& limits) {
+  if (bytes <= std::min(limits.max_tensor_bytes, limits.max_allocation_bytes)) {
+    return absl::OkStatus();
+  }
+  const std::string what = absl::StrCat(Printable(name), " takes ", bytes, " bytes");
+  if (bytes > limits.max_tensor_bytes) return OverLimit(what, limits, &Limits::max_tensor_bytes);
+  return WithReason(absl::ResourceExhaustedError(absl::StrCat(
+                        what, ", over the device's largest allocation of ",
+                        limits.max_allocation_bytes, "; --device chooses another device")),
+                    Reason::kLimitExceeded);
+}
+
+}  // namespace opserve
