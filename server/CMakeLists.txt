@@ -1,0 +1,56 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
+
+opserve_proto_library(opserve_health_proto ${PROJECT_SOURCE_DIR}/proto grpc/health/v1/health.proto)
+
+# From a pipeline to its results. Knows neither gRPC nor protobuf.
+opserve_library(
+  opserve_engine
+  SOURCES limits.cc
+          engine/batch_queue.cc
+          engine/builder.cc
+          engine/engine.cc
+          engine/executable.cc
+          engine/job.cc
+          engine/resident_tensor.cc
+          engine/run_batch.cc
+          plan/graph.cc
+          plan/passes.cc
+          plan/planner.cc
+          plan/schedule.cc
+          store/regions.cc
+          store/tensor_store.cc
+  PUBLIC opserve_kernels absl::flat_hash_map absl::flat_hash_set absl::hash absl::node_hash_map
+         Threads::Threads)
+
+opserve_library(
+  opserve_server
+  SOURCES models/model.cc
+          models/model_file.cc
+          native/native_api.cc
+          native/run.cc
+          native/run_chunked.cc
+          native/run_stream.cc
+          rpc/address.cc
+          rpc/call.cc
+          rpc/health.cc
+          rpc/messages.cc
+          rpc/request_stream.cc
+          rpc/rpc_server.cc
+          service/admission.cc
+          service/prepare.cc
+          service/service.cc
+  PUBLIC opserve_engine opserve_wire
+  PRIVATE opserve_health_proto opserve_npy ${GRPC_REFLECTION})
+
+opserve_program(
+  opserved
+  SOURCES flags.cc log.cc main.cc
+  PRIVATE opserve_server CLI11::CLI11 spdlog::spdlog)
+
+set_property(
+  SOURCE flags.cc main.cc native/native_api.cc
+  PROPERTY COMPILE_DEFINITIONS OPSERVE_VERSION="${PROJECT_VERSION}")
+# It runs once, and takes long to optimise.
+set_property(SOURCE flags.cc PROPERTY COMPILE_OPTIONS -O0)

@@ -30,7 +30,7 @@ const Job* BatchQueue::FirstDue(Clock::time_point now) const {
   if (!delays() || now >= jobs_.front()->submitted + delay_) return jobs_.front().get();
   absl::flat_hash_map<size_t, int64_t> waiting;
   for (const std::unique_ptr<Job>& job : jobs_) {
-    if (++waiting[job->kind] == job->capacity) return job.get();
+    if (++waiting[job->kind] == job->capacity || job->urgent) return job.get();
   }
   return nullptr;
 }

@@ -30,6 +30,7 @@ class BatchQueue {
   void StopDelaying() { delay_ = {}; }
   bool delays() const { return delay_ > Clock::duration::zero(); }
   bool empty() const { return jobs_.empty(); }
+  int64_t size() const { return std::ssize(jobs_); }
 
  private:
   const Job* FirstDue(Clock::time_point now) const;

@@ -52,6 +52,11 @@ void Engine::StopDelaying() {
   changed_.notify_all();
 }
 
+EngineCounts Engine::counts() const {
+  const std::lock_guard lock(mutex_);
+  return {batches_, batched_jobs_, launches_, waiting_.size()};
+}
+
 void Engine::Submit(std::unique_ptr<Job> job, bool alone) {
   job->submitted = Clock::now();
   if (const absl::Status wanted = CheckWanted(*job, job->submitted); !wanted.ok()) {

@@ -24,6 +24,7 @@ struct EngineCounts {
   int64_t batches = 0;
   int64_t batched_jobs = 0;  // In all batches, also those of one job.
   int64_t launches = 0;
+  int64_t waiting_jobs = 0;  // For a lane, now.
 };
 
 // Thread-safe. A lane is a device queue that runs one batch at a time. Whenever one is free, it
@@ -45,7 +46,7 @@ class Engine {
   // From now on no job waits for the batch delay.
   void StopDelaying();
 
-  EngineCounts counts() const { return {batches_, batched_jobs_, launches_}; }
+  EngineCounts counts() const;
 
  private:
   using Results = std::vector<absl::StatusOr<JobResult>>;
@@ -67,7 +68,7 @@ class Engine {
   std::atomic<int64_t> batched_jobs_ = 0;
   std::atomic<int64_t> launches_ = 0;
 
-  std::mutex mutex_;  // Guards waiting_, free_lanes_ and stopping_.
+  mutable std::mutex mutex_;  // Guards waiting_, free_lanes_ and stopping_.
   std::condition_variable changed_;
   BatchQueue waiting_;
   std::vector<std::unique_ptr<Queue>> free_lanes_;

@@ -12,7 +12,8 @@ namespace {
 std::pair<const void*, std::string_view> IdentityOf(const JobInput& input) {
   if (input.resident) return {input.resident.get(), {}};
   if (input.borrowed) return {input.bytes.host, {}};
-  return {nullptr, {reinterpret_cast<const char*>(input.bytes.host), input.bytes.host_view().size()}};
+  return {nullptr,
+          {reinterpret_cast<const char*>(input.bytes.host), input.bytes.host_view().size()}};
 }
 
 }  // namespace

@@ -41,6 +41,7 @@ struct Job {
   // For each output, the shared memory to put it in, if any. The list may end early.
   std::vector<std::optional<Buffer>> destinations;
 
+  bool urgent = false;  // It does not wait for the batch delay.
   Clock::time_point deadline = Clock::time_point::max();
   std::shared_ptr<const std::atomic<bool>> cancelled;  // May be null.
   // Called exactly once, on any thread. By then the job has let go of its inputs.

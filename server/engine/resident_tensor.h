@@ -14,7 +14,8 @@ namespace opserve {
 class ResidentTensor {
  public:
   // `bytes` come from Device::AllocateHost.
-  ResidentTensor(TensorSpec spec, Buffer bytes) : spec_(std::move(spec)), bytes_(std::move(bytes)) {}
+  ResidentTensor(TensorSpec spec, Buffer bytes)
+      : spec_(std::move(spec)), bytes_(std::move(bytes)) {}
 
   const TensorSpec& spec() const { return spec_; }
 

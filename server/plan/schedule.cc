@@ -75,7 +75,8 @@ absl::StatusOr<Schedule> MakeSchedule(const Graph& graph, int64_t jobs, const De
 
     // A response may hold an output's buffer for long, so that buffer is no larger than needed.
     const int64_t bytes = y.spec.bytes() * copies;
-    schedule.slot_of[node.output] = last_reader[node.output] ? slots.Reuse(bytes) : slots.New(bytes);
+    schedule.slot_of[node.output] =
+        last_reader[node.output] ? slots.Reuse(bytes) : slots.New(bytes);
     for (const int64_t scratch : stage.plan.scratch_bytes) {
       stage.scratch_slots.push_back(slots.Reuse(scratch));
     }

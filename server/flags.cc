@@ -1,0 +1,115 @@
+#include "server/flags.h"
+
+#include <CLI/CLI.hpp>
+
+#include "absl/strings/str_cat.h"
+#include "kernels/runtime/discovery.h"
+
+namespace opserve {
+namespace {
+
+constexpr int kUsageError = 2;
+
+constexpr char kExamples[] = R"(A SIZE is a number of bytes, or has a unit: 64KiB, 256MiB, 4GiB.
+
+Examples:
+  opserved                                       on 127.0.0.1:50051, on a GPU if there is one
+  opserved --listen=0.0.0.0:50051 --device=gpu   for other hosts, and never on the CPU
+  opserved --models=models                       with the pipelines in models/*/model.txtpb
+  opserved --listen=unix:/tmp/opserve.sock --shared_memory)";
+
+std::string SizeText(int64_t bytes) {
+  for (const auto& [shift, unit] : {std::pair(30, "GiB"), std::pair(20, "MiB")}) {
+    if (bytes > 0 && bytes % (int64_t{1} << shift) == 0) return absl::StrCat(bytes >> shift, unit);
+  }
+  return absl::StrCat(bytes);
+}
+
+// A check that the help does not spell out.
+template <class T>
+CLI::Validator Between(T least, T most) {
+  return CLI::Range(least, most).description("");
+}
+
+void AddServing(CLI::App& app, Flags& flags) {
+  app.add_option("--listen", flags.rpc.listen, "HOST:PORT (port 0 picks a free one) or unix:PATH")
+      ->type_name("ADDRESS");
+  app.add_option("--device", flags.device, "auto (a GPU if there is one), gpu, cpu, or an index")
+      ->type_name("DEVICE");
+  app.add_flag("--list_devices", flags.list_devices, "List the OpenCL devices, and exit");
+  app.add_option("--models", flags.service.models_dir, "Load and warm the models in this folder")
+      ->type_name("DIR")
+      ->default_str("");
+  app.add_flag("--shared_memory", flags.service.shared_memory,
+               "Let callers on this host use shared memory, which trusts them");
+  app.add_option("--cache_dir", flags.service.cache_dir, "Where built programs are kept")
+      ->type_name("DIR")
+      ->default_str(flags.service.cache_dir.string());
+  app.add_option("--grace_seconds", flags.grace_seconds,
+                 "Time for accepted requests to finish after SIGTERM")
+      ->type_name("N")
+      ->check(Between(0.0, 86400.0));
+  app.add_option("--log_level", flags.log_level, "debug, info, warn or error")
+      ->type_name("LEVEL")
+      ->check(CLI::IsMember({"debug", "info", "warn", "error"}).description(""));
+}
+
+void AddTuning(CLI::App& app, Flags& flags, int64_t& batch_delay_us) {
+  app.option_defaults()->group("Tuning");
+  const auto add_count = [&](const char* name, auto& count, int64_t most, const char* help) {
+    app.add_option(name, count, help)->type_name("N")->check(Between<int64_t>(0, most));
+  };
+  const auto add_switch = [&](const char* name, bool& on, const char* help) {
+    app.add_option(name, on, help)->type_name("BOOL")->default_str(on ? "true" : "false");
+  };
+  add_count("--batch_delay_us", batch_delay_us, 3'600'000'000,
+            "How long a request waits for others to fill its batch");
+  add_count("--lanes", flags.service.engine.lanes, 64,
+            "Batches on the device at once; 0: two on a GPU, one on a CPU");
+  add_count("--rpc_threads", flags.rpc.threads, 1024,
+            "Threads that read requests; 0: half the cores, from 2 to 16");
+  add_switch("--fuse", flags.service.fuse, "Merge neighbouring steps; results stay the same");
+  add_switch("--zero_copy", flags.service.zero_copy, "On a CPU, compute where the bytes arrived");
+  app.add_option("--kernel_shape", flags.kernel_shape, "auto, or the kernels made for a gpu or cpu")
+      ->type_name("SHAPE")
+      ->check(CLI::IsMember({"auto", "gpu", "cpu"}).description(""));
+}
+
+void AddLimits(CLI::App& app, Limits& limits) {
+  app.option_defaults()->group("Limits");
+  for (const LimitInfo& info : LimitTable()) {
+    int64_t& value = limits.*info.field;
+    CLI::Option* const option = app.add_option(absl::StrCat("--", info.name), value, info.help);
+    option->type_name("N")->check(Between(info.least, info.most));
+    if (std::string_view(info.name).ends_with("_bytes")) {
+      option->type_name("SIZE")->default_str(SizeText(value));
+      option->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""));
+    }
+  }
+}
+
+}  // namespace
+
+std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
+  Flags flags;
+  flags.service.cache_dir = DefaultCacheDir();
+  int64_t batch_delay_us = 0;
+
+  CLI::App app("Serves tensor operators over gRPC, on an OpenCL device.", "opserved");
+  app.set_version_flag("--version", "opserved " OPSERVE_VERSION);
+  app.footer(kExamples);
+  app.get_formatter()->column_width(40);
+  app.option_defaults()->always_capture_default()->take_last();
+  AddServing(app, flags);
+  AddTuning(app, flags, batch_delay_us);
+  AddLimits(app, flags.service.limits);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsageError;
+  }
+  flags.service.engine.batch_delay = std::chrono::microseconds(batch_delay_us);
+  return flags;
+}
+
+}  // namespace opserve

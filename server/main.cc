@@ -1,0 +1,109 @@
+// opserved: chooses a device, serves until a signal, and drains.
+
+#include <csignal>
+#include <cstdlib>
+#include <iostream>
+
+#include "core/status_macros.h"
+#include "kernels/runtime/discovery.h"
+#include "server/flags.h"
+#include "server/log.h"
+#include "server/native/native_api.h"
+#include "server/rpc/health.h"
+#include "server/rpc/rpc_server.h"
+#include "server/service/service.h"
+#include "wire/methods.h"
+
+namespace opserve {
+namespace {
+
+// SIGTERM and SIGINT, as events to wait for. Make it before any thread, since they inherit its
+// mask.
+class StopSignals {
+ public:
+  StopSignals() {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGTERM);
+    sigaddset(&signals_, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+  }
+
+  void Wait() const {
+    int signal = 0;
+    sigwait(&signals_, &signal);
+  }
+
+  bool Arrived() const {
+    const timespec at_once{};
+    return sigtimedwait(&signals_, nullptr, &at_once) > 0;
+  }
+
+ private:
+  sigset_t signals_{};
+};
+
+absl::Status PrintDevices() {
+  const std::vector<DeviceInfo> devices = ListDevices();
+  for (const DeviceInfo& device : devices) std::cout << ToString(device) << '\n';
+  return ChooseDevice(devices, "auto").status();  // With none, it says what to install.
+}
+
+absl::StatusOr<std::unique_ptr<Service>> StartService(const Flags& flags) {
+  ASSIGN_OR_RETURN(DeviceInfo device, ChooseDevice(ListDevices(), flags.device));
+  if (flags.kernel_shape != "auto") {
+    device.traits.shape = flags.kernel_shape == "gpu" ? KernelShape::kGpu : KernelShape::kCpu;
+  }
+  Log(LogLevel::kInfo, "opserved " OPSERVE_VERSION " on device ", ToString(device));
+  if (!flags.service.models_dir.empty()) {
+    Log(LogLevel::kInfo, "loading and warming the models in ", flags.service.models_dir.string());
+  }
+  return Service::Start(std::move(device), flags.service);
+}
+
+// Waits for the accepted requests, until the grace period ends or a second signal comes.
+void Drain(Service& service, const StopSignals& signals, double grace_seconds) {
+  constexpr std::chrono::milliseconds kSignalCheck(50);
+  service.Drain();
+  Log(LogLevel::kInfo, "draining ", service.admission().counts().requests, " requests");
+  const auto end = Clock::now() + std::chrono::duration<double>(grace_seconds);
+  while (!service.admission().WaitUntilEmpty(kSignalCheck)) {
+    if (Clock::now() >= end || signals.Arrived()) {
+      return Log(LogLevel::kWarning, "cancelling ", service.admission().counts().requests,
+                 " unfinished requests");
+    }
+  }
+}
+
+absl::Status Serve(const Flags& flags) {
+  const StopSignals signals;
+  ASSIGN_OR_RETURN(const std::unique_ptr<Service> service, StartService(flags));
+  Health health({wire::kService});
+  ASSIGN_OR_RETURN(const std::unique_ptr<RpcServer> server,
+                   RpcServer::Start(flags.rpc, {NativeApi(*service), health.Methods()}));
+  std::cout << "opserved listening on " << server->address() << " (" << service->device().name
+            << ")\n"
+            << std::flush;
+  signals.Wait();
+  health.StopServing();
+  Drain(*service, signals, flags.grace_seconds);
+  return absl::OkStatus();
+}
+
+int Main(const Flags& flags) {
+  std::signal(SIGPIPE, SIG_IGN);  // Whoever read the ready line may have closed the pipe.
+  StartLogging(flags.log_level);
+  ConfigureDrivers(flags.service.cache_dir);
+  const absl::Status status = flags.list_devices ? PrintDevices() : Serve(flags);
+  if (status.ok()) return EXIT_SUCCESS;
+  LogLine(LogLevel::kError, status.message());
+  return EXIT_FAILURE;
+}
+
+}  // namespace
+}  // namespace opserve
+
+int main(int argc, char** argv) {
+  const std::variant<opserve::Flags, int> parsed = opserve::ParseFlags(argc, argv);
+  if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
+  return opserve::Main(*std::get_if<opserve::Flags>(&parsed));
+}

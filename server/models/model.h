@@ -1,0 +1,36 @@
+// Named pipelines whose weights live on the device.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "server/engine/engine.h"
+#include "server/models/model_file.h"
+#include "server/plan/planner.h"
+#include "wire/requests.h"
+
+namespace opserve {
+
+struct Model {
+  NamedPipeline plan;
+  std::vector<JobInput> weights;  // As plan.weights describes them.
+  std::string description;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<std::string> labels;
+};
+
+using Models = std::map<std::string, Model>;
+
+// Reads, validates and runs each model in `root` once, so that no caller waits for a compiler.
+// An error names the model's file.
+absl::StatusOr<Models> LoadModels(const std::filesystem::path& root, Device& device,
+                                  Planner& planner, Engine& engine);
+
+// Checks a request's tensors and outputs against what the model declares. An input with no
+// quantization gets the declared one. Stored inputs must have their descriptions by now.
+absl::Status FitToModel(const Model& model, wire::WireRequest& request);
+
+}  // namespace opserve

@@ -1,0 +1,117 @@
+#include "server/native/native_api.h"
+
+#include "core/status_macros.h"
+#include "opserve/v1/service.pb.h"
+#include "server/native/run.h"
+#include "server/rpc/messages.h"
+#include "wire/methods.h"
+#include "wire/operations.h"
+
+namespace opserve {
+namespace {
+
+absl::Status Store(Service& service, Call& call, const v1::StoreRequest& request,
+                   const wire::Payloads& payloads) {
+  ASSIGN_OR_RETURN(const auto tensor, wire::DecodeTensor("tensor", request.tensor(), payloads));
+  v1::StoreResponse response;
+  ASSIGN_OR_RETURN(*response.mutable_id(), service.Store(tensor, CallerOf(call)));
+  return Reply(call, response);
+}
+
+absl::Status Register(Service& service, Call& call,
+                      const v1::RegisterSharedMemoryRequest& request) {
+  ASSIGN_OR_RETURN(Regions* const regions, service.RegionsFor(CallerOf(call)));
+  RETURN_IF_ERROR(
+      regions->Register(request.name(), request.key(), request.offset(), request.byte_size()));
+  return Reply(call, v1::RegisterSharedMemoryResponse());
+}
+
+absl::Status Unregister(Service& service, Call& call,
+                        const v1::UnregisterSharedMemoryRequest& request) {
+  ASSIGN_OR_RETURN(Regions* const regions, service.RegionsFor(CallerOf(call)));
+  RETURN_IF_ERROR(regions->Unregister(request.name()));
+  return Reply(call, v1::UnregisterSharedMemoryResponse());
+}
+
+void Describe(const DeviceInfo& device, v1::Device& message) {
+  message.set_index(device.index);
+  message.set_name(device.name);
+  message.set_platform(device.platform);
+  message.set_driver_version(device.driver_version);
+  message.set_kind(device.kind);
+  message.set_compute_units(device.traits.compute_units);
+  message.set_memory_bytes(device.memory_bytes);
+  message.set_max_allocation_bytes(device.max_allocation_bytes);
+  message.set_f64(device.traits.f64);
+}
+
+absl::Status GetInfo(Service& service, Call& call, const v1::GetInfoRequest&) {
+  v1::GetInfoResponse response;
+  response.set_version(OPSERVE_VERSION);
+  Describe(service.device(), *response.add_devices());
+  for (const LimitInfo& limit : LimitTable()) {
+    (*response.mutable_limits())[limit.name] = service.limits().*limit.field;
+  }
+  for (const auto& [name, count] : service.Counts()) (*response.mutable_counts())[name] = count;
+  for (const auto& [name, model] : service.models()) response.add_models(name);
+  return Reply(call, response);
+}
+
+void Describe(const Port& port, v1::ModelTensor& message) {
+  message.set_name(port.name);
+  wire::EncodeSpec(port.spec, message);
+  if (port.layout) {
+    message.set_layout(port.layout == Layout::kNchw ? v1::LAYOUT_NCHW : v1::LAYOUT_NHWC);
+  }
+}
+
+absl::Status GetModel(Service& service, Call& call, const v1::GetModelRequest& request) {
+  ASSIGN_OR_RETURN(const Model* const model, service.FindModel(request.name()));
+  v1::GetModelResponse response;
+  response.set_name(request.name());
+  response.set_description(model->description);
+  for (const Port& port : model->inputs) Describe(port, *response.add_inputs());
+  for (const Port& port : model->outputs) Describe(port, *response.add_outputs());
+  for (const std::string& label : model->labels) response.add_labels(label);
+  return Reply(call, response);
+}
+
+// A call that carries no tensor.
+template <class Request>
+Handler Control(Service& service, absl::Status (*handle)(Service&, Call&, const Request&)) {
+  return OnMessage([&service, handle](const auto& call, const grpc::ByteBuffer& message) {
+    RETURN_IF_ERROR(CheckMessageSize(message, service.limits()));
+    Request request;
+    RETURN_IF_ERROR(wire::Parse(message, request).status());
+    return handle(service, *call, request);
+  });
+}
+
+Handler StoreHandler(Service& service) {
+  return OnWork(service, [&service](const auto& call, const grpc::ByteBuffer& message, Ticket&) {
+    v1::StoreRequest request;
+    ASSIGN_OR_RETURN(const wire::Payloads payloads, wire::Parse(message, request));
+    return Store(service, *call, request, payloads);
+  });
+}
+
+}  // namespace
+
+MethodTable NativeApi(Service& service) {
+  MethodTable methods{
+      {wire::kRun, RunHandler(service)},
+      {wire::kRunStream, RunStreamHandler(service)},
+      {wire::kRunChunked, RunChunkedHandler(service)},
+      {wire::kStore, StoreHandler(service)},
+      {wire::kRegisterSharedMemory, Control(service, Register)},
+      {wire::kUnregisterSharedMemory, Control(service, Unregister)},
+      {wire::kGetInfo, Control(service, GetInfo)},
+      {wire::kGetModel, Control(service, GetModel)},
+  };
+  for (const OperatorInfo& info : Operators()) {
+    methods.push_back({wire::MethodOf(info), OperatorHandler(service, info)});
+  }
+  return methods;
+}
+
+}  // namespace opserve

@@ -1,0 +1,79 @@
+#include <algorithm>
+
+#include "core/status_macros.h"
+#include "opserve/v1/pipeline.pb.h"
+#include "server/native/run.h"
+#include "server/rpc/messages.h"
+#include "server/rpc/request_stream.h"
+#include "wire/errors.h"
+
+namespace opserve {
+namespace {
+
+void Answer(RequestStream& stream, uint64_t id, const absl::StatusOr<JobResult>& result,
+            const ResponseForm& form, std::shared_ptr<Ticket> ticket) {
+  v1::RunStreamResponse response;
+  wire::Payloads payloads;
+  response.set_id(id);
+  if (result.ok()) {
+    EncodeResponse(*result, form, *response.mutable_run(), payloads);
+  } else {
+    wire::EncodeError(result.status(), *response.mutable_error());
+  }
+  grpc::ByteBuffer message;
+  const absl::Status encoded = wire::Serialize(response, payloads, message);
+  if (!encoded.ok()) return stream.Abort(encoded);
+  stream.Answer(message, std::move(ticket));
+}
+
+absl::StatusOr<Clock::time_point> DeadlineOf(const v1::RunStreamRequest& request,
+                                             const Call& call) {
+  constexpr double kNever = 1e9;
+  const double seconds = request.timeout_seconds();
+  if (!(seconds >= 0)) return Invalid("timeout_seconds is ", seconds, "; it must be 0 or more");
+  if (seconds == 0 || seconds > kNever) return call.deadline();
+  const auto timeout = std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(seconds));
+  return std::min(call.deadline(), Clock::now() + timeout);
+}
+
+absl::Status Submit(Service& service, const std::shared_ptr<RequestStream>& stream,
+                    const grpc::ByteBuffer& message, const v1::RunStreamRequest& request,
+                    const wire::Payloads& payloads) {
+  RETURN_IF_ERROR(CheckMessageSize(message, service.limits()));
+  ASSIGN_OR_RETURN(const Clock::time_point deadline, DeadlineOf(request, stream->call()));
+  ASSIGN_OR_RETURN(std::shared_ptr<Ticket> ticket, service.admission().Admit());
+  RETURN_IF_ERROR(ticket->Charge(static_cast<int64_t>(message.Length())));
+  ASSIGN_OR_RETURN(wire::WireRequest decoded, wire::DecodeRunRequest(request.run(), payloads));
+  ResponseForm form{decoded.destinations, decoded.numbers()};
+  ASSIGN_OR_RETURN(PreparedJob prepared,
+                   service.Prepare(std::move(decoded), stream->caller(), *ticket));
+  stream->Count(*ticket);
+  prepared.job->deadline = deadline;
+  prepared.job->cancelled = stream->call().over();
+  prepared.job->done = [stream, id = request.id(), form = std::move(form),
+                        ticket =
+                            std::move(ticket)](const absl::StatusOr<JobResult>& result) mutable {
+    Answer(*stream, id, result, form, std::move(ticket));
+  };
+  service.Submit(std::move(prepared));
+  return absl::OkStatus();
+}
+
+void OnRequest(Service& service, const std::shared_ptr<RequestStream>& stream,
+               const grpc::ByteBuffer& message) {
+  v1::RunStreamRequest request;
+  const absl::StatusOr<wire::Payloads> payloads = wire::Parse(message, request);
+  if (!payloads.ok()) return stream->Abort(payloads.status());  // It has no id to answer to.
+  const absl::Status submitted = Submit(service, stream, message, request, *payloads);
+  if (!submitted.ok()) Answer(*stream, request.id(), submitted, {}, nullptr);
+}
+
+}  // namespace
+
+Handler RunStreamHandler(Service& service) {
+  return [&service](const std::shared_ptr<Call>& call) {
+    RequestStream::Serve(call, service.limits(), std::bind_front(OnRequest, std::ref(service)));
+  };
+}
+
+}  // namespace opserve

@@ -1,0 +1,57 @@
+#include "server/rpc/address.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "core/status_macros.h"
+
+namespace opserve {
+namespace {
+
+constexpr absl::string_view kUnix = "unix:";
+
+absl::Status CheckSocketPath(absl::string_view path) {
+  sockaddr_un name{.sun_family = AF_UNIX, .sun_path = {}};
+  if (path.empty() || path.size() >= sizeof(name.sun_path)) {
+    return Invalid("a socket's path has 1 to ", sizeof(name.sun_path) - 1, " characters");
+  }
+  path.copy(name.sun_path, path.size());
+  const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  const bool taken = connect(probe, reinterpret_cast<const sockaddr*>(&name), sizeof(name)) == 0;
+  close(probe);
+  return taken ? Invalid("the socket is already in use by another server") : absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CheckListenAddress(const std::string& address) {
+  if (absl::StartsWith(address, kUnix)) return CheckSocketPath(absl::StripPrefix(address, kUnix));
+  const size_t colon = address.rfind(':');
+  int port = 0;
+  if (colon == std::string::npos || colon == 0 ||
+      !absl::SimpleAtoi(address.substr(colon + 1), &port) || port < 0 || port > 65535) {
+    return Invalid("--listen takes HOST:PORT, like 127.0.0.1:50051 or 0.0.0.0:50051, or unix:PATH");
+  }
+  return absl::OkStatus();
+}
+
+std::string WithPort(const std::string& address, int port) {
+  if (absl::StartsWith(address, kUnix)) return address;
+  return absl::StrCat(address.substr(0, address.rfind(':') + 1), port);
+}
+
+bool IsLocalPeer(absl::string_view peer) {
+  constexpr std::array kLocal{"ipv4:127.", "unix:", "ipv6:[::1]:", "ipv6:[::ffff:127."};
+  const std::string plain = absl::StrReplaceAll(peer, {{"%5B", "["}, {"%5D", "]"}});
+  return std::ranges::any_of(kLocal, [&](const char* start) { return plain.starts_with(start); });
+}
+
+}  // namespace opserve

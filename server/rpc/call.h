@@ -1,0 +1,58 @@
+// One gRPC call on a completion queue, as raw messages in both directions.
+#pragma once
+
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/async_stream.h>
+#include <grpcpp/support/byte_buffer.h>
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <memory>
+
+#include "absl/status/status.h"
+
+namespace opserve {
+
+// Each pending operation holds the call, so it lives just as long as anything can happen to it.
+// Any thread may start an operation, but at most one read and one write may be pending, and Reply
+// or Finish counts as the last write. Callbacks run on the server's threads.
+class Call : public std::enable_shared_from_this<Call> {
+ public:
+  // What the completion queue carries. The thread that takes one from it runs and deletes it.
+  using Tag = std::function<void(bool ok)>;
+
+  // Gives no message if the caller has sent its last, or has gone.
+  void Read(std::function<void(grpc::ByteBuffer* message)> then);
+
+  // `more` says that another write follows at once, so the two may share a system call.
+  void Write(const grpc::ByteBuffer& message, bool more, std::function<void(bool sent)> then);
+
+  // Sends `message` and ends the call.
+  void Reply(const grpc::ByteBuffer& message);
+
+  // An error takes its reason along, in trailers.
+  void Finish(const absl::Status& status);
+
+  // Keeps `share` until the call is over. Only before the first write.
+  void Hold(std::shared_ptr<const void> share) { held_ = std::move(share); }
+
+  // Turns true when the call is over, which before Finish means that it was cancelled.
+  std::shared_ptr<const std::atomic<bool>> over() { return {shared_from_this(), &over_}; }
+
+  std::chrono::steady_clock::time_point deadline() const;
+  std::string peer() const { return context_.peer(); }
+
+ private:
+  friend class RpcServer;
+
+  std::shared_ptr<const void> alive_;  // The server waits for the last of these before it stops.
+  grpc::ServerContext context_;
+  grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
+  grpc::ByteBuffer incoming_;
+  bool has_written_ = false;
+  std::atomic<bool> over_ = false;
+  std::shared_ptr<const void> held_;
+};
+
+}  // namespace opserve

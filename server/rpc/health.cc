@@ -1,0 +1,77 @@
+#include "server/rpc/health.h"
+
+#include "core/printable.h"
+#include "core/status_macros.h"
+#include "grpc/health/v1/health.pb.h"
+#include "server/rpc/messages.h"
+
+namespace opserve {
+namespace {
+
+using Response = grpc::health::v1::HealthCheckResponse;
+
+grpc::ByteBuffer Encode(Response::ServingStatus status) {
+  Response response;
+  response.set_status(status);
+  const grpc::Slice bytes(response.SerializeAsString());
+  return {&bytes, 1};
+}
+
+absl::StatusOr<std::string> ServiceOf(const grpc::ByteBuffer& message) {
+  grpc::health::v1::HealthCheckRequest request;
+  RETURN_IF_ERROR(wire::Parse(message, request).status());
+  return request.service();
+}
+
+}  // namespace
+
+MethodTable Health::Methods() {
+  const auto check = [this](const auto& call, const grpc::ByteBuffer& message) -> absl::Status {
+    ASSIGN_OR_RETURN(const std::string name, ServiceOf(message));
+    if (!Knows(name)) return absl::NotFoundError("there is no service \"" + Printable(name) + "\"");
+    call->Reply(Encode(serving() ? Response::SERVING : Response::NOT_SERVING));
+    return absl::OkStatus();
+  };
+  const auto watch = [this](const auto& call, const grpc::ByteBuffer& message) -> absl::Status {
+    ASSIGN_OR_RETURN(const std::string name, ServiceOf(message));
+    if (Knows(name)) {
+      Report(call);
+    } else {
+      call->Write(Encode(Response::SERVICE_UNKNOWN), /*more=*/false, [](bool) {});
+    }
+    return absl::OkStatus();
+  };
+  return {{"/grpc.health.v1.Health/Check", OnMessage(check)},
+          {"/grpc.health.v1.Health/Watch", OnMessage(watch)}};
+}
+
+void Health::StopServing() {
+  std::unique_lock lock(mutex_);
+  serving_ = false;
+  const std::vector<std::weak_ptr<Call>> watchers = std::exchange(watchers_, {});
+  lock.unlock();
+  for (const std::weak_ptr<Call>& watcher : watchers) {
+    if (const std::shared_ptr<Call> call = watcher.lock()) Report(call);
+  }
+}
+
+bool Health::serving() {
+  const std::lock_guard lock(mutex_);
+  return serving_;
+}
+
+void Health::Report(const std::shared_ptr<Call>& watcher) {
+  if (!serving()) return watcher->Write(Encode(Response::NOT_SERVING), /*more=*/false, [](bool) {});
+  watcher->Write(Encode(Response::SERVING), /*more=*/false, [this, watcher](bool) {
+    std::unique_lock lock(mutex_);
+    if (serving_) {
+      std::erase_if(watchers_, [](const std::weak_ptr<Call>& other) { return other.expired(); });
+      watchers_.push_back(watcher);
+      return;
+    }
+    lock.unlock();
+    Report(watcher);
+  });
+}
+
+}  // namespace opserve

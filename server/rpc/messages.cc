@@ -1,0 +1,59 @@
+#include "server/rpc/messages.h"
+
+#include "core/status_macros.h"
+#include "server/rpc/address.h"
+#include "wire/errors.h"
+
+namespace opserve {
+namespace {
+
+template <class Handle>
+void ReadFirst(const std::shared_ptr<Call>& call, Handle handle) {
+  call->Read([call, handle = std::move(handle)](const grpc::ByteBuffer* message) {
+    const absl::Status status =
+        message ? handle(call, *message) : Invalid("the call has no message");
+    if (!status.ok()) call->Finish(status);
+  });
+}
+
+}  // namespace
+
+Caller CallerOf(const Call& call) { return {.local = IsLocalPeer(call.peer())}; }
+
+absl::Status CheckMessageSize(const grpc::ByteBuffer& message, const Limits& limits) {
+  if (static_cast<int64_t>(message.Length()) <= limits.max_message_bytes) return absl::OkStatus();
+  return wire::MessageTooLarge(absl::StrCat("the request takes ", message.Length(),
+                                            " bytes, over the limit ",
+                                            FlagOf(limits, &Limits::max_message_bytes),
+                                            "; RunChunked or shared memory can carry its tensors"));
+}
+
+absl::Status Reply(Call& call, const google::protobuf::Message& response,
+                   const wire::Payloads& payloads) {
+  grpc::ByteBuffer message;
+  RETURN_IF_ERROR(wire::Serialize(response, payloads, message));
+  call.Reply(message);
+  return absl::OkStatus();
+}
+
+Handler OnMessage(MessageHandler handler) {
+  return [handler = std::move(handler)](const std::shared_ptr<Call>& call) {
+    ReadFirst(call, std::cref(handler));
+  };
+}
+
+Handler OnWork(Service& service, WorkHandler handler) {
+  return [&service, handler = std::move(handler)](const std::shared_ptr<Call>& arrived) {
+    const absl::StatusOr<std::shared_ptr<Ticket>> admitted = service.admission().Admit();
+    if (!admitted.ok()) return arrived->Finish(admitted.status());
+    arrived->Hold(*admitted);
+    ReadFirst(arrived, [&service, &handler, ticket = admitted->get()](
+                           const std::shared_ptr<Call>& call, const grpc::ByteBuffer& message) {
+      RETURN_IF_ERROR(CheckMessageSize(message, service.limits()));
+      RETURN_IF_ERROR(ticket->Charge(static_cast<int64_t>(message.Length())));
+      return handler(call, message, *ticket);
+    });
+  };
+}
+
+}  // namespace opserve

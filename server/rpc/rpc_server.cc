@@ -1,0 +1,137 @@
+#include "server/rpc/rpc_server.h"
+
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/impl/rpc_service_method.h>
+#include <grpcpp/impl/service_type.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "opserve/errors.h"
+#include "server/rpc/address.h"
+#include "server/rpc/call.h"
+
+namespace opserve {
+namespace {
+
+// Time for the last answers to leave, and for callers to close their connections.
+constexpr std::chrono::milliseconds kCloseTimeout(200);
+
+void Configure(grpc::ServerBuilder& builder) {
+  // A second server on the port must fail, not take half of the calls.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // gRPC would check its own limit no sooner than the handlers check theirs, which names its flag.
+  builder.SetMaxReceiveMessageSize(-1);
+  // A compressed message can inflate beyond any limit.
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+  // Probing grows the windows until unread messages are buffered whole. This window is fixed.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 1 << 20);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 4 << 20);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_WRITE_BUFFER_SIZE, 512 << 10);
+}
+
+int DefaultThreads() {
+  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / 2, 2, 16);
+}
+
+}  // namespace
+
+// Every method is a two-way stream to gRPC, so that even a unary call is seen before its message.
+// Unlike a generic service, a registered one is listed by reflection.
+class RpcServer::RawService : public grpc::Service {
+ public:
+  explicit RawService(MethodTable table) : table_(std::move(table)) {
+    for (const Method& method : table_) {
+      AddMethod(new grpc::internal::RpcServiceMethod(
+          method.path.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING, nullptr));
+    }
+    for (int i = 0; i < size(); ++i) MarkMethodRaw(i);
+  }
+
+  int size() const { return static_cast<int>(table_.size()); }
+  const Handler& handler(int method) const { return table_[method].handler; }
+  using grpc::Service::RequestAsyncBidiStreaming;
+
+ private:
+  const MethodTable table_;
+};
+
+absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const RpcOptions& options,
+                                                            std::vector<MethodTable> services) {
+  const std::string context = absl::StrCat("cannot listen on ", options.listen);
+  if (const absl::Status valid = CheckListenAddress(options.listen); !valid.ok()) {
+    return WithContext(context, valid);
+  }
+  std::unique_ptr<RpcServer> self(new RpcServer);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  grpc::ServerBuilder builder;
+  Configure(builder);
+  int port = 0;
+  builder.AddListeningPort(options.listen, grpc::InsecureServerCredentials(), &port);
+  for (MethodTable& table : services) {
+    self->services_.push_back(std::make_unique<RawService>(std::move(table)));
+    builder.RegisterService(self->services_.back().get());
+  }
+  // One queue for all threads, so that no call waits behind another's large copy.
+  self->queue_ = builder.AddCompletionQueue();
+  self->server_ = builder.BuildAndStart();
+  if (!self->server_) {
+    return absl::UnavailableError(absl::StrCat(
+        context, ": the address is already in use, or is not open to this process; set --listen"));
+  }
+  self->address_ = WithPort(options.listen, port);
+
+  const int threads = options.threads > 0 ? options.threads : DefaultThreads();
+  const std::shared_ptr<std::promise<void>> alive(&self->calls_gone_,
+                                                  [](auto* gone) { gone->set_value(); });
+  for (int i = 0; i < threads; ++i) {
+    for (const std::unique_ptr<RawService>& service : self->services_) {
+      for (int method = 0; method < service->size(); ++method)
+        self->Accept(*service, method, alive);
+    }
+    self->threads_.emplace_back([server = self.get()] { server->Poll(); });
+  }
+  return self;
+}
+
+RpcServer::~RpcServer() {
+  if (server_) {
+    server_->Shutdown(std::chrono::system_clock::now() + kCloseTimeout);
+    calls_gone_.get_future().wait();  // An operation on a queue that is shut down would crash.
+  }
+  queue_->Shutdown();
+  Poll();
+}
+
+void RpcServer::Accept(RawService& service, int method, std::shared_ptr<const void> alive) {
+  const auto call = std::make_shared<Call>();
+  call->alive_ = std::move(alive);
+  auto* const over = new Call::Tag([call](bool) { call->over_ = true; });
+  call->context_.AsyncNotifyWhenDone(over);
+  auto* const arrived = new Call::Tag([this, &service, method, call, over](bool ok) {
+    if (!ok) {
+      delete over;  // gRPC never delivers it for a call that did not start.
+      return;
+    }
+    Accept(service, method, call->alive_);
+    service.handler(method)(call);
+  });
+  service.RequestAsyncBidiStreaming(method, &call->context_, &call->stream_, queue_.get(),
+                                    queue_.get(), arrived);
+}
+
+void RpcServer::Poll() {
+  void* tag = nullptr;
+  bool ok = false;
+  while (queue_->Next(&tag, &ok)) {
+    const std::unique_ptr<Call::Tag> run(static_cast<Call::Tag*>(tag));
+    (*run)(ok);
+  }
+}
+
+}  // namespace opserve

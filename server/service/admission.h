@@ -1,0 +1,65 @@
+// Bounds the requests that the server holds, from before they are read until they are answered.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+
+#include "absl/status/statusor.h"
+#include "server/limits.h"
+
+namespace opserve {
+
+// Thread-safe. It must outlive its tickets.
+class Admission {
+ public:
+  // One request's place, and the bytes charged to it. For one thread at a time.
+  class Ticket {
+   public:
+    explicit Ticket(Admission& admission) : admission_(admission) {}
+    Ticket(const Ticket&) = delete;
+    Ticket& operator=(const Ticket&) = delete;
+    ~Ticket();
+
+    // Call it before allocating `bytes` more.
+    absl::Status Charge(int64_t bytes);
+    int64_t bytes() const { return bytes_; }
+
+   private:
+    Admission& admission_;
+    int64_t bytes_ = 0;
+  };
+
+  struct Counts {
+    int64_t admitted = 0;  // Since the start.
+    int64_t refused = 0;   // For a full queue.
+    int64_t requests = 0;  // Held now.
+    int64_t bytes = 0;
+  };
+
+  explicit Admission(const Limits& limits) : limits_(limits) {}
+
+  absl::StatusOr<std::shared_ptr<Ticket>> Admit();
+
+  // From now on Admit gives UNAVAILABLE.
+  void Close();
+
+  // Whether the last ticket went within `timeout`.
+  bool WaitUntilEmpty(std::chrono::nanoseconds timeout);
+
+  Counts counts() const;
+
+ private:
+  absl::Status Refuse(Limit limit);
+
+  const Limits limits_;
+  mutable std::mutex mutex_;  // Guards counts_ and closed_.
+  std::condition_variable emptied_;
+  Counts counts_;
+  bool closed_ = false;
+};
+
+using Ticket = Admission::Ticket;
+
+}  // namespace opserve

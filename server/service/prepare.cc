@@ -1,0 +1,156 @@
+// From a decoded request to a job.
+
+#include <algorithm>
+
+#include "core/printable.h"
+#include "core/status_macros.h"
+#include "opserve/errors.h"
+#include "server/service/service.h"
+#include "wire/errors.h"
+
+namespace opserve {
+namespace {
+
+template <class Source>
+bool Is(const wire::WireTensor& tensor) {
+  return std::holds_alternative<Source>(tensor.source);
+}
+
+absl::Status CheckSource(const wire::WireTensor& tensor, bool chunked) {
+  if (Is<wire::File>(tensor)) {
+    return Invalid(Printable(tensor.name), " names a file, which only a model file may do");
+  }
+  if (Is<wire::Chunked>(tensor) && !chunked) {
+    return Invalid(Printable(tensor.name), " is marked chunked, which needs RunChunked");
+  }
+  return absl::OkStatus();
+}
+
+// An upper bound on what an output adds to a response.
+int64_t EncodedSize(const Graph::Output& output, bool numbers) {
+  constexpr int64_t kDescription = 128;
+  constexpr int64_t kLongestNumber = 10;
+  const TensorSpec& spec = output.spec;
+  return kDescription + std::ssize(output.name) +
+         2 * kLongestNumber * std::ssize(spec.quantization.scale) +
+         (numbers ? kLongestNumber * spec.elements() : spec.bytes());
+}
+
+}  // namespace
+
+absl::StatusOr<PreparedJob> Service::Prepare(wire::WireRequest request, const Caller& caller,
+                                             Ticket& ticket, bool chunked) {
+  PreparedJob prepared{std::make_unique<Job>(), {}, {}};
+  Job& job = *prepared.job;
+  for (int i = 0; i < std::ssize(request.inputs); ++i) {
+    const wire::WireTensor& input = request.inputs[i];
+    RETURN_IF_ERROR(CheckSource(input, chunked));
+    if (input.store && !Is<wire::Stored>(input)) prepared.to_store.emplace_back(i, input.spec);
+  }
+  ASSIGN_OR_RETURN(job.inputs, FindStored(request.inputs));
+  RETURN_IF_ERROR(PlanJob(request, job));
+  RETURN_IF_ERROR(PlaceOutputs(request, caller, ticket, chunked, job));
+
+  for (size_t i = 0; i < request.inputs.size(); ++i) {
+    const wire::WireTensor& input = request.inputs[i];
+    if (Is<wire::Stored>(input)) continue;
+    if (Is<wire::Chunked>(input) || input.numbers || (Is<wire::Shared>(input) && input.store)) {
+      RETURN_IF_ERROR(ticket.Charge(input.spec.bytes()));
+    }
+    ASSIGN_OR_RETURN(job.inputs[i], PlaceInput(input, caller));
+    if (Is<wire::Chunked>(input)) {
+      prepared.unfilled.push_back({input.name, job.inputs[i].bytes.host_view()});
+    }
+  }
+  return prepared;
+}
+
+// Gives the stored inputs their descriptions, and holds them against eviction.
+absl::StatusOr<std::vector<JobInput>> Service::FindStored(std::vector<wire::WireTensor>& inputs) {
+  std::vector<JobInput> found(inputs.size());
+  std::vector<std::string> missing;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const auto* stored = std::get_if<wire::Stored>(&inputs[i].source);
+    if (stored == nullptr) continue;
+    found[i].resident = store_.Find(stored->id);
+    if (found[i].resident) {
+      inputs[i].spec = found[i].resident->spec();
+    } else {
+      missing.push_back(stored->id);
+    }
+  }
+  if (missing.empty()) return found;
+  std::ranges::sort(missing);
+  missing.erase(std::unique(missing.begin(), missing.end()), missing.end());
+  const std::string others =
+      missing.size() > 1 ? absl::StrCat(" and ", missing.size() - 1, " more") : "";
+  return WithMissingTensors(
+      absl::NotFoundError(absl::StrCat("the server does not hold the stored tensor ", missing[0],
+                                       others, "; repeat the call with the bytes and `store`")),
+      missing);
+}
+
+absl::Status Service::PlanJob(wire::WireRequest& request, Job& job) {
+  const Model* model = nullptr;
+  if (!request.model.empty()) {
+    if (!request.pipeline.steps.empty()) return Invalid("a request has steps or a model, not both");
+    ASSIGN_OR_RETURN(model, FindModel(request.model));
+    RETURN_IF_ERROR(FitToModel(*model, request));
+    job.weights = model->weights;
+  }
+  std::vector<GraphInput> inputs;
+  inputs.reserve(request.inputs.size());
+  for (const wire::WireTensor& input : request.inputs) {
+    inputs.push_back({input.name, input.spec, input.store || Is<wire::Stored>(input)});
+  }
+  ASSIGN_OR_RETURN(job.graph, model
+                                  ? planner_.GraphOf(model->plan, inputs, request.pipeline.outputs)
+                                  : planner_.GraphOf(request.pipeline, inputs));
+  return absl::OkStatus();
+}
+
+absl::Status Service::PlaceOutputs(const wire::WireRequest& request, const Caller& caller,
+                                   Ticket& ticket, bool chunked, Job& job) {
+  const std::vector<Graph::Output>& outputs = job.graph->outputs;
+  int64_t response_bytes = 0;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (i < request.destinations.size() && request.destinations[i]) {
+      job.destinations.resize(i + 1);
+      ASSIGN_OR_RETURN(job.destinations[i], Window(*request.destinations[i], outputs[i].name,
+                                                   outputs[i].spec.bytes(), caller));
+    } else {
+      response_bytes += EncodedSize(outputs[i], request.numbers() && !chunked);
+    }
+  }
+  if (!chunked && response_bytes > limits().max_message_bytes) {
+    return wire::MessageTooLarge(absl::StrCat("the response takes ", response_bytes,
+                                              " bytes, over the limit ",
+                                              FlagOf(limits(), &Limits::max_message_bytes),
+                                              "; RunChunked or shared memory can carry it"));
+  }
+  return ticket.Charge(response_bytes);
+}
+
+// The one copy of a tensor's bytes, from gRPC's slices to where the device takes them from.
+absl::StatusOr<JobInput> Service::PlaceInput(const wire::WireTensor& tensor, const Caller& caller) {
+  Buffer window;
+  if (const auto* shared = std::get_if<wire::Shared>(&tensor.source)) {
+    ASSIGN_OR_RETURN(window, Window(*shared, tensor.name, tensor.spec.bytes(), caller));
+    if (!tensor.store) return JobInput{std::move(window), /*borrowed=*/true};
+  }
+  ASSIGN_OR_RETURN(Buffer bytes, device_->AllocateHost(tensor.spec.bytes()));
+  std::ranges::copy(window.host_view(), bytes.host);
+  if (const auto* payload = std::get_if<wire::Payload>(&tensor.source)) payload->CopyTo(bytes.host);
+  return JobInput{std::move(bytes)};
+}
+
+absl::StatusOr<Buffer> Service::Window(const wire::Shared& place, absl::string_view name,
+                                       int64_t bytes, const Caller& caller) {
+  ASSIGN_OR_RETURN(const Regions* regions, RegionsFor(caller));
+  absl::StatusOr<Buffer> window =
+      regions->Window(place.region, place.offset, place.byte_size, bytes);
+  if (!window.ok()) return WithContext(Printable(name), window.status());
+  return window;
+}
+
+}  // namespace opserve

@@ -1,0 +1,122 @@
+#include "server/service/service.h"
+
+#include "absl/strings/str_join.h"
+#include "core/printable.h"
+#include "core/status_macros.h"
+#include "opserve/errors.h"
+#include "wire/tensor_id.h"
+
+namespace opserve {
+namespace {
+
+std::string IdOf(const TensorSpec& spec, const Buffer& bytes) {
+  return wire::TensorId({spec, Bytes(bytes.host_view(), nullptr)});
+}
+
+}  // namespace
+
+Service::Service(std::unique_ptr<Device> device, ServiceOptions options)
+    : options_(std::move(options)),
+      device_(std::move(device)),
+      admission_(options_.limits),
+      planner_(options_.limits, options_.fuse),
+      store_(options_.limits),
+      regions_(*device_, options_.limits) {}
+
+absl::StatusOr<std::unique_ptr<Service>> Service::Start(DeviceInfo info, ServiceOptions options) {
+  options.limits.max_allocation_bytes = info.max_allocation_bytes;
+  const DeviceOptions device_options{.cache_dir = options.cache_dir,
+                                     .max_disk_cache_bytes = options.limits.max_disk_cache_bytes,
+                                     .max_programs = options.limits.max_programs,
+                                     .max_pooled_bytes = options.limits.max_pooled_bytes,
+                                     .zero_copy = options.zero_copy};
+  ASSIGN_OR_RETURN(std::unique_ptr<Device> opened, Device::Open(std::move(info), device_options));
+  std::unique_ptr<Service> service(new Service(std::move(opened), options));
+  Device& device = *service->device_;
+  ASSIGN_OR_RETURN(service->engine_, Engine::Start(device, options.limits, options.engine));
+  if (!options.models_dir.empty()) {
+    ASSIGN_OR_RETURN(service->models_,
+                     LoadModels(options.models_dir, device, service->planner_, *service->engine_));
+  }
+  return service;
+}
+
+void Service::Submit(PreparedJob prepared) {
+  for (auto& [index, spec] : prepared.to_store) {
+    JobInput& input = prepared.job->inputs[index];
+    const std::string id = IdOf(spec, input.bytes);
+    const auto tensor = std::make_shared<const ResidentTensor>(std::move(spec), input.bytes);
+    // The store is only a cache, so a job whose tensor finds no room there still runs.
+    input = {.resident = store_.Put(id, tensor).value_or(tensor)};
+  }
+  engine_->Submit(std::move(prepared.job), /*alone=*/admission_.counts().requests == 1);
+}
+
+absl::StatusOr<std::string> Service::Store(const wire::WireTensor& tensor, const Caller& caller) {
+  if (!std::holds_alternative<wire::Payload>(tensor.source) &&
+      !std::holds_alternative<wire::Shared>(tensor.source)) {
+    return Invalid("a tensor to store has its elements in the message or in shared memory");
+  }
+  RETURN_IF_ERROR(CheckTensorSize(tensor.name, tensor.spec.bytes(), limits()));
+  wire::WireTensor kept = tensor;
+  kept.store = true;
+  ASSIGN_OR_RETURN(const JobInput input, PlaceInput(kept, caller));
+  std::string id = IdOf(tensor.spec, input.bytes);
+  RETURN_IF_ERROR(
+      store_.Put(id, std::make_shared<const ResidentTensor>(tensor.spec, input.bytes)).status());
+  return id;
+}
+
+absl::StatusOr<Regions*> Service::RegionsFor(const Caller& caller) {
+  if (!options_.shared_memory) {
+    return WithReason(
+        absl::FailedPreconditionError("shared memory is off; start opserved with --shared_memory"),
+        Reason::kUnsupported);
+  }
+  if (!caller.local) {
+    return absl::PermissionDeniedError(
+        "shared memory is only for callers over loopback or a Unix socket");
+  }
+  return &regions_;
+}
+
+absl::StatusOr<const Model*> Service::FindModel(const std::string& name) const {
+  if (const auto found = models_.find(name); found != models_.end()) return &found->second;
+  const auto key = [](std::string* text, const auto& entry) { text->append(entry.first); };
+  const std::string known = models_.empty() ? "the server was started without --models"
+                                            : "there are " + absl::StrJoin(models_, ", ", key);
+  return WithReason(
+      absl::NotFoundError(absl::StrCat("there is no model \"", Printable(name), "\"; ", known)),
+      Reason::kModelNotFound);
+}
+
+void Service::Drain() {
+  admission_.Close();
+  engine_->StopDelaying();
+}
+
+std::map<std::string, int64_t> Service::Counts() const {
+  const Admission::Counts admission = admission_.counts();
+  const EngineCounts engine = engine_->counts();
+  const DeviceCounts device = device_->counts();
+  const TensorStore::Counts store = store_.counts();
+  return {{"requests", admission.admitted},
+          {"refused_requests", admission.refused},
+          {"queued_requests", admission.requests},
+          {"queued_bytes", admission.bytes},
+          {"waiting_jobs", engine.waiting_jobs},
+          {"batches", engine.batches},
+          {"batched_jobs", engine.batched_jobs},
+          {"launches", engine.launches},
+          {"programs_built", device.programs_built},
+          {"programs_loaded", device.programs_loaded},
+          {"programs_cached", device.programs_cached},
+          {"plans_cached", planner_.cached()},
+          {"stored_tensors", store.tensors},
+          {"stored_bytes", store.bytes},
+          {"regions", regions_.size()},
+          {"device_bytes", device.used_bytes},
+          {"pooled_bytes", device.pooled_bytes}};
+}
+
+}  // namespace opserve

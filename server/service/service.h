@@ -1,0 +1,101 @@
+// All that the server does, behind any front end: a request is admitted, prepared and submitted.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "server/engine/engine.h"
+#include "server/models/model.h"
+#include "server/plan/planner.h"
+#include "server/service/admission.h"
+#include "server/store/regions.h"
+#include "server/store/tensor_store.h"
+#include "wire/requests.h"
+
+namespace opserve {
+
+struct ServiceOptions {
+  Limits limits;
+  EngineOptions engine;
+  std::filesystem::path cache_dir;
+  std::filesystem::path models_dir;  // Empty: none.
+  bool shared_memory = false;
+  bool zero_copy = true;
+  bool fuse = true;
+};
+
+// Who asks.
+struct Caller {
+  bool local = false;  // Over loopback or a Unix socket.
+};
+
+// A valid request with its memory. Its front end fills `unfilled`, and sets the job's `done`.
+struct PreparedJob {
+  struct Unfilled {
+    std::string name;
+    std::span<std::byte> bytes;
+  };
+
+  std::unique_ptr<Job> job;
+  std::vector<Unfilled> unfilled;                    // The inputs that come in chunks.
+  std::vector<std::pair<int, TensorSpec>> to_store;  // Inputs, with their descriptions as sent.
+};
+
+// Thread-safe.
+class Service {
+ public:
+  // Returns once the models are warm.
+  static absl::StatusOr<std::unique_ptr<Service>> Start(DeviceInfo device, ServiceOptions options);
+
+  Admission& admission() { return admission_; }
+
+  // Validates and plans, and only then allocates, charging to `ticket` what the message has not
+  // paid for. Unless the call is `chunked`, its results must fit one message.
+  absl::StatusOr<PreparedJob> Prepare(wire::WireRequest request, const Caller& caller,
+                                      Ticket& ticket, bool chunked = false);
+
+  // The job's `done` may run before this returns.
+  void Submit(PreparedJob prepared);
+
+  // Gives the tensor's id.
+  absl::StatusOr<std::string> Store(const wire::WireTensor& tensor, const Caller& caller);
+
+  // Fails unless shared memory is on and open to `caller`.
+  absl::StatusOr<Regions*> RegionsFor(const Caller& caller);
+
+  absl::StatusOr<const Model*> FindModel(const std::string& name) const;
+
+  // Refuses new requests, and hurries those that it has.
+  void Drain();
+
+  const Models& models() const { return models_; }
+  const Limits& limits() const { return options_.limits; }
+  const DeviceInfo& device() const { return device_->info(); }
+  std::map<std::string, int64_t> Counts() const;
+
+ private:
+  Service(std::unique_ptr<Device> device, ServiceOptions options);
+
+  // The parts of Prepare, in prepare.cc.
+  absl::StatusOr<std::vector<JobInput>> FindStored(std::vector<wire::WireTensor>& inputs);
+  absl::Status PlanJob(wire::WireRequest& request, Job& job);
+  absl::Status PlaceOutputs(const wire::WireRequest& request, const Caller& caller, Ticket& ticket,
+                            bool chunked, Job& job);
+  absl::StatusOr<JobInput> PlaceInput(const wire::WireTensor& tensor, const Caller& caller);
+  absl::StatusOr<Buffer> Window(const wire::Shared& place, absl::string_view name, int64_t bytes,
+                                const Caller& caller);
+
+  const ServiceOptions options_;
+  const std::unique_ptr<Device> device_;
+  Admission admission_;
+  Planner planner_;
+  TensorStore store_;
+  Regions regions_;
+  Models models_;
+  std::unique_ptr<Engine> engine_;  // Last, so that it finishes its jobs while the rest is there.
+};
+
+}  // namespace opserve

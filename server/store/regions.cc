@@ -1,0 +1,165 @@
+#include "server/store/regions.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
+#include "core/printable.h"
+#include "core/status_macros.h"
+#include "opserve/errors.h"
+
+namespace opserve {
+namespace {
+
+constexpr size_t kMaxNameLength = 200;
+
+absl::Status CheckKey(absl::string_view key) {
+  const absl::string_view name = absl::StripPrefix(key, "/");
+  const auto plain = [](char c) {
+    return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.';
+  };
+  if (!name.empty() && name.size() <= kMaxNameLength && name[0] != '.' &&
+      std::ranges::all_of(name, plain)) {
+    return absl::OkStatus();
+  }
+  return Invalid("the key \"", Printable(key), "\" is not a plain name like \"/frames\": up to ",
+                 kMaxNameLength, " letters, digits, '_', '-' and, after the first, '.'");
+}
+
+absl::Status NoSuchRegion(absl::string_view name) {
+  return WithReason(absl::NotFoundError(absl::StrCat(
+                        "no region of shared memory is registered as \"", Printable(name), "\"")),
+                    Reason::kRegionNotFound);
+}
+
+std::string LastError() { return std::generic_category().message(errno); }
+
+}  // namespace
+
+// A part of a shared memory object. It keeps the object open, to notice if that shrinks.
+class Regions::Mapping {
+ public:
+  Mapping() = default;
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping() {
+    if (!pages_.empty()) munmap(pages_.data(), pages_.size());
+    if (file_ >= 0) close(file_);
+  }
+
+  absl::Status Open(const std::string& key, uint64_t offset, uint64_t size) {
+    file_ = shm_open(key.c_str(), O_RDWR, 0);
+    if (file_ < 0) {
+      const std::string cause = LastError();
+      return Invalid("cannot open the shared memory \"", key, "\": ", cause);
+    }
+    const uint64_t held = ObjectSize();
+    if (offset >= held || size > held - offset) {
+      return Invalid("the shared memory \"", key, "\" holds ", held, " bytes, too few for offset ",
+                     offset, " and byte_size ", size);
+    }
+    offset_ = offset;
+    size_ = size > 0 ? size : held - offset;
+    lead_ = offset % static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+    void* const pages = mmap(nullptr, lead_ + size_, PROT_READ | PROT_WRITE, MAP_SHARED, file_,
+                             static_cast<off_t>(offset - lead_));
+    if (pages == MAP_FAILED) {
+      const std::string cause = LastError();
+      return WithReason(absl::ResourceExhaustedError(
+                            absl::StrCat("cannot map the shared memory \"", key, "\": ", cause)),
+                        Reason::kOutOfMemory);
+    }
+    pages_ = {static_cast<std::byte*>(pages), lead_ + size_};
+    return absl::OkStatus();
+  }
+
+  std::span<std::byte> pages() const { return pages_; }
+  uint64_t lead() const { return lead_; }  // Bytes of the first page before the region.
+  uint64_t size() const { return size_; }
+  bool Shrank() const { return ObjectSize() < offset_ + size_; }
+
+ private:
+  uint64_t ObjectSize() const {
+    struct stat facts {};
+    return fstat(file_, &facts) == 0 ? facts.st_size : 0;
+  }
+
+  int file_ = -1;
+  std::span<std::byte> pages_;
+  uint64_t offset_ = 0;
+  uint64_t size_ = 0;
+  uint64_t lead_ = 0;
+};
+
+absl::Status Regions::Register(const std::string& name, const std::string& key, uint64_t offset,
+                               uint64_t size) {
+  if (name.empty() || name.size() > kMaxNameLength) {
+    return Invalid("a region's name has 1 to ", kMaxNameLength, " characters, not ", name.size());
+  }
+  RETURN_IF_ERROR(CheckKey(key));
+  const auto mapping = std::make_shared<Mapping>();
+  RETURN_IF_ERROR(mapping->Open(key, offset, size));
+  // Memory that the driver will not pin still works, only more slowly.
+  const Buffer unpinned{nullptr, mapping->pages().data(), std::ssize(mapping->pages()), mapping};
+  const Region region{mapping, device_.Pin(mapping->pages(), mapping).value_or(unpinned)};
+
+  const std::lock_guard lock(mutex_);
+  if (regions_.contains(name)) {
+    return WithReason(absl::AlreadyExistsError(absl::StrCat("a region is already registered as \"",
+                                                            Printable(name), "\"")),
+                      Reason::kInvalidRequest);
+  }
+  if (std::ssize(regions_) >= limits_.max_regions) {
+    return OverLimit(absl::StrCat("this would be region ", regions_.size() + 1), limits_,
+                     &Limits::max_regions);
+  }
+  regions_.emplace(name, region);
+  return absl::OkStatus();
+}
+
+absl::Status Regions::Unregister(const std::string& name) {
+  std::unique_lock lock(mutex_);
+  const auto removed = regions_.extract(name);
+  lock.unlock();  // Unpinning is slow.
+  return removed ? absl::OkStatus() : NoSuchRegion(name);
+}
+
+absl::StatusOr<Buffer> Regions::Window(const std::string& name, uint64_t offset, uint64_t allowed,
+                                       int64_t bytes) const {
+  std::unique_lock lock(mutex_);
+  const auto found = regions_.find(name);
+  if (found == regions_.end()) return NoSuchRegion(name);
+  const auto [mapping, pinned] = found->second;
+  lock.unlock();
+
+  if (offset > mapping->size() || allowed > mapping->size() - offset) {
+    return Invalid("the region \"", Printable(name), "\" holds ", mapping->size(),
+                   " bytes, too few for offset ", offset, " and byte_size ", allowed);
+  }
+  if (allowed == 0) allowed = mapping->size() - offset;
+  if (static_cast<uint64_t>(bytes) > allowed) {
+    return Invalid("it takes ", bytes, " bytes, but has only ", allowed, " at offset ", offset,
+                   " of the region \"", Printable(name), "\"");
+  }
+  if (mapping->Shrank()) {
+    return Invalid("the shared memory of the region \"", Printable(name),
+                   "\" has shrunk since it was registered");
+  }
+  const uint64_t start = mapping->lead() + offset;
+  // Kernels take a buffer from its start.
+  return Buffer{start == 0 ? pinned.device : nullptr, pinned.host + start, bytes, pinned.owner};
+}
+
+int64_t Regions::size() const {
+  const std::lock_guard lock(mutex_);
+  return std::ssize(regions_);
+}
+
+}  // namespace opserve

@@ -1,0 +1,46 @@
+// The POSIX shared memory that callers on this host have registered.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "kernels/runtime/device.h"
+#include "server/limits.h"
+
+namespace opserve {
+
+// Thread-safe. Who may use it is for its owner to check.
+class Regions {
+ public:
+  // `device` must outlive this.
+  Regions(Device& device, const Limits& limits) : device_(device), limits_(limits) {}
+
+  // Maps `size` bytes from `offset` of the object `key`, or with a size of 0 all that follow.
+  absl::Status Register(const std::string& name, const std::string& key, uint64_t offset,
+                        uint64_t size);
+
+  absl::Status Unregister(const std::string& name);
+
+  // The `bytes` from `offset` of a region, which stay mapped for as long as the result lives.
+  // The caller allows `allowed` bytes there, or with 0 the rest of the region.
+  absl::StatusOr<Buffer> Window(const std::string& name, uint64_t offset, uint64_t allowed,
+                                int64_t bytes) const;
+
+  int64_t size() const;
+
+ private:
+  class Mapping;
+  struct Region {
+    std::shared_ptr<const Mapping> mapping;
+    Buffer pinned;  // All of the mapping.
+  };
+
+  Device& device_;
+  const Limits limits_;
+  mutable std::mutex mutex_;  // Guards regions_.
+  std::map<std::string, Region> regions_;
+};
+
+}  // namespace opserve
