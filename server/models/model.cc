@@ -81,8 +81,8 @@ absl::StatusOr<Model> LoadModel(const std::filesystem::path& folder, Device& dev
     ASSIGN_OR_RETURN(Buffer bytes, device.AllocateHost(tensor.spec.bytes()));
     std::ranges::copy(tensor.bytes.view(), bytes.host);
     model.plan.weights.push_back({weights_name, tensor.spec, /*resident=*/true});
-    model.weights.push_back(
-        {.resident = std::make_shared<ResidentTensor>(tensor.spec, std::move(bytes))});
+    model.weights.emplace_back().resident =
+        std::make_shared<ResidentTensor>(tensor.spec, std::move(bytes));
   }
   ASSIGN_OR_RETURN(const auto graph, planner.GraphOf(model.plan, InputsOf(model, 1), {}));
   ASSIGN_OR_RETURN(model.outputs, OutputsOf(model, *graph, planner));
