@@ -19,5 +19,5 @@ opserve_library(
   opserve_kernels
   SOURCES ${host_sources} ${embedded}
   PUBLIC opserve_core OpenCL::OpenCL Threads::Threads
-  PRIVATE PkgConfig::XXHASH)
+  PRIVATE PkgConfig::XXHASH absl::int128)
 target_compile_definitions(opserve_kernels PUBLIC CL_TARGET_OPENCL_VERSION=120)

@@ -1,10 +1,16 @@
 #include "kernels/operators.h"
 
-#include "core/attribute_table.h"
 #include "core/status_macros.h"
 #include "kernels/common/checks.h"
 #include "kernels/convert/convert.h"
+#include "kernels/depthwise/depthwise.h"
 #include "kernels/pad/pad.h"
+#include "kernels/pointwise/pointwise.h"
+#include "kernels/reduce/reduce.h"
+#include "kernels/reshape/reshape.h"
+#include "kernels/resize/resize.h"
+#include "kernels/separable/separable.h"
+#include "kernels/transpose/transpose.h"
 #include "opserve/errors.h"
 
 namespace opserve {
@@ -42,14 +48,28 @@ absl::StatusOr<Operands> CheckOperands(const Operation& operation, Operands oper
   return operands;
 }
 
+Convolution ConvolutionOf(const Operands& operands) {
+  return {*operands[0], *operands[1], operands[2]};
+}
+
 absl::StatusOr<Checked> Check(const Operation& operation, const Operands& given) {
   ASSIGN_OR_RETURN(Operands operands, CheckOperands(operation, given));
   const TensorSpec& x = *operands[0];
-  using Result = absl::StatusOr<TensorSpec>;
   const Overloaded output{
-      [&](const PadOptions& o) -> Result { return PadOutput(x, o); },
-      [&](const ConvertOptions& o) -> Result { return ConvertOutput(x, o); },
-      [&](const auto&) -> Result { return absl::UnimplementedError("no kernel"); },
+      [&](const PadOptions& o) { return PadOutput(x, o); },
+      [&](const ConvertOptions& o) { return ConvertOutput(x, o); },
+      [&](const ReduceMeanOptions& o) { return ReduceOutput(Reduction::kMean, x, o); },
+      [&](const ReduceSumOptions& o) { return ReduceOutput(Reduction::kSum, x, o); },
+      [&](const ReduceSumSquareOptions& o) { return ReduceOutput(Reduction::kSumSquare, x, o); },
+      [&](const DepthwiseConvOptions& o) -> absl::StatusOr<TensorSpec> {
+        ASSIGN_OR_RETURN(Depthwise conv, CheckDepthwise(ConvolutionOf(operands), o));
+        return std::move(conv.y);
+      },
+      [&](const PointwiseConvOptions& o) { return PointwiseOutput(ConvolutionOf(operands), o); },
+      [&](const SeparableConvOptions& o) { return SeparableOutput(operands, o); },
+      [&](const TransposeOptions& o) { return TransposeOutput(x, o); },
+      [&](const ReshapeOptions& o) { return ReshapeOutput(x, o); },
+      [&](const ResizeOptions& o) { return ResizeOutput(x, o); },
   };
   ASSIGN_OR_RETURN(TensorSpec y, std::visit(output, operation));
   return Checked{std::move(operands), std::move(y)};
@@ -61,13 +81,28 @@ absl::StatusOr<LaunchPlan> PlanChecked(const Operation& operation, const Checked
   const TensorSpec& x = *operands[0];
   const TensorSpec& y = request.y;
   if (y.elements() == 0) return LaunchPlan{};
-  using Result = absl::StatusOr<LaunchPlan>;
   const Overloaded plan{
-      [&](const PadOptions& o) -> Result { return PlanPad(x, y, o, jobs, device); },
-      [&](const ConvertOptions& o) -> Result { return PlanConvert(x, y, o, jobs, device); },
-      [&](const auto&) -> Result { return absl::UnimplementedError("no kernel"); },
+      [&](const PadOptions& o) { return PlanPad(x, y, o, jobs, device); },
+      [&](const ConvertOptions& o) { return PlanConvert(x, y, o, jobs, device); },
+      [&](const ReduceMeanOptions& o) {
+        return PlanReduce(Reduction::kMean, x, y, o, jobs, device);
+      },
+      [&](const ReduceSumOptions& o) { return PlanReduce(Reduction::kSum, x, y, o, jobs, device); },
+      [&](const ReduceSumSquareOptions& o) {
+        return PlanReduce(Reduction::kSumSquare, x, y, o, jobs, device);
+      },
+      [&](const DepthwiseConvOptions& o) {
+        return PlanDepthwise(ConvolutionOf(operands), o, jobs, device);
+      },
+      [&](const PointwiseConvOptions& o) {
+        return PlanPointwise(ConvolutionOf(operands), y, o, jobs, device);
+      },
+      [&](const SeparableConvOptions& o) { return PlanSeparable(operands, o, jobs, device); },
+      [&](const TransposeOptions& o) { return PlanTranspose(x, o, jobs, device); },
+      [&](const ReshapeOptions&) { return LaunchPlan{}; },
+      [&](const ResizeOptions& o) { return PlanResize(x, o, jobs, device); },
   };
-  return std::visit(plan, operation);
+  return std::visit<absl::StatusOr<LaunchPlan>>(plan, operation);
 }
 
 }  // namespace
@@ -90,12 +125,23 @@ bool IsView(const Operation& operation) {
   return std::holds_alternative<ReshapeOptions>(operation);
 }
 
-double ArithmeticOf(const Operation&, const Operands& operands, const TensorSpec& y) {
-  return static_cast<double>(std::max(operands[0]->elements(), y.elements()));
-}
-
-std::optional<Operation> Fuse(const Operation&, const TensorSpec&, const Operation&) {
-  return std::nullopt;
+double ArithmeticOf(const Operation& operation, const Operands& operands, const TensorSpec& y) {
+  // Each pixel of a convolution's output meets each weight once.
+  const auto pixels = [&](Layout layout) {
+    const int channel_axis = layout == Layout::kNhwc || y.rank() == 2 ? y.rank() - 1 : y.rank() - 3;
+    return static_cast<double>(y.elements() / std::max<int64_t>(y.shape[channel_axis], 1));
+  };
+  const auto weights = [&](size_t index) {
+    return static_cast<double>(operands[index]->elements());
+  };
+  const Overloaded products{
+      [&](const DepthwiseConvOptions& o) { return pixels(o.layout) * weights(1); },
+      [&](const PointwiseConvOptions& o) { return pixels(o.layout) * weights(1); },
+      [&](const SeparableConvOptions& o) { return pixels(o.layout) * (weights(1) + weights(3)); },
+      [](const auto&) { return 0.0; },
+  };
+  return std::max(std::visit(products, operation),
+                  static_cast<double>(std::max(operands[0]->elements(), y.elements())));
 }
 
 }  // namespace opserve

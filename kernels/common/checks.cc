@@ -18,6 +18,18 @@ absl::Status CheckPerTensor(absl::string_view name, const TensorSpec& spec) {
                  "_scale for the whole tensor");
 }
 
+absl::StatusOr<TensorSpec> PerTensorOutput(absl::string_view name, TensorSpec spec,
+                                           const std::vector<float>& scale,
+                                           const std::vector<int64_t>& zero_point) {
+  spec.quantization = {scale, zero_point};
+  if (spec.quantization.per_axis()) {
+    return Invalid(name, "_scale and ", name, "_zero_point must be one value each, not ",
+                   scale.size(), " and ", zero_point.size());
+  }
+  RETURN_IF_ERROR(CheckPositiveScales(name, spec.quantization));
+  return CheckSpec(name, std::move(spec));
+}
+
 absl::Status CheckList(absl::string_view name, const std::vector<int64_t>& values, size_t count,
                        int64_t least, absl::string_view meaning) {
   if (values.size() != count) {

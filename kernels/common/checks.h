@@ -15,6 +15,11 @@ absl::Status CheckPositiveScales(absl::string_view name, const Quantization& qua
 // Refuses a tensor that is quantized along an axis.
 absl::Status CheckPerTensor(absl::string_view name, const TensorSpec& spec);
 
+// `spec` with the one positive scale and zero point that the attributes of `name` give.
+absl::StatusOr<TensorSpec> PerTensorOutput(absl::string_view name, TensorSpec spec,
+                                           const std::vector<float>& scale,
+                                           const std::vector<int64_t>& zero_point);
+
 // Checks that the list `name` holds `count` values from `least` up. `meaning` says what they are.
 absl::Status CheckList(absl::string_view name, const std::vector<int64_t>& values, size_t count,
                        int64_t least, absl::string_view meaning);

@@ -4,7 +4,6 @@
 #include "kernels/common/checks.h"
 #include "kernels/common/planning.h"
 #include "kernels/pad/params.h"
-#include "opserve/errors.h"
 
 namespace opserve {
 namespace {
@@ -40,20 +39,19 @@ absl::StatusOr<int64_t> PaddedLength(const TensorSpec& x, const PadOptions& opti
 }
 
 absl::Status CheckValue(const TensorSpec& x, const PadOptions& options) {
-  if (options.value) {
-    const absl::StatusOr<uint64_t> bits = EncodeScalar(*options.value, x.dtype);
-    if (!bits.ok()) return Invalid("value ", bits.status().message());
-    if (options.mode == PadMode::kConstant || *bits == PadValueBits(x, {})) return absl::OkStatus();
-    return Invalid("value applies only to mode constant, not ", Name(options.mode));
-  }
+  if (!options.value) return absl::OkStatus();
+  const absl::StatusOr<uint64_t> bits = EncodeScalar(*options.value, x.dtype);
+  if (!bits.ok()) return Invalid("value ", bits.status().message());
+  if (options.mode == PadMode::kConstant || *bits == PadValueBits(x, {})) return absl::OkStatus();
+  return Invalid("value applies only to mode constant, not ", Name(options.mode));
+}
+
+// Whether the constant differs along the quantization axis.
+bool FillsWithZeroPoints(const TensorSpec& x, const PadOptions& options) {
   const std::vector<int64_t>& zero_points = x.quantization.zero_point;
-  if (options.mode == PadMode::kConstant &&
-      std::adjacent_find(zero_points.begin(), zero_points.end(), std::not_equal_to()) !=
-          zero_points.end()) {
-    return Invalid(
-        "x has several zero points (x_zero_point), so value must say which to fill with");
-  }
-  return absl::OkStatus();
+  return options.mode == PadMode::kConstant && !options.value &&
+         std::adjacent_find(zero_points.begin(), zero_points.end(), std::not_equal_to()) !=
+             zero_points.end();
 }
 
 struct Axis {
@@ -155,7 +153,7 @@ absl::StatusOr<TensorSpec> PadOutput(const TensorSpec& x, const PadOptions& opti
 
 LaunchPlan PlanPad(const TensorSpec& x, const TensorSpec& y, const PadOptions& options,
                    int64_t jobs, const DeviceTraits& device) {
-  const PadParams params = ParamsOf(x, y, options, jobs);
+  PadParams params = ParamsOf(x, y, options, jobs);
   ProgramBuilder program(IsCpu(device) ? "pad/pad_cpu.cl" : "pad/pad_gpu.cl", device,
                          GroupSize(device, Tuned(device, "pad.group", 256)),
                          std::max(params.count, params.x_count));
@@ -163,6 +161,14 @@ LaunchPlan PlanPad(const TensorSpec& x, const TensorSpec& y, const PadOptions& o
   const int per_item = (IsCpu(device) ? 128 << 10 : 16) / SizeOf(x.dtype);
   program.Define(IsCpu(device) ? "SPAN" : "N", per_item);
   LaunchPlan plan;
+  if (FillsWithZeroPoints(x, options)) {
+    params.run = DivisorOf(Product(y.shape, static_cast<int>(*y.quantization.axis) + 1, y.rank()));
+    params.period = DivisorOf(std::ssize(y.quantization.zero_point));
+    plan.launches.push_back(
+        program.Call("pad_zero_points", {kX, AddTable(plan, y.quantization.zero_point), kY}, params,
+                     CeilDiv(params.count, IsCpu(device) ? per_item : 1)));
+    return plan;
+  }
   plan.launches.push_back(
       program.Call(IsCpu(device) ? "pad" : GpuKernel(params, options.mode, per_item), {kX, kY},
                    params, CeilDiv(params.count, per_item)));

@@ -27,6 +27,8 @@ PARAMS(PadParams) {
   Divisor block;
   int64_t x_blocks;  // x_row / block
   int64_t before;    // left / block
+  Divisor run;  // With a zero point for each channel, an element's is at (index / run) % period.
+  Divisor period;
   int64_t rank;
   PadAxis outer[MAX_OUTER_AXES];  // NOLINT(modernize-avoid-c-arrays): innermost first.
 };

@@ -42,3 +42,20 @@ INLINE index_t source(index_t start, index_t column, const PadParams* p) {
 INLINE x_t element(global const x_t* x, index_t offset, const PadParams* p) {
   return MODE == CONSTANT && offset == FILL ? (x_t)p->value : x[offset];
 }
+
+#if MODE == CONSTANT
+// For the rare tensor whose channels each have a zero point of their own to fill with.
+KERNEL pad_zero_points(global const x_t* restrict x, global const long* restrict zero_points,
+                       global x_t* restrict y, PadParams p, long first_group) {
+#if !CPU
+#define SPAN 1
+#endif
+  const index_t end = MIN((ITEM_ID + 1) * SPAN, (index_t)p.count);
+  for (index_t index = ITEM_ID * SPAN; index < end; ++index) {
+    index_t row = index, runs = quotient(index, p.run);
+    const index_t column = peel(&row, p.row);
+    const index_t offset = source(source_row(row, &p), column, &p);
+    y[index] = offset == FILL ? (x_t)zero_points[peel(&runs, p.period)] : x[offset];
+  }
+}
+#endif

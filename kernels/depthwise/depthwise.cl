@@ -1,0 +1,32 @@
+// depthwise_conv: every kernel that some shape may need for one window, layout and class of device.
+
+#include "kernels/depthwise/window.cl"
+
+#if !FIXED
+#include "kernels/depthwise/looped.cl"
+#endif
+
+#if CPU
+#include "kernels/depthwise/planes_cpu.cl"
+#if NHWC
+#include "kernels/depthwise/pixels_cpu.cl"
+#endif
+#elif FIXED
+#include "kernels/convolution/lanes.cl"
+#if NHWC
+#include "kernels/depthwise/nhwc_gpu.cl"
+#else
+#include "kernels/depthwise/nchw_gpu.cl"
+#endif
+#endif
+
+// Rewrites oihw weights as 1hwo, for the kernels that read the weights of several filters at once.
+#if NHWC
+KERNEL interleave_weights(global const w_t* restrict weights, global w_t* restrict interleaved,
+                          DepthwiseParams p, long first_group) {
+  const index_t filters = (index_t)p.c.filters, taps = (index_t)(p.rows.taps * p.columns.taps);
+  if (ITEM_ID >= filters) return;
+  for (index_t t = 0; t < taps; ++t)
+    interleaved[t * filters + ITEM_ID] = weights[ITEM_ID * taps + t];
+}
+#endif

@@ -1,0 +1,34 @@
+// Where a pixel's values lie, and the kernel for sums too long for 32 bits.
+
+#include "kernels/convolution/arithmetic.cl"
+#include "kernels/pointwise/params.h"
+
+// From one channel of a pixel to the next.
+#define STEP (NHWC ? 1 : (index_t)p->plane.value)
+
+// The offset of a pixel's first value, in a tensor with `depth` values for each pixel.
+INLINE index_t pixel_start(index_t pixel, index_t depth, const PointwiseParams* p) {
+  if (NHWC) return pixel * depth;
+  const index_t within = peel(&pixel, p->plane);
+  return pixel * depth * STEP + within;
+}
+
+#if QUANTIZED
+// One output for each item.
+KERNEL pointwise_long(BUFFERS, PointwiseParams params, long first_group) {
+  const PointwiseParams* const p = &params;
+  const index_t channels = (index_t)p->channels;
+  index_t pixel = ITEM_ID;
+  const index_t f = peel(&pixel, p->filter_tiles);
+  if (pixel >= (index_t)p->pixels) return;
+  Filters1 filter = load_filters_1(bias, table, f, &p->c);
+  global const x_t* const values = x + pixel_start(pixel, channels, p);
+  long sum = filter.bias;
+  for (index_t c = 0; c < channels; ++c) {
+    sum += X_VALUE(1, values[c * STEP], &p->c) * W_VALUE(1, weights[f * channels + c], filter);
+  }
+  filter.bias = 0;
+  filter.multiplier *= (float)sum;
+  y[pixel_start(pixel, (index_t)p->c.filters, p) + f * STEP] = FINISH(1, 1, filter, &p->c);
+}
+#endif

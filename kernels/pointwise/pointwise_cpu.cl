@@ -1,0 +1,137 @@
+// pointwise_conv on a CPU: a tiled matrix product with vectors along the pixels, so the weights are
+// read just as they are stored. An item copies DEPTH channels of its 16 pixels to private memory,
+// and runs over them with the sums of 6 filters in registers.
+
+#include "kernels/pointwise/pixels.cl"
+
+#define DEPTH 256
+#define RUN 6
+
+INLINE void transpose(sum8* rows) {
+  UNROLL for (int round = 0; round < 3; ++round) {
+    sum8 next[8];
+    UNROLL for (int i = 0; i < 4; ++i) {
+      next[i] = (sum8)(rows[2 * i].even, rows[2 * i + 1].even);
+      next[i + 4] = (sum8)(rows[2 * i].odd, rows[2 * i + 1].odd);
+    }
+    UNROLL for (int i = 0; i < 8; ++i) rows[i] = next[i];
+  }
+}
+
+// Copies `count` channels of 8 pixels, which begin at `starts`, to every second vector of `panel`.
+INLINE void pack(global const x_t* x, const index_t* starts, int count, sum8* panel,
+                 const PointwiseParams* p) {
+  if (NHWC && count >= 8) {
+    for (int next = 0; next < count; next += 8) {
+      const int c = MIN(next, count - 8);
+      sum8 rows[8];
+      UNROLL for (int i = 0; i < 8; ++i) rows[i] = X_VALUE(8, vload8(0, x + starts[i] + c), &p->c);
+      transpose(rows);
+      UNROLL for (int i = 0; i < 8; ++i) panel[2 * (c + i)] = rows[i];
+    }
+  } else if (!NHWC && starts[7] == starts[0] + 7) {
+    for (int c = 0; c < count; ++c)
+      panel[2 * c] = X_VALUE(8, vload8(0, x + starts[0] + c * STEP), &p->c);
+  } else {
+    for (int c = 0; c < count; ++c) {
+      x_t lanes[8];
+      UNROLL for (int i = 0; i < 8; ++i) lanes[i] = x[starts[i] + c * STEP];
+      panel[2 * c] = X_VALUE(8, vload8(0, lanes), &p->c);
+    }
+  }
+}
+
+// Writes `count` filters of up to 8 pixels from every second vector of `sums`.
+INLINE void unpack(BUFFERS, const sum8* sums, index_t first_pixel, index_t first_filter, int count,
+                   const PointwiseParams* p) {
+  const int pixels = MIN(8, p->pixels - first_pixel);
+  index_t starts[8];
+  UNROLL for (int i = 0; i < 8; ++i) {
+    starts[i] = pixel_start(first_pixel + i, p->c.filters, p) + first_filter * STEP;
+  }
+  if (NHWC && count >= 8) {
+    for (int next = 0; next < count; next += 8) {
+      const int f = MIN(next, count - 8);
+      const Filters8 filters = load_filters_8(bias, table, first_filter + f, &p->c);
+      sum8 rows[8];
+      UNROLL for (int i = 0; i < 8; ++i) rows[i] = sums[2 * (f + i)];
+      transpose(rows);
+      UNROLL for (int i = 0; i < 8; ++i) {
+        if (i < pixels) vstore8(FINISH(8, rows[i], filters, &p->c), 0, y + starts[i] + f);
+      }
+    }
+    return;
+  }
+  for (int f = 0; f < count; ++f) {
+    const Filters1 filter = load_filters_1(bias, table, first_filter + f, &p->c);
+    const VEC(STORED(X), 8) out = FINISH(8, sums[2 * f], filter, &p->c);
+    if (!NHWC && pixels == 8 && starts[7] == starts[0] + 7) {
+      vstore8(out, 0, y + starts[0] + f * STEP);
+    } else {
+      x_t lanes[8];
+      vstore8(out, 0, lanes);
+      for (int i = 0; i < pixels; ++i) y[starts[i] + f * STEP] = lanes[i];
+    }
+  }
+}
+
+// Adds `count` channels, from `first_channel` on, to the sums of RUN filters.
+INLINE void multiply(BUFFERS, const sum8* panel, index_t first_channel, int count,
+                     index_t first_filter, sum8* sums, const PointwiseParams* p) {
+#if KIND(X) >= SINGLE
+  global const sum_t* w[RUN];
+#else
+  sum_t w[RUN][DEPTH];
+#endif
+  sum8 low[RUN], high[RUN];
+  UNROLL for (int j = 0; j < RUN; ++j) {
+    const index_t f = MIN(first_filter + j, p->c.filters - 1);
+    const Filters1 filter = load_filters_1(bias, table, f, &p->c);
+    global const w_t* const row = weights + f * p->channels + first_channel;
+#if KIND(X) >= SINGLE
+    w[j] = row;
+#else
+    int c = 0;
+    NO_UNROLL for (; c + 8 <= count; c += 8)
+        vstore8(W_VALUE(8, vload8(0, row + c), filter), 0, w[j] + c);
+    NO_UNROLL for (; c < count; ++c) w[j][c] = W_VALUE(1, row[c], filter);
+#endif
+    low[j] = first_channel == 0 ? (sum8)START(1, filter) : sums[2 * j];
+    high[j] = first_channel == 0 ? (sum8)START(1, filter) : sums[2 * j + 1];
+  }
+  _Pragma("unroll 2") for (int c = 0; c < count; ++c) {
+    UNROLL for (int j = 0; j < RUN; ++j) {
+      low[j] = MULTIPLY_ADD(panel[2 * c], (sum8)w[j][c], low[j]);
+      high[j] = MULTIPLY_ADD(panel[2 * c + 1], (sum8)w[j][c], high[j]);
+    }
+  }
+  UNROLL for (int j = 0; j < RUN; ++j) {
+    sums[2 * j] = low[j];
+    sums[2 * j + 1] = high[j];
+  }
+}
+
+KERNEL pointwise(BUFFERS, PointwiseParams params, long first_group) {
+  const PointwiseParams* const p = &params;
+  // Neighbouring items share their filters, which so stay in the cache.
+  const index_t pixel_tiles = (p->pixels + CPU_PIXELS - 1) / CPU_PIXELS;
+  const index_t first_pixel = GROUP_ID % pixel_tiles * CPU_PIXELS;
+  const index_t first_filter = GROUP_ID / pixel_tiles * p->filter_tile;
+  const int filters = MIN(p->filter_tile, p->c.filters - first_filter);
+  index_t starts[CPU_PIXELS];
+  UNROLL for (int i = 0; i < CPU_PIXELS; ++i) {
+    starts[i] = pixel_start(MIN(first_pixel + i, p->pixels - 1), p->channels, p);
+  }
+
+  sum8 panel[2 * DEPTH], sums[2 * CPU_FILTERS];
+  for (index_t c = 0; c == 0 || c < p->channels; c += DEPTH) {
+    const int count = MIN(DEPTH, p->channels - c);
+    NO_UNROLL for (int h = 0; h < 2; ++h) pack(x + c * STEP, starts + 8 * h, count, panel + h, p);
+    for (int f = 0; f < filters; f += RUN) {
+      multiply(PASS_BUFFERS, panel, c, count, first_filter + f, sums + 2 * f, p);
+    }
+  }
+  NO_UNROLL for (int h = 0; h < 2 && first_pixel + 8 * h < p->pixels; ++h) {
+    unpack(PASS_BUFFERS, sums + h, first_pixel + 8 * h, first_filter, filters, p);
+  }
+}

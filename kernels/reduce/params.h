@@ -1,0 +1,45 @@
+#pragma once
+
+#include "kernels/common/params.h"
+
+#ifndef __OPENCL_VERSION__
+namespace opserve {
+#endif
+
+// Elements of x in a tile of reduce_slabs, times their size.
+#define SLAB_TILE_BYTES 16384
+// Columns that one item of the CPU's reduce_columns takes.
+#define COLUMN_STRIP 1024
+
+// How a complete sum becomes an element of y.
+PARAMS(ReduceEnding) {
+  int64_t divisor;  // The number of terms for a mean, else 1.
+  int64_t empty;    // There are no terms.
+  int64_t truncate;
+  int64_t x_zero_point;
+  int64_t y_zero_point;
+  int64_t rescale;  // By `multiplier`, which is also mantissa * 2^exponent, with the divisor in it.
+  int64_t in_float;  // Float arithmetic is exact for these integers, or close enough.
+  uint64_t mantissa;
+  int64_t exponent;
+  float multiplier;
+  float float_divisor;
+};
+
+// One pass sums [slabs, length, inner] into [slabs, splits, inner].
+PARAMS(ReduceParams) {
+  int64_t count;      // Elements of the input.
+  int64_t outputs;    // slabs * width
+  int64_t slab;       // length * inner
+  Divisor width;      // splits * inner
+  int64_t segment;    // Rows: the elements in each split.
+  int64_t team_log2;  // Rows on a GPU: the items that share a segment.
+  int64_t per_item;   // The slabs, segments or outputs of one item (CPU) or one group (GPU).
+  Divisor strips;     // Columns on a CPU.
+  int64_t last;       // The sums are complete, and go to y.
+  ReduceEnding ending;
+};
+
+#ifndef __OPENCL_VERSION__
+}  // namespace opserve
+#endif
