@@ -9,8 +9,11 @@ namespace opserve {
 
 enum class LogLevel { kDebug, kInfo, kWarning, kError };
 
-// `least` is "debug", "info", "warn" or "error". gRPC's own messages join the log.
+// `least` is "debug", "info", "warn" or "error".
 void StartLogging(const std::string& least);
+
+// Until this is called, gRPC's errors are debug messages: they would bury why a start failed.
+void ShowGrpcErrors();
 
 void LogLine(LogLevel level, absl::string_view line);
 

@@ -80,6 +80,7 @@ absl::Status Serve(const Flags& flags) {
   Health health({wire::kService});
   ASSIGN_OR_RETURN(const std::unique_ptr<RpcServer> server,
                    RpcServer::Start(flags.rpc, {NativeApi(*service), health.Methods()}));
+  ShowGrpcErrors();
   std::cout << "opserved listening on " << server->address() << " (" << service->device().name
             << ")\n"
             << std::flush;
