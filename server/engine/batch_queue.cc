@@ -1,7 +1,5 @@
 #include "server/engine/batch_queue.h"
 
-#include <algorithm>
-
 #include "absl/container/flat_hash_map.h"
 
 namespace opserve {
@@ -27,19 +25,12 @@ BatchQueue::Taken BatchQueue::Take(Clock::time_point now) {
 
 const Job* BatchQueue::FirstDue(Clock::time_point now) const {
   if (jobs_.empty()) return nullptr;
-  if (!delays() || now >= jobs_.front()->submitted + delay_) return jobs_.front().get();
+  if (!delays() || now >= NextDue()) return jobs_.front().get();
   absl::flat_hash_map<size_t, int64_t> waiting;
   for (const std::unique_ptr<Job>& job : jobs_) {
     if (++waiting[job->kind] == job->capacity || job->urgent) return job.get();
   }
   return nullptr;
-}
-
-Clock::time_point BatchQueue::NextDue() const {
-  Clock::time_point due = Clock::time_point::max();
-  if (!jobs_.empty()) due = jobs_.front()->submitted + delay_;
-  for (const std::unique_ptr<Job>& job : jobs_) due = std::min(due, job->deadline);
-  return due;
 }
 
 }  // namespace opserve

@@ -24,8 +24,8 @@ class BatchQueue {
   // The next batch that is due, if any.
   Taken Take(Clock::time_point now);
 
-  // When Take, having given nothing, has something to give even if no job arrives.
-  Clock::time_point NextDue() const;
+  // When the oldest job has waited long enough. There must be one.
+  Clock::time_point NextDue() const { return jobs_.front()->submitted + delay_; }
 
   void StopDelaying() { delay_ = {}; }
   bool delays() const { return delay_ > Clock::duration::zero(); }

@@ -11,6 +11,9 @@ namespace {
 
 constexpr int kBuilderThreads = 2;
 
+// During a long batch delay, jobs that expire or are cancelled leave the queue this soon.
+constexpr std::chrono::milliseconds kSweepInterval(10);
+
 // Whether a job takes about as long as handing it to another thread and back.
 bool IsSmall(const Graph& graph) {
   constexpr double kMaxArithmetic = 1 << 20;
@@ -99,7 +102,7 @@ void Engine::Work() {
     const Clock::time_point now = Clock::now();
     BatchQueue::Taken taken = waiting_.Take(now);
     if (taken.batch.empty() && taken.unwanted.empty()) {
-      changed_.wait_until(lock, waiting_.NextDue());
+      changed_.wait_until(lock, std::min(waiting_.NextDue(), now + kSweepInterval));
       continue;
     }
     std::unique_ptr<Queue> lane = taken.batch.empty() ? nullptr : TakeLane();

@@ -63,7 +63,6 @@ TEST(BatchQueue, UnwantedJobsTakeNoPlaceInABatch) {
   Push(queue, 0, 'a').deadline = At(4);
   Push(queue, 1, 'a').cancelled = std::make_shared<std::atomic<bool>>(true);
   Push(queue, 2, 'a').deadline = At(5);
-  EXPECT_EQ(queue.NextDue(), At(4));
   const BatchQueue::Taken taken = queue.Take(At(4));
   EXPECT_THAT(Arrivals(taken.unwanted), ElementsAre(0, 1));
   EXPECT_THAT(taken.batch, IsEmpty());
