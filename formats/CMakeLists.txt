@@ -1,8 +1,14 @@
-# Tensors in files. The server reads only .npy, so it needs no picture library.
+# Tensors and models in files. The server reads only .npy, so it needs no picture library.
 opserve_library(
   opserve_npy
   SOURCES file.cc file_kind.cc npy.cc npy_header.cc
   PUBLIC opserve_core)
+
+opserve_library(
+  opserve_model_file
+  SOURCES model_file.cc
+  PUBLIC opserve_core
+  PRIVATE opserve_npy opserve_wire)
 
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)

@@ -16,14 +16,13 @@ opserve_program(
           fit_picture.cc
           job.cc
           main.cc
-          model_file.cc
           operand.cc
           operator_job.cc
           parser.cc
           run_job.cc
           server_commands.cc
           summary.cc
-  PRIVATE opserve_image opserve_load opserve_wire CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PRIVATE opserve_image opserve_load opserve_model_file CLI11::CLI11 nlohmann_json::nlohmann_json)
 # CLI11 is slow to optimise, and parses a few words once.
 set_source_files_properties(parser.cc PROPERTIES COMPILE_OPTIONS -O0
                                                  COMPILE_DEFINITIONS OPSERVE_VERSION="${PROJECT_VERSION}")

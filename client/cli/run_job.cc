@@ -6,17 +6,39 @@
 #include "absl/strings/str_join.h"
 #include "client/cli/fit_picture.h"
 #include "client/cli/job.h"
-#include "client/cli/model_file.h"
 #include "client/cli/operand.h"
 #include "core/status_macros.h"
+#include "formats/model_file.h"
 #include "opserve/errors.h"
 
 namespace opserve::cli {
 namespace {
 
-absl::StatusOr<ModelFile> FindModel(const std::string& model, const Client& client) {
-  if (absl::StrContains(model, '/') || absl::EndsWith(model, ".txtpb")) return ReadModelFile(model);
-  ModelFile found{{.model = model}, {}};
+struct Model {
+  Request request;  // All but the caller's inputs.
+  ModelInfo info;
+};
+
+absl::StatusOr<Model> ReadModel(std::filesystem::path path) {
+  std::error_code ignored;  // Reading reports it.
+  if (std::filesystem::is_directory(path, ignored)) path /= kModelFileName;
+  absl::StatusOr<ModelFile> file = ReadModelFile(path);
+  RETURN_IF_ERROR(WithContext(path.string(), file.status()));
+
+  Model model{{.pipeline = std::move(file->pipeline)}, {}};
+  Pipeline& pipeline = model.request.pipeline;
+  if (pipeline.outputs.empty()) pipeline.outputs = {pipeline.steps.back().output};
+  model.request.inputs.insert(file->weights.begin(), file->weights.end());
+  for (const Port& port : file->inputs) {
+    model.info.inputs.push_back({port.name, port.spec, port.layout});
+  }
+  model.info.labels = std::move(file->labels);
+  return model;
+}
+
+absl::StatusOr<Model> FindModel(const std::string& model, const Client& client) {
+  if (absl::StrContains(model, '/') || absl::EndsWith(model, ".txtpb")) return ReadModel(model);
+  Model found{{.model = model}, {}};
   ASSIGN_OR_RETURN(found.info, client.GetModel(model));
   for (const ModelInfo::Port& output : found.info.outputs) {
     found.request.pipeline.outputs.push_back(output.name);
@@ -25,7 +47,7 @@ absl::StatusOr<ModelFile> FindModel(const std::string& model, const Client& clie
 }
 
 // The declared inputs, or else the names that steps read and nothing provides.
-std::vector<std::string> InputNames(const ModelFile& model) {
+std::vector<std::string> InputNames(const Model& model) {
   std::vector<std::string> names;
   for (const ModelInfo::Port& input : model.info.inputs) names.push_back(input.name);
   if (!names.empty()) return names;
@@ -61,7 +83,7 @@ absl::StatusOr<Job> Prepare(const Arguments& arguments, const Client& client) {
   if (arguments.Has("top")) {
     ASSIGN_OR_RETURN(job.top, arguments.Integer("top", 1, INT32_MAX));
   }
-  ASSIGN_OR_RETURN(ModelFile model, FindModel(arguments.Text("model"), client));
+  ASSIGN_OR_RETURN(Model model, FindModel(arguments.Text("model"), client));
   const std::vector<std::string> names = InputNames(model);
   ASSIGN_OR_RETURN(const std::vector<Binding> files, Bind(arguments.All("inputs"), names, "input"));
   for (const Binding& file : files) {

@@ -23,10 +23,11 @@ def count(opserve, name):
     ],
 )
 def test_counts_agree_with_the_server(opserve, flags, connections):
-    before = count(opserve, "jobs")
+    before = count(opserve, "batched_jobs")
     report = json.loads(opserve(*JOB, "--count=50", "--json", *flags.split()))
     assert (report["requests"], report["failures"]) == (50, 0)
-    assert count(opserve, "jobs") - before == 50 + connections  # Each starts with a trial call.
+    # Each connection starts with a trial call.
+    assert count(opserve, "batched_jobs") - before == 50 + connections
     assert 0 < report["p50"] <= report["p99"] <= report["max"] <= report["seconds"]
     assert report["requests_per_second"] == pytest.approx(50 / report["seconds"])
     assert report["batch_size"] >= 1

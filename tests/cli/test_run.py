@@ -17,6 +17,7 @@ LABELS = ["red", "green", "blue", "not red", "not green", "not blue"]
 MIX = np.vstack([np.eye(3), -np.eye(3)]).astype(np.float32) / 100
 
 TWO_BY_TWO = """
+format_version: 1
 steps { output: "total" reduce_sum { x { ref: "left" } } }
 steps {
   output: "mixed"
@@ -45,6 +46,7 @@ def fitted(opserve, image, declaration):
     """What a model whose input is declared so receives of `image`."""
     image.save(opserve.folder / "photo.png")
     (opserve.folder / "same.txtpb").write_text(
+        "format_version: 1\n"
         f'inputs {{ name: "x" {declaration} }} steps {{ reshape {{ x {{ ref: "x" }} shape: -1 }} }}'
     )
     return opserve.result("run", "same.txtpb", "photo.png")

@@ -1,0 +1,159 @@
+#include "formats/model_file.h"
+
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/text_format.h>
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "core/printable.h"
+#include "core/status_macros.h"
+#include "formats/file.h"
+#include "formats/npy.h"
+#include "opserve/errors.h"
+#include "opserve/v1/model.pb.h"
+#include "wire/requests.h"
+
+namespace opserve {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kFormatVersion = 1;
+
+class FirstError : public google::protobuf::io::ErrorCollector {
+ public:
+  void AddError(int line, int column, const std::string& message) override {
+    status.Update(Invalid("line ", line + 1, ", column ", column + 1, ": ", message));
+  }
+
+  absl::Status status;
+};
+
+absl::StatusOr<std::string> ReadText(const fs::path& path) {
+  ASSIGN_OR_RETURN(const Bytes bytes, ReadFile(path));
+  const absl::string_view text = AsText(bytes);
+  if (absl::StartsWith(text, "\xFF\xFE") || absl::StartsWith(text, "\xFE\xFF")) {
+    return Invalid(path.string(), " is UTF-16; save it as UTF-8");
+  }
+  return std::string(absl::StripPrefix(text, "\xEF\xBB\xBF"));
+}
+
+// Follows links, so that none leads out of the folder either.
+absl::StatusOr<fs::path> PathInside(const fs::path& folder, const std::string& name) {
+  std::error_code error;
+  const fs::path root = fs::weakly_canonical(folder, error);
+  const fs::path inside = fs::weakly_canonical(root / name, error).lexically_relative(root);
+  if (error) return Invalid("cannot read \"", Printable(name), "\": ", error.message());
+  if (inside.empty() || *inside.begin() == "..") {
+    return Invalid("the file \"", Printable(name), "\" lies outside the model's folder");
+  }
+  return folder / name;
+}
+
+absl::StatusOr<v1::Model> ParseModel(const std::string& text) {
+  FirstError errors;
+  google::protobuf::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&errors);
+  v1::Model model;
+  const bool parsed = parser.ParseFromString(text, &model);
+  // A newer format explains unknown fields better than the parser can.
+  if ((parsed || model.format_version() != 0) && model.format_version() != kFormatVersion) {
+    return Invalid("format_version is ", model.format_version(), "; this program reads version ",
+                   kFormatVersion);
+  }
+  RETURN_IF_ERROR(errors.status);
+  if (!parsed) return Invalid("it is not in protobuf's text format");
+  return model;
+}
+
+absl::StatusOr<Port> ReadPort(const v1::ModelTensor& message) {
+  ASSIGN_OR_RETURN(TensorSpec spec, wire::DecodeSpec(message));
+  const bool any_count = spec.rank() > 0 && spec.shape[0] == -1;
+  if (any_count) spec.shape[0] = 1;
+  ASSIGN_OR_RETURN(spec, CheckSpec(Printable(message.name()), std::move(spec)));
+  if (any_count) spec.shape[0] = -1;
+  Port port{message.name(), std::move(spec)};
+  if (message.layout() == v1::LAYOUT_NCHW) port.layout = Layout::kNchw;
+  if (message.layout() == v1::LAYOUT_NHWC) port.layout = Layout::kNhwc;
+  return port;
+}
+
+absl::StatusOr<Tensor> ReadWeights(const fs::path& folder, const wire::WireTensor& given) {
+  if (const auto* payload = std::get_if<wire::Payload>(&given.source)) {
+    return Tensor{given.spec, payload->Copy()};
+  }
+  const auto* file = std::get_if<wire::File>(&given.source);
+  if (file == nullptr) return Invalid("a model's weights are given by `file` or in place");
+  ASSIGN_OR_RETURN(const fs::path path, PathInside(folder, file->path));
+  ASSIGN_OR_RETURN(Tensor tensor, ReadNpy(path));
+  tensor.spec.quantization = given.spec.quantization;
+  ASSIGN_OR_RETURN(tensor.spec, CheckSpec("weights", std::move(tensor.spec)));
+  return tensor;
+}
+
+absl::StatusOr<std::vector<std::string>> ReadLabels(const fs::path& folder,
+                                                    const std::string& name) {
+  ASSIGN_OR_RETURN(const fs::path path, PathInside(folder, name));
+  ASSIGN_OR_RETURN(const std::string text, ReadText(path));
+  std::vector<std::string> labels;
+  v1::GetModelResponse response;
+  for (const absl::string_view line :
+       absl::StrSplit(absl::StripTrailingAsciiWhitespace(text), '\n')) {
+    response.add_labels(labels.emplace_back(absl::StripAsciiWhitespace(line)));
+  }
+  // Clients would fail to parse such a response just the same.
+  if (!response.ParseFromString(response.SerializeAsString())) {
+    return Invalid(path.string(), " is not UTF-8");
+  }
+  return labels;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<fs::path>> ListModelFolders(const fs::path& root) {
+  std::error_code error;
+  if (fs::exists(root / kModelFileName, error)) return std::vector{fs::canonical(root, error)};
+  std::vector<fs::path> folders;
+  for (fs::directory_iterator entry(root, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    // Volumes, archives and tools leave such folders around.
+    const bool foreign = name.starts_with('.') || name.starts_with("__") || name == "lost+found";
+    std::error_code dangling;
+    if (!foreign && entry->is_directory(dangling)) folders.push_back(entry->path());
+  }
+  if (error) return Invalid("cannot list the models in ", root.string(), ": ", error.message());
+  if (folders.empty()) {
+    return Invalid(root.string(), " holds no model; each is a folder with a ", kModelFileName);
+  }
+  std::ranges::sort(folders);
+  return folders;
+}
+
+absl::StatusOr<ModelFile> ReadModelFile(const fs::path& path) {
+  const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
+  ASSIGN_OR_RETURN(const std::string text, ReadText(path));
+  ASSIGN_OR_RETURN(const v1::Model message, ParseModel(text));
+  ModelFile model;
+  model.description = message.description();
+  if (message.steps().empty()) return Invalid("it has no steps");
+  for (const v1::ModelTensor& input : message.inputs()) {
+    ASSIGN_OR_RETURN(model.inputs.emplace_back(), ReadPort(input));
+  }
+  ASSIGN_OR_RETURN(wire::WireRequest steps, wire::DecodeModelSteps(message));
+  model.pipeline = std::move(steps.pipeline);
+  for (const wire::WireTensor& given : steps.inputs) {
+    absl::StatusOr<Tensor> tensor = ReadWeights(folder, given);
+    if (!tensor.ok()) return WithContext(Printable(given.name), tensor.status());
+    model.weights.emplace_back(given.name, *std::move(tensor));
+  }
+  if (!message.labels_file().empty()) {
+    ASSIGN_OR_RETURN(model.labels, ReadLabels(folder, message.labels_file()));
+  }
+  return model;
+}
+
+}  // namespace opserve
