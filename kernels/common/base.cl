@@ -64,8 +64,10 @@ INLINE bool inside(index_t i, index_t length) { return (uindex_t)i < (uindex_t)l
 // Loads and stores of n lanes that need only the alignment of one.
 #define vload1(offset, p) ((p)[offset])
 #define vstore1(v, offset, p) ((p)[offset] = (v))
-#define LOAD(n, p) PASTE(vload, n)(0, p)
-#define STORE(n, v, p) PASTE(vstore, n)(v, 0, p)
+#define LOAD_N(n, p) vload##n(0, p)
+#define STORE_N(n, v, p) vstore##n(v, 0, p)
+#define LOAD(n, p) LOAD_N(n, p)
+#define STORE(n, v, p) STORE_N(n, v, p)
 
 // The same on global memory that is aligned to the whole vector, which a GPU moves in one access.
 #define LOAD_ALIGNED(type, n, p) (*(global const VEC(type, n)*)(p))

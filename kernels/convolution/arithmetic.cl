@@ -43,7 +43,6 @@ typedef VEC(SUM, 8) sum8;
 #define PASS_BUFFERS x, weights, bias, table, y
 
 // What a sum needs of its filter, or of n neighbouring filters.
-#define FILTERS(n) PASTE(Filters, n)
 #define DEFINE_FILTERS(n)                                                                       \
   typedef struct {                                                                              \
     VEC(BIAS, n) bias;                                                                          \
@@ -68,7 +67,7 @@ DEFINE_FILTERS(8)
 #if !QUANTIZED
 #define X_VALUE(n, bits, c) DECODE(X, n, bits)
 #define W_VALUE(n, bits, filters) DECODE(X, n, bits)
-#define START(n, filters) DECODE(X, n, (filters).bias)
+#define START(n, filters) (DECODE(X, n, (filters).bias))
 #define DEFINE_FINISH(n)                                                                      \
   INLINE VEC(STORED(X), n) finish_##n(VEC(SUM, n) sum, VEC(BIAS, n) bias,                     \
                                       VEC(float, n) multiplier, const ConvolutionParams* c) { \
@@ -103,7 +102,7 @@ DEFINE_FINISH(8)
 
 // `filters` holds n filters, or one that serves all lanes.
 #define FINISH(n, sum, filters, c) \
-  PASTE(finish_, n)(sum, (VEC(BIAS, n))(filters).bias, (VEC(float, n))(filters).multiplier, c)
+  PASTE(finish_, n)(sum, (VEC(BIAS, n))((filters).bias), (VEC(float, n))((filters).multiplier), c)
 
 // The stored form of a real zero.
 #define X_ZERO(c) ((x_t)(QUANTIZED ? (c)->x_zero_point : 0))

@@ -82,6 +82,9 @@ std::filesystem::path DefaultCacheDir() {
 
 void ConfigureDrivers(const std::filesystem::path& cache_dir) {
   if (!cache_dir.empty()) setenv("POCL_CACHE_DIR", (cache_dir / "pocl").c_str(), /*replace=*/0);
+  // Otherwise PoCL compiles each kernel again at its first launch, and stalls every queue
+  // meanwhile.
+  setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", /*replace=*/0);
 }
 
 std::vector<DeviceInfo> ListDevices() {

@@ -79,11 +79,10 @@ ProgramCache::Result ProgramCache::Build(const ProgramSpec& spec) {
   Result program = FromSource(source, options);
   if (!program.ok()) return WithContext(KeyOf(spec), program.status());
   ++built_;
-  if (disk_.enabled()) {
-    const cl::Program::Binaries binaries = (*program)->getInfo<CL_PROGRAM_BINARIES>();
-    if (binaries.size() == 1 && !binaries[0].empty()) {
-      disk_.Store(disk_key, std::string(binaries[0].begin(), binaries[0].end()));
-    }
+  // Asking for the binary also makes PoCL generate machine code now, and not at the first launch.
+  const cl::Program::Binaries binaries = (*program)->getInfo<CL_PROGRAM_BINARIES>();
+  if (binaries.size() == 1 && !binaries[0].empty()) {
+    disk_.Store(disk_key, std::string(binaries[0].begin(), binaries[0].end()));
   }
   return program;
 }
