@@ -1,0 +1,30 @@
+"""Runs one suite of benchmarks, prints a table and writes build/bench/SUITE.json."""
+
+import argparse
+import importlib
+
+# Each module has main(argv). Only the chosen one is imported, since some need PyTorch.
+SUITES = {
+    "kernels": ("bench.kernels.suite", "each operator's kernels on the device"),
+    "transport": ("bench.transport", "moving tensors, beside a gRPC echo and pinned copies"),
+    "batching": ("bench.batching", "many callers, beside the same server with batching off"),
+    "network": ("bench.network", "MobileNetV1, beside PyTorch or ONNX Runtime in-process"),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        "bench/run",
+        description=__doc__,
+        epilog="suites:\n" + "".join(f"  {name:12}{what}\n" for name, (_, what) in SUITES.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("suite", choices=SUITES, metavar="SUITE")
+    parser.add_argument("options", nargs=argparse.REMAINDER, help="see bench/run SUITE --help")
+    arguments = parser.parse_args()
+    module, _ = SUITES[arguments.suite]
+    importlib.import_module(module).main(arguments.options)
+
+
+if __name__ == "__main__":
+    main()
