@@ -1,0 +1,207 @@
+#include "client/lib/run.h"
+
+#include <algorithm>
+
+#include "client/lib/control.h"
+#include "client/lib/region.h"
+#include "client/lib/stream_link.h"
+#include "core/status_macros.h"
+#include "opserve/v1/pipeline.pb.h"
+#include "wire/errors.h"
+#include "wire/framing.h"
+#include "wire/methods.h"
+#include "wire/operations.h"
+
+namespace opserve::client_internal {
+namespace {
+
+using Result = absl::StatusOr<Response>;
+
+size_t PayloadBytes(const wire::WireRequest& request) {
+  size_t size = 0;
+  for (const wire::WireTensor& input : request.inputs) {
+    if (const auto* payload = std::get_if<wire::Payload>(&input.source)) size += payload->size();
+  }
+  return size;
+}
+
+absl::StatusOr<std::unique_ptr<google::protobuf::Message>> EncodeUnary(
+    const Job& job, const wire::WireRequest& request, wire::Payloads& payloads) {
+  if (job.own_rpc() == nullptr) {
+    auto message = std::make_unique<v1::RunRequest>();
+    RETURN_IF_ERROR(wire::EncodeRunRequest(request, *message, payloads));
+    return message;
+  }
+  const OperatorInfo& info = *job.own_rpc();
+  std::unique_ptr<google::protobuf::Message> message = wire::NewRequest(info);
+  RETURN_IF_ERROR(wire::EncodeOperation(request.pipeline.steps.front().operation, *message));
+  for (size_t i = 0; i < info.operands.size(); ++i) {
+    for (const wire::WireTensor& input : request.inputs) {
+      if (input.name != info.operands[i].name) continue;
+      v1::Tensor& operand = wire::MutableOperand(info, *message, i);
+      wire::EncodeTensor(input, operand, payloads);
+      operand.clear_name();
+    }
+  }
+  return message;
+}
+
+Task<Result> TryUnary(Call& call, const Job& job, const wire::WireRequest& request) {
+  wire::Payloads payloads;
+  const auto message = EncodeUnary(job, request, payloads);
+  if (!message.ok()) co_return message.status();
+  const std::string method = job.own_rpc() != nullptr ? wire::MethodOf(*job.own_rpc()) : wire::kRun;
+  v1::RunResponse response;
+  const auto received = co_await call.TryUnary(method, **message, payloads, response);
+  if (!received.ok()) co_return received.status();
+  co_return job.Decode(response, *received, call.transport().blocks());
+}
+
+// The messages of RunChunked. They only refer to the tensors' bytes.
+absl::StatusOr<std::vector<grpc::ByteBuffer>> EncodeChunked(wire::WireRequest request,
+                                                            size_t message_limit) {
+  std::vector<Bytes> chunks;
+  for (wire::WireTensor& input : request.inputs) {
+    const auto* payload = std::get_if<wire::Payload>(&input.source);
+    if (payload == nullptr || payload->size() == 0) continue;
+    for (const Bytes& piece : payload->pieces()) {
+      std::ranges::move(wire::SplitIntoChunks(piece, message_limit), std::back_inserter(chunks));
+    }
+    input.source = wire::Chunked{};
+  }
+  std::vector<grpc::ByteBuffer> buffers(1 + chunks.size());
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    v1::RunChunkedRequest message;
+    wire::Payloads payloads;
+    if (i == 0) {
+      RETURN_IF_ERROR(wire::EncodeRunRequest(request, *message.mutable_run(), payloads));
+    } else {
+      message.set_chunk(payloads.Attach(chunks[i - 1]));
+    }
+    RETURN_IF_ERROR(wire::Serialize(message, payloads, buffers[i]));
+  }
+  return buffers;
+}
+
+// Puts the messages of RunChunked's answer together.
+class ChunkedAnswer {
+ public:
+  ChunkedAnswer(const Job& job, BlockPool& blocks) : job_(job), blocks_(blocks) {}
+
+  absl::Status Add(const grpc::ByteBuffer& buffer) {
+    v1::RunChunkedResponse message;
+    const absl::StatusOr<wire::Payloads> payloads = wire::Parse(buffer, message);
+    if (!payloads.ok()) return BadAnswer(payloads.status());
+    if (!response_) {
+      ASSIGN_OR_RETURN(response_, job_.Decode(message.run(), *payloads, blocks_, &chunks_));
+      return absl::OkStatus();
+    }
+    const absl::Status status = chunks_.Add(payloads->Get(message.chunk()));
+    return status.ok() ? status : BadAnswer(status);
+  }
+
+  Result Finish() {
+    const absl::Status status = response_ ? chunks_.Finish() : Invalid("it has no message");
+    if (!status.ok()) return BadAnswer(status);
+    return *std::move(response_);
+  }
+
+ private:
+  const Job& job_;
+  BlockPool& blocks_;
+  std::optional<Response> response_;
+  wire::ChunkAssembler chunks_;
+};
+
+Task<Result> TryChunked(Call& call, const Job& job, const wire::WireRequest& request,
+                        size_t message_limit) {
+  const auto buffers = EncodeChunked(request, message_limit);
+  if (!buffers.ok()) co_return buffers.status();
+  Call::Attempt attempt(call);
+  const Transport::StreamRpc rpc =
+      call.transport().PrepareStream(attempt.context(), wire::kRunChunked, call.loop().queue());
+
+  // When an operation fails the call is over, and Finish says why.
+  bool ok = co_await Completion([&](void* tag) { rpc->StartCall(tag); });
+  for (size_t i = 0; ok && i < buffers->size(); ++i) {
+    ok = co_await Completion([&](void* tag) { rpc->Write((*buffers)[i], tag); });
+  }
+  if (ok) co_await Completion([&](void* tag) { rpc->WritesDone(tag); });
+
+  ChunkedAnswer answer(job, call.transport().blocks());
+  absl::Status status;
+  while (status.ok()) {
+    grpc::ByteBuffer buffer;
+    ok = co_await Completion([&](void* tag) { rpc->Read(&buffer, tag); });
+    if (!ok) break;
+    status = answer.Add(buffer);
+  }
+  if (!status.ok()) attempt.context().TryCancel();
+  grpc::Status outcome;
+  co_await Completion([&](void* tag) { rpc->Finish(&outcome, tag); });
+  status.Update(attempt.Conclude(outcome));
+  if (!status.ok()) co_return status;
+  co_return answer.Finish();
+}
+
+Task<Result> Try(Call& call, const Job& job, const wire::WireRequest& request, StreamRoute* stream,
+                 std::optional<size_t> chunk_limit) {
+  if (chunk_limit) return TryChunked(call, job, request, *chunk_limit);
+  if (stream != nullptr) return stream->Try(call, job, request);
+  return TryUnary(call, job, request);
+}
+
+// Gives whether there was any region, and all are registered now.
+Task<bool> RegisterAgain(Call& call, const Job& job) {
+  const std::vector<SharedMemory> parts = job.SharedParts();
+  for (const SharedMemory& part : parts) {
+    const absl::Status status = co_await Region::Of(part).Register(call);
+    if (!status.ok()) co_return false;
+  }
+  co_return !parts.empty();
+}
+
+}  // namespace
+
+Task<Result> RunJob(Call& call, Job& job, StreamRoute* stream) {
+  std::optional<size_t> chunk_limit;
+  bool registered = false;
+  while (true) {
+    const absl::StatusOr<wire::WireRequest> request = job.ToWire();
+    if (!request.ok()) co_return request.status();
+    const size_t limit = call.transport().message_limit();
+    if (chunk_limit || PayloadBytes(*request) >= limit) chunk_limit = limit;
+
+    Result result = co_await Try(call, job, *request, stream, chunk_limit);
+    if (result.ok()) co_return result;
+    const absl::Status& error = result.status();
+
+    if (job.Carry(MissingTensors(error))) continue;
+    if (wire::NeedsChunks(error)) {
+      const absl::StatusOr<ServerInfo> info = co_await GetInfo(call);
+      if (!info.ok()) co_return info.status();
+      if (chunk_limit && *chunk_limit <= call.transport().message_limit()) co_return result;
+      chunk_limit = call.transport().message_limit();
+      continue;
+    }
+    if (ReasonOf(error) == Reason::kRegionNotFound && !registered) {
+      registered = co_await RegisterAgain(call, job);
+      if (registered) continue;
+    }
+    const absl::Status verdict = co_await call.BackOff(error);
+    if (!verdict.ok()) co_return verdict;
+    registered = false;
+  }
+}
+
+Detached RunJobAsync(Background::Pass pass, Transport& transport, Job job, CallOptions options,
+                     std::stop_token owner, std::function<void(Result)> done, StreamRoute* stream) {
+  Call call(transport, pass->loop(), options, std::move(owner));
+  Result result = co_await RunJob(call, job, stream);
+  // A call that fails before it is sent is still within its caller.
+  if (!result.ok()) co_await pass->loop().Sleep(Clock::duration::zero());
+  if (result.ok() && options.execution != nullptr) *options.execution = result->execution;
+  done(std::move(result));
+}
+
+}  // namespace opserve::client_internal

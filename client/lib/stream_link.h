@@ -1,0 +1,35 @@
+// Attempts that share one RunStream call.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <stop_token>
+
+#include "client/lib/call.h"
+#include "client/lib/job.h"
+
+namespace opserve::client_internal {
+
+// Opens a RunStream call at the first attempt, and another whenever that has ended. Thread-safe.
+class StreamRoute {
+ public:
+  // `stop` ends the call.
+  StreamRoute(Background& background, std::stop_token stop)
+      : background_(background), stop_(std::move(stop)) {}
+
+  // One attempt. `call` runs on the background's loop, and its coroutine holds a pass.
+  Task<absl::StatusOr<Response>> Try(Call& call, const Job& job, const wire::WireRequest& request);
+
+ private:
+  class Link;
+  std::shared_ptr<Link> OpenLink(Transport& transport);
+
+  Background& background_;
+  const std::stop_token stop_;
+  std::atomic<uint64_t> next_id_ = 0;
+
+  std::mutex mutex_;  // Guards `link_`.
+  std::weak_ptr<Link> link_;
+};
+
+}  // namespace opserve::client_internal
