@@ -39,7 +39,7 @@ INLINE V(float) to_odd_float(real v) {
 #elif !IS_FLOAT(X) && !X_QUANTIZED && BYTES(X) >= 4
 INLINE V(float) to_odd_float(xv x) {
   typedef V(UNSIGNED_OF(X)) bits;
-  const bits size = abs(x);
+  const bits size = x < (xv)0 ? -BITS(UNSIGNED_OF(X), x) : BITS(UNSIGNED_OF(X), x);
   const bits kept = (bits)(8 * BYTES(X) - 24);
   const bits unit = (bits)1 << (kept - MIN(clz(size), kept));
   const bits lost = size & (unit - (bits)1);

@@ -1,0 +1,15 @@
+// What a device can do at best, measured with kernels that do nothing else.
+#pragma once
+
+#include "kernels/runtime/queue.h"
+
+namespace opserve::bench {
+
+struct Limits {
+  double copy_rate = 0;  // Bytes read plus bytes written, in a second.
+  double fma_rate = 0;   // f32 multiply-adds in a second.
+};
+
+absl::StatusOr<Limits> MeasureLimits(Device& device, Queue& queue);
+
+}  // namespace opserve::bench
