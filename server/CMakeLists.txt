@@ -27,7 +27,6 @@ opserve_library(
 opserve_library(
   opserve_server
   SOURCES models/model.cc
-          models/model_file.cc
           native/native_api.cc
           native/run.cc
           native/run_chunked.cc
@@ -41,8 +40,8 @@ opserve_library(
           service/admission.cc
           service/prepare.cc
           service/service.cc
-  PUBLIC opserve_engine opserve_wire
-  PRIVATE opserve_health_proto opserve_npy ${GRPC_REFLECTION})
+  PUBLIC opserve_engine opserve_model_file opserve_wire
+  PRIVATE opserve_health_proto ${GRPC_REFLECTION})
 
 opserve_program(
   opserved

@@ -70,7 +70,8 @@ absl::StatusOr<Model> LoadModel(const std::filesystem::path& folder, Device& dev
                                 Planner& planner, Engine& engine) {
   const std::string name = folder.filename();
   if (FindOperator(name).ok()) return Invalid("a model cannot have the name of an operator");
-  ASSIGN_OR_RETURN(ModelFile file, ReadModelFolder(folder));
+  ASSIGN_OR_RETURN(ModelFile file, ReadModelFile(folder / kModelFileName));
+  if (file.inputs.empty()) return Invalid("it declares no inputs");
   Model model{.plan = {name, std::move(file.pipeline), {}},
               .weights = {},
               .description = std::move(file.description),

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "formats/model_file.h"
 #include "server/engine/engine.h"
-#include "server/models/model_file.h"
 #include "server/plan/planner.h"
 #include "wire/requests.h"
 
