@@ -23,7 +23,9 @@ struct Side {
 
 // Common conversions, those where rounding twice would show, and each kind of quantized one.
 bool IsChosen(Side x, Side y) {
-  constexpr std::array<std::array<Side, 2>, 22> kChosen{{
+  constexpr std::array<std::array<Side, 2>, 24> kChosen{{
+      {{{kU8}, {kS8}}},
+      {{{kS16}, {kU64}}},
       {{{kU8}, {kF32}}},
       {{{kF32}, {kF16}}},
       {{{kF16}, {kF32}}},
@@ -53,7 +55,7 @@ bool IsChosen(Side x, Side y) {
 bool IsCovering(Side x, Side y) {
   const int distance = (static_cast<int>(y.type) - static_cast<int>(x.type) + 13) % 13;
   const bool plain = x.scaling == kPlain && y.scaling == kPlain;
-  return IsChosen(x, y) || (plain && (distance == 1 || distance == 6));
+  return IsChosen(x, y) || (plain && distance == 7);
 }
 
 Quantization DrawQuantization(Draw& draw, Side side, const Shape& shape) {

@@ -32,8 +32,10 @@ bool IsQuantizationAxis(const TensorSpec& x, int axis) {
 Case DrawPad(Draw& draw, int size, PadMode mode) {
   const TensorSpec x = DrawMovable(draw, size, draw.AnyShape());
   PadOptions options{Shape(x.rank()), Shape(x.rank()), mode};
-  // How many times larger y may still become.
-  int64_t growth = std::max<int64_t>(draw.Budget() / std::max<int64_t>(x.elements(), 1), 6);
+  // How many times larger y may still become. An empty axis may not stay empty.
+  int64_t elements = 1;
+  for (const int64_t length : x.shape) elements *= std::max<int64_t>(length, 1);
+  int64_t growth = std::max<int64_t>(draw.Budget() / elements, 6);
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
     const int64_t length = x.shape[axis];
     const int64_t must_keep = mode == PadMode::kConstant ? 0 : 1;
