@@ -1,0 +1,66 @@
+"""The server's benchmarks run from end to end and report in the agreed form. No time is judged."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from bench.measure import Case, Load, Sample, take_turns
+from bench.report import Row
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture
+def bench(environment, tmp_path):
+    return lambda *words: subprocess.run(
+        [sys.executable, "-m", "bench", *words],
+        cwd=ROOT,
+        env={**environment, "OPSERVE_BENCH_OUTPUT": str(tmp_path)},
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+
+
+@pytest.mark.parametrize(("suite", "cases"), [("transport", 4), ("batching", 3), ("network", 4)])
+def test_a_suite_prints_and_writes_every_case(bench, tmp_path, suite, cases):
+    result = bench(suite, "--quick", "--device=cpu")
+    assert result.returncode == 0, result.stderr
+
+    report = json.loads((tmp_path / f"{suite}.json").read_text())
+    assert f"{suite} on {report['device']}\n" in result.stdout
+    assert len({row["case"] for row in report["rows"]}) == cases
+    for row in report["rows"]:
+        assert row["case"] in result.stdout
+        for side in ("ours", "peer"):
+            assert row[side] > 0
+            assert 0 < row[f"{side}_p50"] <= row[f"{side}_p99"]
+        if row["peer_name"] == "batching off":
+            assert row["peer_batch_size"] == 1
+
+
+def test_server_flags_reach_the_server(bench, tmp_path):
+    result = bench("batching", "--quick", "--only=stream", "--server-flag=--max_batch_size=1")
+    assert result.returncode == 0, result.stderr
+    [row] = json.loads((tmp_path / "batching.json").read_text())["rows"]
+    assert row["ours_batch_size"] == 1
+
+
+def test_sides_take_turns_and_the_median_turn_counts():
+    order = []
+
+    def side(name, rates):
+        return lambda load: order.append(name) or Sample(rates.pop(), 1, 2)
+
+    case = Case("", "", side("a", [5, 90, 7]), side("b", [3, 1, 2]), Load(0, 1), None, rounds=3)
+    ours, peer = take_turns(case, quick=False)
+    assert "".join(order) == "abbaab"
+    assert (case.seconds(ours), case.seconds(peer)) == (1 / 7, 1 / 2)
+
+
+def test_a_target_is_a_speed_relative_to_the_peer():
+    assert Row("", ours=2, peer=3, target=1.5).as_json()["met"] is True
+    assert Row("", ours=3, peer=2, target=1.5).as_json()["met"] is False
