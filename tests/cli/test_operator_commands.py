@@ -112,7 +112,7 @@ def test_summary(opserve):
     )
 
 
-def test_store_spares_the_upload(opserve):
+def test_store_names_tensors_by_content(opserve):
     x, weights = normal(2, 9), normal(7, 9)
     first = opserve("store", weights)
     assert re.fullmatch("[0-9a-f]{64}\n", first)
@@ -120,6 +120,15 @@ def test_store_spares_the_upload(opserve):
     assert opserve("store", weights + 1) != first
     y = opserve.result("pointwise-conv", x, "--weights", weights, "--stored-weights")
     np.testing.assert_allclose(y, x @ weights.T, atol=1e-5)
+
+
+def test_placement_flags_reach_the_server(offline, start_server):
+    opserve = offline.at(start_server())
+    job = ("pointwise-conv", normal(2, 9), "--weights", normal(7, 9))
+    for flags, held in [([], 0), (["--stored-weights"], 1), (["--stored-inputs"], 2)]:
+        opserve(*job, *flags)
+        assert re.search(rf"^  stored_tensors +{held}$", opserve("info"), re.M)
+    assert "--shared_memory" in opserve.error(*job, "--shared-memory")
 
 
 @pytest.mark.parametrize(
