@@ -72,8 +72,9 @@ Quantization AddFilters(Draw& draw, Kind kind, const Quantization& x, Shape shap
     inputs.push_back(biased ? std::optional(draw.Values({kind.x, {filters}})) : std::nullopt);
     return {};
   }
+  const int64_t taps = weights.elements() / filters;
   // Real results of about 4 meet the bounds of every activation.
-  const double spread = 1e4 * std::sqrt(static_cast<double>(weights.elements() / filters));
+  const double spread = 1e4 * std::sqrt(static_cast<double>(taps));
   weights.quantization =
       draw.OneIn(2) ? draw.PerAxis(weights, filter_axis) : draw.PerTensor(kind.weights);
   for (float& scale : weights.quantization.scale) {

@@ -72,7 +72,10 @@ class Reduction {
       }
       sum += term;
     }
-    if (truncate) return Expected::Exactly(static_cast<Real>(sum / count_));
+    if (truncate) {
+      const Wide toward_zero = sum / count_;
+      return Expected::Exactly(static_cast<Real>(toward_zero));
+    }
 
     const int64_t divisor = kind_ == Kind::kMean ? count_ : 1;
     const int64_t zero_point = y_.quantization.ZeroPointAt(0);
