@@ -1,8 +1,9 @@
 // Times the cases that bench/kernels/suite.py describes on standard input. It prints lines of JSON:
-// the device and its limits, and then each case's result.
+// the device and its limits, and then each case's result. Without `seconds` it only builds the
+// programs.
 
-#include <atomic>
 #include <iostream>
+#include <list>
 #include <nlohmann/json.hpp>
 #include <thread>
 
@@ -10,6 +11,7 @@
 #include "bench/kernels/workload.h"
 #include "core/status_macros.h"
 #include "opserve/attributes.h"
+#include "opserve/errors.h"
 
 namespace opserve::bench {
 namespace {
@@ -18,7 +20,7 @@ using nlohmann::json;
 
 absl::StatusOr<Case> ParseCase(const json& text) {
   ASSIGN_OR_RETURN(const OperatorInfo* info, FindOperator(text.at("op").get<std::string>()));
-  Case c{info->defaults, {}, text.at("tuning")};
+  Case c{text.at("name"), info->defaults, {}, text.at("tuning")};
   for (const auto& [name, value] : text.at("attributes").items()) {
     RETURN_IF_ERROR(SetAttribute(c.operation, name, value.get<std::string>()));
   }
@@ -31,19 +33,32 @@ absl::StatusOr<Case> ParseCase(const json& text) {
   return c;
 }
 
-// Errors are left for the case itself to report.
-void BuildPrograms(const Workload& workload, const std::vector<Case>& cases) {
-  std::atomic<size_t> next = 0;
-  std::vector<std::jthread> builders(std::thread::hardware_concurrency());
-  for (std::jthread& builder : builders) {
-    builder = std::jthread([&] {
-      for (size_t i = next++; i < cases.size(); i = next++) workload.Load(cases[i]).IgnoreError();
-    });
-  }
+void ShowProgress(absl::string_view activity, size_t done, size_t all) {
+  std::cerr << "\r" << activity << " " << done << " of " << all << (done == all ? "\n" : "");
 }
 
-json Result(Workload& workload, const Case& c, const json& job) {
-  const absl::StatusOr<double> seconds = workload.Time(c, job.at("check"), job.at("seconds"));
+absl::Status CheckAll(Workload& workload, const std::vector<Case>& cases) {
+  std::list<std::pair<const Case*, std::future<absl::Status>>> verdicts;
+  for (size_t next = 0; next < cases.size() || !verdicts.empty();) {
+    if (next < cases.size() && verdicts.size() < std::thread::hardware_concurrency()) {
+      ASSIGN_OR_RETURN(std::future<absl::Status> verdict, workload.Check(cases[next]));
+      verdicts.emplace_back(&cases[next++], std::move(verdict));
+      ShowProgress("Checking", next, cases.size());
+      continue;
+    }
+    auto [c, verdict] = std::move(verdicts.front());
+    verdicts.pop_front();
+    if (verdict.wait_for(std::chrono::milliseconds(1)) == std::future_status::ready) {
+      RETURN_IF_ERROR(WithContext(c->name, verdict.get()));
+    } else {
+      verdicts.emplace_back(c, std::move(verdict));
+    }
+  }
+  return absl::OkStatus();
+}
+
+json Result(Workload& workload, const Case& c, double budget_seconds) {
+  const absl::StatusOr<double> seconds = workload.Time(c, budget_seconds);
   if (!seconds.ok()) return {{"error", seconds.status().ToString()}};
   const TensorSpec y = *OutputOf(c.operation, c.operands);
   return {{"seconds", *seconds},
@@ -69,7 +84,9 @@ absl::Status Run(const json& job) {
     ASSIGN_OR_RETURN(cases.emplace_back(), ParseCase(text));
   }
   Workload workload(*device, *queue);
-  BuildPrograms(workload, cases);
+  for (const Case& c : cases) workload.Load(c).IgnoreError();  // The case itself reports it.
+  if (!job.contains("seconds")) return absl::OkStatus();
+  if (job.at("check")) RETURN_IF_ERROR(CheckAll(workload, cases));
   ASSIGN_OR_RETURN(const Limits limits, MeasureLimits(*device, *queue));
   std::cout << json{{"device", info.name},
                     {"kind", info.kind},
@@ -77,7 +94,10 @@ absl::Status Run(const json& job) {
                     {"copy_rate", limits.copy_rate},
                     {"fma_rate", limits.fma_rate}}
             << std::endl;
-  for (const Case& c : cases) std::cout << Result(workload, c, job) << std::endl;
+  for (size_t i = 0; i < cases.size(); ++i) {
+    std::cout << Result(workload, cases[i], job.at("seconds")) << std::endl;
+    ShowProgress("Timing", i + 1, cases.size());
+  }
   return absl::OkStatus();
 }
 

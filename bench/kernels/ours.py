@@ -1,8 +1,10 @@
 """Times opserve's kernels with the program kernels_bench."""
 
 import json
+import os
 import subprocess
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -33,6 +35,11 @@ def measure(
         asdict(case) | {"attributes": {k: as_text(v) for k, v in case.attributes.items()}}
         for case in cases
     ]
+    # Drivers compile one program at a time, so several processes fill the cache first.
+    builders = min(os.cpu_count() or 1, len(cases))
+    shares = [described[i::builders] for i in range(builders)]
+    with ThreadPoolExecutor(builders) as pool:
+        list(pool.map(lambda share: run(program, {"device": device, "cases": share}), shares))
     job = {"device": device, "cases": described, "check": check, "seconds": seconds}
     limits, *results = run(program, job)
     for result in results:

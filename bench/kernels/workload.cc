@@ -20,64 +20,72 @@ absl::StatusOr<LoadedPlan> Workload::Load(const Case& c) const {
   return device_.Load(std::move(plan));
 }
 
-absl::StatusOr<const Workload::Data*> Workload::DataFor(const TensorSpec& x, int64_t copies) {
+absl::Status Workload::AddX(const TensorSpec& x, size_t copies, Ready& ready) {
   Data& data = data_[x.dtype];
   if (std::ssize(data.host.view()) < x.bytes()) {
-    data.host = reference::RandomTensor({x.dtype, {x.elements()}}, /*seed=*/1).bytes;
+    data = {reference::RandomTensor({x.dtype, {x.elements()}}, /*seed=*/1).bytes, {}};
   }
-  if (std::ssize(data.copies) == copies && data.copies[0].size == x.bytes()) return &data;
-  data.copies.clear();
-  while (std::ssize(data.copies) < copies) {
-    ASSIGN_OR_RETURN(data.copies.emplace_back(), device_.Allocate(x.bytes()));
-    RETURN_IF_ERROR(queue_.Write(data.host.view().first(x.bytes()), data.copies.back()));
+  ready.inputs.emplace_back(Tensor{x, data.host.Slice(0, x.bytes())});
+  data.copies.resize(std::max(data.copies.size(), copies));
+  for (Buffer& copy : std::span(data.copies).first(copies)) {
+    if (copy.size < x.bytes()) {
+      ASSIGN_OR_RETURN(copy, device_.Allocate(x.bytes()));
+      RETURN_IF_ERROR(queue_.Write(ready.inputs[0]->bytes.view(), copy));
+    }
+    ready.xs.push_back(copy);
   }
-  return &data;
+  return absl::OkStatus();
 }
 
-absl::Status Workload::Check(const Case& c, std::vector<std::optional<Tensor>> inputs,
-                             const TensorSpec& y, const Buffer& output) {
-  ASSIGN_OR_RETURN(const Buffer host, device_.AllocateHost(y.bytes()));
-  RETURN_IF_ERROR(queue_.Read(output, 0, host.host_view()));
-  RETURN_IF_ERROR(queue_.Finish().status());
-  // A sample, of fewer elements where each takes many terms.
-  const double terms = ArithmeticOf(c.operation, c.operands, y) / static_cast<double>(y.elements());
-  const auto sample = static_cast<int64_t>(std::clamp(4e6 / terms, 2.0, 4096.0));
-  return reference::CheckResult(c.operation, inputs, {y, {host.host_view(), host.owner}},
-                                {.max_elements = sample});
-}
-
-absl::StatusOr<double> Workload::Time(const Case& c, bool check, double budget_seconds) {
-  const TensorSpec& x = *c.operands[0];
-  ASSIGN_OR_RETURN(const TensorSpec y, OutputOf(c.operation, c.operands));
-  ASSIGN_OR_RETURN(const LoadedPlan plan, Load(c));
-  const int64_t copies = std::min<int64_t>(kRotatedBytes / (x.bytes() + y.bytes()) + 1, 256);
-  ASSIGN_OR_RETURN(const Data* const data, DataFor(x, copies));
-
-  std::vector<std::optional<Tensor>> inputs{Tensor{x, data->host.Slice(0, x.bytes())}};
-  std::vector<Buffer> operands(c.operands.size());
+absl::StatusOr<Workload::Ready> Workload::Prepare(const Case& c, bool rotate) {
+  Ready ready;
+  ASSIGN_OR_RETURN(ready.y, OutputOf(c.operation, c.operands));
+  ASSIGN_OR_RETURN(ready.plan, Load(c));
+  const int64_t bytes = c.operands[0]->bytes() + ready.y.bytes();
+  const size_t copies = rotate ? std::min<int64_t>(kRotatedBytes / bytes + 1, 256) : 1;
+  RETURN_IF_ERROR(AddX(*c.operands[0], copies, ready));
+  ready.operands.resize(c.operands.size());
   for (size_t i = 1; i < c.operands.size(); ++i) {
     const bool bias = c.operands[i]->dtype == DType::kS32;
-    inputs.emplace_back(reference::RandomTensor(
+    ready.inputs.emplace_back(reference::RandomTensor(
         *c.operands[i], i,
         bias ? reference::RandomValues{-1000, 1000} : reference::RandomValues{}));
-    ASSIGN_OR_RETURN(operands[i], device_.Allocate(c.operands[i]->bytes()));
-    RETURN_IF_ERROR(queue_.Write(inputs[i]->bytes.view(), operands[i]));
+    ASSIGN_OR_RETURN(ready.operands[i], device_.Allocate(c.operands[i]->bytes()));
+    RETURN_IF_ERROR(queue_.Write(ready.inputs[i]->bytes.view(), ready.operands[i]));
   }
-  std::vector<Buffer> outputs;
-  std::vector<Buffer> scratch;
-  for (int64_t i = 0; i < copies; ++i) {
-    ASSIGN_OR_RETURN(outputs.emplace_back(), device_.Allocate(y.bytes()));
+  while (ready.ys.size() < copies) {
+    ASSIGN_OR_RETURN(ready.ys.emplace_back(), device_.Allocate(ready.y.bytes()));
   }
-  for (const int64_t bytes : plan.plan.scratch_bytes) {
-    ASSIGN_OR_RETURN(scratch.emplace_back(), device_.Allocate(bytes));
+  for (const int64_t size : ready.plan.plan.scratch_bytes) {
+    ASSIGN_OR_RETURN(ready.scratch.emplace_back(), device_.Allocate(size));
   }
-  const auto run = [&](int64_t call) {
-    operands[0] = data->copies[call % copies];
-    return queue_.Run(plan, {operands, outputs[call % copies], scratch});
-  };
-  for (int64_t call = 0; call < copies; ++call) RETURN_IF_ERROR(run(call));
-  if (check) RETURN_IF_ERROR(Check(c, inputs, y, outputs[0]));
-  return MedianSeconds(queue_, budget_seconds, run);
+  for (size_t call = 0; call < copies; ++call) RETURN_IF_ERROR(Enqueue(ready, call));
+  RETURN_IF_ERROR(queue_.Finish().status());
+  return ready;
+}
+
+absl::Status Workload::Enqueue(Ready& ready, size_t call) {
+  const size_t turn = call % ready.xs.size();
+  ready.operands[0] = ready.xs[turn];
+  return queue_.Run(ready.plan, {ready.operands, ready.ys[turn], ready.scratch});
+}
+
+absl::StatusOr<std::future<absl::Status>> Workload::Check(const Case& c) {
+  ASSIGN_OR_RETURN(const Ready ready, Prepare(c, /*rotate=*/false));
+  ASSIGN_OR_RETURN(const Buffer host, device_.AllocateHost(ready.y.bytes()));
+  RETURN_IF_ERROR(queue_.Read(ready.ys[0], 0, host.host_view()));
+  RETURN_IF_ERROR(queue_.Finish().status());
+  // A sample, of fewer elements where each takes many terms.
+  const double terms =
+      ArithmeticOf(c.operation, c.operands, ready.y) / static_cast<double>(ready.y.elements());
+  const reference::CheckOptions sample{static_cast<int64_t>(std::clamp(1e6 / terms, 2.0, 4096.0))};
+  return std::async(std::launch::async, reference::CheckResult, c.operation, ready.inputs,
+                    Tensor{ready.y, {host.host_view(), host.owner}}, sample);
+}
+
+absl::StatusOr<double> Workload::Time(const Case& c, double budget_seconds) {
+  ASSIGN_OR_RETURN(Ready ready, Prepare(c, /*rotate=*/true));
+  return MedianSeconds(queue_, budget_seconds, [&](int64_t call) { return Enqueue(ready, call); });
 }
 
 }  // namespace opserve::bench

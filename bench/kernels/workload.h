@@ -1,6 +1,7 @@
 // Checks and times one operator on random data that is already on the device.
 #pragma once
 
+#include <future>
 #include <map>
 
 #include "kernels/operators.h"
@@ -10,6 +11,7 @@
 namespace opserve::bench {
 
 struct Case {
+  std::string name;
   Operation operation;
   Operands operands;
   std::map<std::string, int> tuning;
@@ -22,19 +24,33 @@ class Workload {
   // The plan that the server would make.
   absl::StatusOr<LoadedPlan> Load(const Case& c) const;
 
-  // Fails if the result is wrong. Otherwise gives the median seconds of a run.
-  absl::StatusOr<double> Time(const Case& c, bool check, double budget_seconds);
+  // Runs the case once. The result is judged on another thread, since a reference is slow.
+  absl::StatusOr<std::future<absl::Status>> Check(const Case& c);
+
+  // The median seconds of a run.
+  absl::StatusOr<double> Time(const Case& c, double budget_seconds);
 
  private:
-  // Random elements of one type, which all cases of that type share.
+  // Random elements of one type, which all cases of that type share. Each copy holds the start.
   struct Data {
     Bytes host;
     std::vector<Buffer> copies;
   };
 
-  absl::StatusOr<const Data*> DataFor(const TensorSpec& x, int64_t copies);
-  absl::Status Check(const Case& c, std::vector<std::optional<Tensor>> inputs, const TensorSpec& y,
-                     const Buffer& output);
+  // A case with all its buffers, and enough copies of x and y to outrun any cache.
+  struct Ready {
+    LoadedPlan plan;
+    TensorSpec y;
+    std::vector<std::optional<Tensor>> inputs;
+    std::vector<Buffer> operands;
+    std::vector<Buffer> xs;
+    std::vector<Buffer> ys;
+    std::vector<Buffer> scratch;
+  };
+
+  absl::Status AddX(const TensorSpec& x, size_t copies, Ready& ready);
+  absl::StatusOr<Ready> Prepare(const Case& c, bool rotate);
+  absl::Status Enqueue(Ready& ready, size_t call);
 
   Device& device_;
   Queue& queue_;
