@@ -4,7 +4,6 @@ import functools
 import hashlib
 import struct
 import sys
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
@@ -28,7 +27,7 @@ _OUR_NAMES = {numpy_name: name for name, numpy_name in _NUMPY_NAMES.items()}
 
 
 @functools.cache
-def dtype_name(dtype: Hashable, subject: str = "the type") -> str:
+def dtype_name(dtype: Any, subject: str = "the type") -> str:
     """Like "f32", for such a name or a type of NumPy or PyTorch. "u8" has eight bits, not bytes."""
     text = str(dtype).removeprefix("torch.")
     if text in _NUMPY_NAMES:
