@@ -1,6 +1,7 @@
 // Each way to ask for a result.
 #include <filesystem>
 #include <fstream>
+#include <thread>
 
 #include "tests/integration/fixture.h"
 

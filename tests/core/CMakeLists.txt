@@ -1,0 +1,4 @@
+opserve_test(
+  core_test
+  SOURCES attributes_test.cc tensor_test.cc
+  PRIVATE opserve_core)
