@@ -66,11 +66,20 @@ class Key {
   std::string bytes_;
 };
 
+// Asking for the last step's output by name is the same request as asking for nothing.
+std::span<const std::string> OrLastStep(std::span<const std::string> outputs,
+                                        const Pipeline& pipeline) {
+  if (!outputs.empty() || pipeline.steps.empty()) return outputs;
+  const std::string& last = pipeline.steps.back().output;
+  return {&last, last.empty() ? 0U : 1U};
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Graph>> Planner::GraphOf(const Pipeline& pipeline,
                                                               std::span<const GraphInput> inputs) {
-  std::string key = Key().Add('p', pipeline.steps, inputs, pipeline.outputs).Take();
+  std::string key =
+      Key().Add('p', pipeline.steps, inputs, OrLastStep(pipeline.outputs, pipeline)).Take();
   if (std::shared_ptr<const Graph> graph = graphs_.Find(key)) return graph;
   return Build(std::move(key), pipeline, inputs);
 }
@@ -79,7 +88,7 @@ absl::StatusOr<std::shared_ptr<const Graph>> Planner::GraphOf(
     const NamedPipeline& named, std::span<const GraphInput> inputs,
     const std::vector<std::string>& outputs) {
   const std::vector<std::string>& wanted = outputs.empty() ? named.pipeline.outputs : outputs;
-  std::string key = Key().Add('n', named.name, inputs, wanted).Take();
+  std::string key = Key().Add('n', named.name, inputs, OrLastStep(wanted, named.pipeline)).Take();
   if (std::shared_ptr<const Graph> graph = graphs_.Find(key)) return graph;
   std::vector<GraphInput> all(inputs.begin(), inputs.end());
   all.insert(all.end(), named.weights.begin(), named.weights.end());
