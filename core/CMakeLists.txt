@@ -1,6 +1,7 @@
 # The vocabulary that client and server share. Knows neither OpenCL nor gRPC.
 opserve_library(
   opserve_core
-  SOURCES attributes.cc errors.cc operation.cc scalar.cc tensor.cc tensor_spec.cc
-  PUBLIC absl::status absl::statusor absl::strings absl::str_format)
+  SOURCES attributes.cc errors.cc operation.cc process.cc scalar.cc tensor.cc tensor_spec.cc
+  PUBLIC absl::status absl::statusor absl::strings absl::str_format
+  PRIVATE absl::synchronization)
 target_include_directories(opserve_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

@@ -6,6 +6,7 @@
 
 #include "core/status_macros.h"
 #include "kernels/runtime/discovery.h"
+#include "opserve/process.h"
 #include "server/flags.h"
 #include "server/log.h"
 #include "server/native/native_api.h"
@@ -92,6 +93,7 @@ absl::Status Serve(const Flags& flags) {
 
 int Main(const Flags& flags) {
   std::signal(SIGPIPE, SIG_IGN);  // Whoever read the ready line may have closed the pipe.
+  TuneProcess();
   StartLogging(flags.log_level);
   ConfigureDrivers(flags.service.cache_dir);
   const absl::Status status = flags.list_devices ? PrintDevices() : Serve(flags);

@@ -1,5 +1,6 @@
 // opserve: the command line of opserved.
 #include "client/cli/commands.h"
+#include "opserve/process.h"
 
 namespace opserve::cli {
 namespace {
@@ -26,5 +27,6 @@ Command Program() {
 }  // namespace opserve::cli
 
 int main(int argc, char** argv) {
+  opserve::TuneProcess();
   return opserve::cli::ParseAndRun(opserve::cli::Program(), {argv + 1, argv + argc});
 }
