@@ -55,7 +55,7 @@ absl::Status Submit(Service& service, const std::shared_ptr<RequestStream>& stre
                             std::move(ticket)](const absl::StatusOr<JobResult>& result) mutable {
     Answer(*stream, id, result, form, std::move(ticket));
   };
-  service.Submit(std::move(prepared));
+  service.Submit(std::move(prepared), /*more_may_follow=*/true);
   return absl::OkStatus();
 }
 

@@ -82,7 +82,7 @@ void RequestStream::OnRead(const grpc::ByteBuffer* message) {
   if (message == nullptr) no_more_requests_ = true;
   const bool taken = !no_more_requests_;
   if (taken) ++requests_;
-  Advance(std::move(lock));  // Another thread can decode the next request meanwhile.
+  Advance(std::move(lock));  // The next request can arrive meanwhile.
   if (taken) on_request_(shared_from_this(), *message);
 }
 

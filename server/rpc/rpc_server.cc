@@ -128,9 +128,13 @@ void RpcServer::Accept(RawService& service, int method, std::shared_ptr<const vo
 void RpcServer::Poll() {
   void* tag = nullptr;
   bool ok = false;
-  while (queue_->Next(&tag, &ok)) {
-    const std::unique_ptr<Call::Tag> run(static_cast<Call::Tag*>(tag));
-    (*run)(ok);
+  const auto run = [&] {
+    if (const std::unique_ptr<Call::Tag> event{static_cast<Call::Tag*>(tag)}) (*event)(ok);
+  };
+  // An operation often completes as it starts, like the read of a message that has arrived. Next
+  // would wake another thread for it; this way it comes back to the thread that started it.
+  while (queue_->DoThenAsyncNext(run, &tag, &ok, gpr_inf_future(GPR_CLOCK_MONOTONIC)) ==
+         grpc::CompletionQueue::GOT_EVENT) {
   }
 }
 

@@ -41,7 +41,7 @@ absl::StatusOr<std::unique_ptr<Service>> Service::Start(DeviceInfo info, Service
   return service;
 }
 
-void Service::Submit(PreparedJob prepared) {
+void Service::Submit(PreparedJob prepared, bool more_may_follow) {
   for (auto& [index, spec] : prepared.to_store) {
     JobInput& input = prepared.job->inputs[index];
     const std::string id = IdOf(spec, input.bytes);
@@ -49,7 +49,8 @@ void Service::Submit(PreparedJob prepared) {
     // The store is only a cache, so a job whose tensor finds no room there still runs.
     input = {.resident = store_.Put(id, tensor).value_or(tensor)};
   }
-  engine_->Submit(std::move(prepared.job), /*alone=*/admission_.counts().requests == 1);
+  const bool alone = !more_may_follow && admission_.counts().requests == 1;
+  engine_->Submit(std::move(prepared.job), alone);
 }
 
 absl::StatusOr<std::string> Service::Store(const wire::WireTensor& tensor, const Caller& caller) {

@@ -58,7 +58,8 @@ class Service {
                                       Ticket& ticket, bool chunked = false);
 
   // The job's `done` may run before this returns.
-  void Submit(PreparedJob prepared);
+  // With `more_may_follow`, it leaves the thread free to read those requests, so that they batch.
+  void Submit(PreparedJob prepared, bool more_may_follow = false);
 
   // Gives the tensor's id.
   absl::StatusOr<std::string> Store(const wire::WireTensor& tensor, const Caller& caller);
