@@ -78,7 +78,8 @@ TEST_F(ClientTransfer, DISABLED_ThreeGibibytes) {
   constexpr int64_t kSize = int64_t{3} << 30;
   const Tensor x = Noise(kSize);
   ASSERT_OK_AND_ASSIGN(const Tensor y,
-                       client().Convert(x, {.y_dtype = DType::kS8, .overflow = Overflow::kWrap}));
+                       client().Convert(x, {.y_dtype = DType::kS8, .overflow = Overflow::kWrap},
+                                        {.timeout = std::chrono::minutes(20)}));
   EXPECT_EQ(y, (Tensor{{DType::kS8, {kSize}}, x.bytes}));
 }
 
