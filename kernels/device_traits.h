@@ -20,7 +20,7 @@ struct DeviceTraits {
   int64_t local_memory_bytes = 32 << 10;
   bool f64 = false;
   bool exact_divide = false;  // It can round an f32 division correctly.
-  bool nvidia = false;        // It takes inline PTX.
+  int nvidia = 0;             // The major compute capability, if it takes inline PTX.
   // GPUs index faster with 32 bits. A tensor with more elements gets a program with 64-bit indices.
   int64_t max_narrow_elements = int64_t{1} << 30;
   // Tiles and group sizes that replace the defaults, by name. None changes a result.

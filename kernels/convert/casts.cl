@@ -83,6 +83,11 @@ INLINE yv from_integer(xv x, const ConvertParams* p) {
   return ENCODE(Y, N, SMALL_TO_FLOAT(N, TO(int, x)));
 #elif IS_FLOAT(Y)
   return ENCODE(Y, N, TO(float, x));  // A float holds every integer in the range of a half.
+#elif !CPU && BYTES(X) <= 2 && BYTES(Y) <= 2
+  // A GPU has no narrow lanes.
+  const V(int) wide = TO(int, x);
+  const V(int) shifted = BYTES(Y) > BYTES(X) ? wide << (int)p->shift : wide >> (int)p->shift;
+  return TO(STORED(Y), p->wrap ? shifted : clamp(shifted, (int)LEAST(Y), (int)MOST(Y)));
 #elif BYTES(Y) > BYTES(X)
   const xv least = (xv)((x_t)p->least), most = (xv)((x_t)p->most);
   const V(UNSIGNED_OF(Y)) widened = TO(UNSIGNED_OF(Y), CLAMP(x, least, most));

@@ -89,13 +89,18 @@ absl::StatusOr<LaunchPlan> PlanConvert(const TensorSpec& x, const TensorSpec& y,
   // On a GPU, the wider side moves 16 bytes at a time.
   const int wider = std::max(SizeOf(from), SizeOf(to));
   const int lanes = IsCpu(device) ? (wider <= 2 ? 16 : 8) : 16 / wider;
-  const int steps = IsCpu(device) ? 32768 / lanes : Tuned(device, "convert.steps", 2);
+  const int steps =
+      IsCpu(device)
+          ? 32768 / lanes
+          : Tuned(device, absl::StrCat("convert.steps.", SizeOf(from), "b", SizeOf(to), "b"),
+                  SizeOf(from) > SizeOf(to) ? 4 : 2);
 
   LaunchPlan plan;
   ConvertParams params{};
   params.count = x.elements() * jobs;
   params.nearest = options.rounding == Rounding::kNearestEven;
   params.shift = options.shift;
+  params.wrap = options.overflow == Overflow::kWrap;
   if (!IsFloat(from)) SetIntegerRange(from, to, options, params);
   if (x.quantized()) {
     params.x_scale = x.quantization.scale[0];
@@ -109,7 +114,7 @@ absl::StatusOr<LaunchPlan> PlanConvert(const TensorSpec& x, const TensorSpec& y,
   const BufferRef y_table = AddChannelTable(y, lanes, plan, params.y_channels);
 
   ProgramBuilder program("convert/convert.cl", device,
-                         GroupSize(device, Tuned(device, "convert.group", 256)), params.count);
+                         GroupSize(device, Tuned(device, "convert.group", 128)), params.count);
   program.DefineType("X", from).DefineType("Y", to).Define("N", lanes).Define("STEPS", steps);
   program.Define("X_QUANTIZED", QuantizationMode(x)).Define("Y_QUANTIZED", QuantizationMode(y));
   plan.launches.push_back(program.Call("convert", {kX, kY, x_table, y_table}, params,

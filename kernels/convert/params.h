@@ -16,6 +16,7 @@ PARAMS(ConvertParams) {
   int64_t count;
   int64_t nearest;  // Round a float to the nearest integer, instead of toward zero.
   int64_t shift;
+  int64_t wrap;
   int64_t least;  // The range of x that does not saturate, as bits of its type.
   int64_t most;
   float x_scale;  // These four serve where there is no table.

@@ -1,6 +1,6 @@
 // The arithmetic of a convolution, on any number of lanes. Every kernel starts a sum with START,
-// adds the taps in row-major order with MULTIPLY_ADD and ends with FINISH, so all give the same
-// bytes.
+// adds the taps with MULTIPLY_ADD and ends with FINISH. The kernels of one program keep to one
+// order of taps, so all give the same bytes.
 //
 // Quantized products are summed exactly: as floats while the sum stays under 2^24, which is faster,
 // and else as integers (INTEGER_SUMS). The table holds each filter's multiplier, and then each
@@ -61,8 +61,24 @@ typedef VEC(SUM, 8) sum8;
 DEFINE_FILTERS(1)
 DEFINE_FILTERS(8)
 
-// The comparisons are ordered so that NaN passes through.
-#define ACTIVATE(v, least, most) ((v) < (least) ? (least) : (v) > (most) ? (most) : (v))
+// Clamps a float sum before FINISH, and lets NaN through. (A quantized one is clamped by FINISH.)
+// Kernels test ACTIVATES once for a whole tile.
+#define ACTIVATES(c) (!QUANTIZED && (c)->activates)
+#define DEFINE_ACTIVATE(n)                                                     \
+  INLINE VEC(SUM, n) activate_##n(VEC(SUM, n) v, const ConvolutionParams* c) { \
+    const VEC(SUM, n) least = (sum_t)c->least, most = (sum_t)c->most;          \
+    v = v < least ? least : v;                                                 \
+    return v > most ? most : v;                                                \
+  }
+DEFINE_ACTIVATE(8)
+#if NVIDIA >= 8 && !QUANTIZED && KIND(X) != DOUBLE
+INLINE float activate_1(float v, const ConvolutionParams* c) {
+  asm("max.NaN.f32 %0, %0, %1; min.NaN.f32 %0, %0, %2;" : "+f"(v) : "f"(c->least), "f"(c->most));
+  return v;
+}
+#else
+DEFINE_ACTIVATE(1)
+#endif
 
 #if !QUANTIZED
 #define X_VALUE(n, bits, c) DECODE(X, n, bits)
@@ -71,7 +87,7 @@ DEFINE_FILTERS(8)
 #define DEFINE_FINISH(n)                                                                      \
   INLINE VEC(STORED(X), n) finish_##n(VEC(SUM, n) sum, VEC(BIAS, n) bias,                     \
                                       VEC(float, n) multiplier, const ConvolutionParams* c) { \
-    return ENCODE(X, n, ACTIVATE(sum, (VEC(SUM, n))c->least, (VEC(SUM, n))c->most));          \
+    return ENCODE(X, n, sum);                                                                 \
   }
 #else
 #if INTEGER_SUMS
@@ -88,13 +104,15 @@ DEFINE_FILTERS(8)
 #define START(n, filters) CONVERT(float, n, (filters).bias)
 #define BIASED(n, sum, bias) (sum)
 #endif
-#define DEFINE_FINISH(n)                                                                      \
-  INLINE VEC(STORED(X), n) finish_##n(VEC(SUM, n) sum, VEC(BIAS, n) bias,                     \
-                                      VEC(float, n) multiplier, const ConvolutionParams* c) { \
-    VEC(float, n) steps = BIASED(n, sum, bias) * multiplier;                                  \
-    steps = CPU ? ACTIVATE(steps, (VEC(float, n))c->least, (VEC(float, n))c->most)            \
-                : fmin(fmax(steps, c->least), c->most);                                       \
-    return CONVERT(STORED(X), n, ROUND_SMALL(n, steps) + (int)c->y_zero_point);               \
+// One fma rescales and rounds. Far from ROUNDER the bits are no integer, but still in order.
+#define DEFINE_FINISH(n)                                                                           \
+  INLINE VEC(STORED(X), n) finish_##n(VEC(SUM, n) sum, VEC(BIAS, n) bias,                          \
+                                      VEC(float, n) multiplier, const ConvolutionParams* c) {      \
+    const int zero = as_int(ROUNDER);                                                              \
+    VEC(int, n) steps = AS(int, n, fma(BIASED(n, sum, bias), multiplier, (VEC(float, n))ROUNDER)); \
+    steps = MAX(steps, (VEC(int, n))as_int(c->least + ROUNDER));                                   \
+    steps = MIN(steps, (VEC(int, n))as_int(c->most + ROUNDER));                                    \
+    return CONVERT(STORED(X), n, steps + ((int)c->y_zero_point - zero));                           \
   }
 #endif
 DEFINE_FINISH(1)
@@ -103,6 +121,10 @@ DEFINE_FINISH(8)
 // `filters` holds n filters, or one that serves all lanes.
 #define FINISH(n, sum, filters, c) \
   PASTE(finish_, n)(sum, (VEC(BIAS, n))((filters).bias), (VEC(float, n))((filters).multiplier), c)
+
+// Both in one.
+#define ACTIVATE_AND_FINISH(n, sum, filters, c) \
+  FINISH(n, ACTIVATES(c) ? activate_##n(sum, c) : (sum), filters, c)
 
 // The stored form of a real zero.
 #define X_ZERO(c) ((x_t)(QUANTIZED ? (c)->x_zero_point : 0))

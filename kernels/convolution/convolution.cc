@@ -94,9 +94,13 @@ ConvolutionParams ConvolutionParamsOf(const Convolution& tensors, const TensorSp
     least = steps(least);
     most = steps(most);
   }
-  return {
-      filters, tensors.bias.has_value(), tensors.x.quantization.ZeroPointAt(0), zero_point, least,
-      most};
+  return {filters,
+          tensors.bias.has_value(),
+          activation != Activation::kNone,
+          tensors.x.quantization.ZeroPointAt(0),
+          zero_point,
+          least,
+          most};
 }
 
 std::vector<BufferRef> ConvolutionBuffers(const Convolution& tensors, const TensorSpec& y,

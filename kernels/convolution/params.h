@@ -10,6 +10,7 @@ namespace opserve {
 PARAMS(ConvolutionParams) {
   int64_t filters;
   int64_t has_bias;
+  int64_t activates;
   int64_t x_zero_point;
   int64_t y_zero_point;
   float least;  // The activation. If y is quantized: in steps from its zero point, within its type.

@@ -20,13 +20,13 @@
 #endif
 #endif
 
-// Rewrites oihw weights as 1hwo, for the kernels that read the weights of several filters at once.
-#if NHWC
-KERNEL interleave_weights(global const w_t* restrict weights, global w_t* restrict interleaved,
-                          DepthwiseParams p, long first_group) {
-  const index_t filters = (index_t)p.c.filters, taps = (index_t)(p.rows.taps * p.columns.taps);
+// Rewrites oihw weights as 1hwo or the reverse, for the kernels that read only one of the two.
+KERNEL reorder_weights(global const w_t* restrict weights, global w_t* restrict reordered,
+                       DepthwiseParams params, long first_group) {
+  const DepthwiseParams* const p = &params;
+  const index_t filters = (index_t)p->c.filters, taps = (index_t)(p->rows.taps * p->columns.taps);
   if (ITEM_ID >= filters) return;
-  for (index_t t = 0; t < taps; ++t)
-    interleaved[t * filters + ITEM_ID] = weights[ITEM_ID * taps + t];
+  for (index_t t = 0; t < taps; ++t) {
+    reordered[NHWC ? t * filters + ITEM_ID : ITEM_ID * taps + t] = *WEIGHT_AT(ITEM_ID, t);
+  }
 }
-#endif

@@ -69,8 +69,8 @@ Tiling TileNchwGpu(const DepthwiseParams& p, Window window, int size, GpuTiles t
   const bool vectors = window.stride == 1 && size <= 4;
   Tiling tiling{"depthwise_by_1", tiles.Define("ROWS_1", 7)};
   for (const auto& [width, fallback] :
-       {std::pair(2, vectors ? 7 : 0), std::pair(4, vectors ? (window.taps > 5 ? 4 : 7) : 0),
-        std::pair(8, vectors && size <= 2 ? 4 : 0)}) {
+       {std::pair(2, vectors ? 7 : 0), std::pair(4, vectors ? 7 : 0),
+        std::pair(8, vectors && (size <= 2 || window.taps >= 5) ? 7 : 0)}) {
     const int rows = tiles.Define(absl::StrCat("ROWS_", width), fallback);
     if (rows > 0 && p.columns.x_length % width == 0 && p.columns.y_length == p.columns.x_length &&
         p.columns.before == (window.taps - 1) * window.dilation / 2) {
@@ -185,13 +185,15 @@ absl::StatusOr<LaunchPlan> PlanDepthwise(const Convolution& tensors,
 
   LaunchPlan plan;
   std::vector<BufferRef> buffers = ConvolutionBuffers(tensors, conv.y, conv.filters, plan);
-  if (tiling.filters > 1 && params.filter_stride > 1) {
-    const BufferRef interleaved = AddScratch(plan, tensors.weights.bytes());
+  const int64_t taps = conv.rows.taps * conv.columns.taps;
+  if (nhwc ? tiling.filters > 1 && params.filter_stride > 1
+           : !IsCpu(device) && window.fixed() && taps > 1 && params.tap_stride > 1) {
+    const BufferRef reordered = AddScratch(plan, tensors.weights.bytes());
     plan.launches.push_back(
-        program.Call("interleave_weights", {buffers[1], interleaved}, params, conv.filters));
-    buffers[1] = interleaved;
-    params.filter_stride = 1;
-    params.tap_stride = conv.filters;
+        program.Call("reorder_weights", {buffers[1], reordered}, params, conv.filters));
+    buffers[1] = reordered;
+    params.filter_stride = nhwc ? 1 : taps;
+    params.tap_stride = nhwc ? conv.filters : 1;
   }
   plan.launches.push_back(program.Call(tiling.kernel, buffers, params, params.items));
   return plan;

@@ -1,11 +1,13 @@
-// depthwise_conv on a GPU: nchw, with a fixed window. An item keeps the weights and a tile of sums
-// in registers, and reads each row of x once for all the outputs that it touches.
+// depthwise_conv on a GPU: nchw and oihw, with a fixed window. An item keeps the weights and a tile
+// of sums in registers, and reads each row of x once for all the outputs that it touches.
 
 #include "kernels/convolution/lanes.cl"
 #include "kernels/depthwise/window.cl"
 
 #define MAX_ROWS MAX(MAX(ROWS_1, ROWS_2), MAX(ROWS_4, ROWS_8))
 #define HALO ((TAPS - 1) * DILATION / 2)
+// The pixels on either side of a tile are read in vectors of up to so many.
+#define HALO_LANES (!ZERO_BORDER || HALO < 2 ? 1 : HALO == 2 ? 2 : 4)
 
 // A tile wider than 1 needs stride 1, rows of whole tiles, and a border of HALO on the left. It
 // then reads the pixels under its outputs as one vector.
@@ -17,14 +19,15 @@ INLINE void compute_tile(BUFFERS, index_t item, const int width, const int heigh
   const Filters1 filter = load_filters_1(bias, table, place.block, &p->c);
   const index_t top = place.row * height, left = place.column * width;
 
+  weights += place.block * (TAPS * TAPS);
   sum_t w[TAPS * TAPS];
-  UNROLL for (int t = 0; t < TAPS * TAPS; ++t) w[t] =
-      W_VALUE(1, *WEIGHT_AT(place.block, t), filter);
+  UNROLL for (int t = 0; t < TAPS * TAPS; ++t) w[t] = W_VALUE(1, weights[t], filter);
   sum_t sums[MAX_ROWS][MAX_LANES];
   UNROLL for (int i = 0; i < MAX_ROWS * MAX_LANES; ++i) sums[i / MAX_LANES][i % MAX_LANES] =
       START(1, filter);
 
   const index_t origin = width > 1 ? left - HALO : ORIGIN_OF(columns, left);
+  const int lanes = MIN(width, HALO_LANES);
   index_t offsets[SPAN_OF(columns, MAX_LANES)];
   bool valid[SPAN_OF(columns, MAX_LANES)];
   UNROLL for (int j = 0; j < SPAN_OF(columns, MAX_LANES); ++j) {
@@ -33,16 +36,24 @@ INLINE void compute_tile(BUFFERS, index_t item, const int width, const int heigh
     offsets[j] = column - origin;
   }
 
+  const index_t first_row = ORIGIN_OF(rows, top);
+  global const x_t* const corner =
+      x + plane.x + ((long)first_row * (index_t)p->columns.x_length + origin);
   UNROLL for (int i = 0; i < SPAN_OF(rows, MAX_ROWS); ++i) {
     if (i >= SPAN_OF(rows, height)) continue;
-    index_t row = ORIGIN_OF(rows, top) + i;
+    index_t row = first_row + i;
     const bool row_valid = LOCATE(rows, &row);
-    global const x_t* const from = x + (plane.x + row * (index_t)p->columns.x_length + origin);
-    sum_t values[SPAN_OF(columns, MAX_LANES) + MAX_LANES];
+    global const x_t* const from =
+        corner + (long)(ZERO_BORDER ? i : row - first_row) * (index_t)p->columns.x_length;
+    sum_t storage[SPAN_OF(columns, MAX_LANES) + 2 * MAX_LANES];
+    sum_t* const values = storage + HALO_LANES;
     if (width > 1) read_x(values + HALO, from + HALO, width, row_valid, &p->c);
-    UNROLL for (int j = 0; j < SPAN_OF(columns, MAX_LANES); ++j) {
-      if (j < SPAN_OF(columns, width) && (width == 1 || j < HALO || j >= HALO + width)) {
-        read_x(values + j, from + offsets[j], 1, row_valid && valid[j], &p->c);
+    UNROLL for (int j = -HALO_LANES; j < SPAN_OF(columns, MAX_LANES); ++j) {
+      const bool halo = (j + lanes > 0 && j < HALO) || (j >= HALO + width && j < width + 2 * HALO);
+      if (width == 1 ? j >= 0 && j < SPAN_OF(columns, 1) : halo && (j - HALO) % lanes == 0) {
+        const int known = MAX(j, 0);  // A vector lies wholly inside the picture, or wholly outside.
+        read_x(values + j, from + (ZERO_BORDER ? j : offsets[known]), lanes,
+               row_valid && valid[known], &p->c);
       }
     }
     UNROLL for (int t = 0; t < TAPS * TAPS; ++t) {
@@ -54,13 +65,19 @@ INLINE void compute_tile(BUFFERS, index_t item, const int width, const int heigh
     }
   }
 
+  if (ACTIVATES(&p->c)) {
+    UNROLL for (int i = 0; i < MAX_ROWS * MAX_LANES; ++i) {
+      const int r = i / MAX_LANES, j = i % MAX_LANES;
+      if (r < height && j < width) sums[r][j] = activate_1(sums[r][j], &p->c);
+    }
+  }
+  global x_t* const to = y + (plane.y + top * (index_t)p->columns.y_length + left);
+  const index_t rows_left = (index_t)p->rows.y_length - top;
   UNROLL for (int r = 0; r < MAX_ROWS; ++r) {
     if (r >= height) continue;
-    x_t lanes[MAX_LANES];
-    UNROLL for (int j = 0; j < MAX_LANES; ++j) lanes[j] = FINISH(1, sums[r][j], filter, &p->c);
-    if (top + r < (index_t)p->rows.y_length) {
-      write_y(lanes, y + (plane.y + (top + r) * (index_t)p->columns.y_length + left), width);
-    }
+    x_t out[MAX_LANES];
+    UNROLL for (int j = 0; j < MAX_LANES; ++j) out[j] = FINISH(1, sums[r][j], filter, &p->c);
+    if (r == 0 || r < rows_left) write_y(out, to + r * (index_t)p->columns.y_length, width);
   }
 }
 

@@ -30,12 +30,12 @@ INLINE void compute_tile(BUFFERS, index_t item, const int lanes, const bool shar
     }
   }
 
-  index_t offsets[SPAN_OF(columns, COLUMNS)];
+  global const x_t* columns[SPAN_OF(columns, COLUMNS)];
   bool valid[SPAN_OF(columns, COLUMNS)];
   UNROLL for (int j = 0; j < SPAN_OF(columns, COLUMNS); ++j) {
     index_t column = ORIGIN_OF(columns, left) + j;
     valid[j] = LOCATE(columns, &column);
-    offsets[j] = plane.x + column * plane.x_step;
+    columns[j] = x + (plane.x + column * plane.x_step);
   }
 
   UNROLL for (int i = 0; i < SPAN_OF(rows, ROWS); ++i) {
@@ -44,7 +44,7 @@ INLINE void compute_tile(BUFFERS, index_t item, const int lanes, const bool shar
     const index_t start = row * (index_t)p->columns.x_length * plane.x_step;
     sum_t values[SPAN_OF(columns, COLUMNS)][MAX_LANES];
     UNROLL for (int j = 0; j < SPAN_OF(columns, COLUMNS); ++j) {
-      read_x(values[j], x + (start + offsets[j]), shared ? 1 : lanes, row_valid && valid[j], &p->c);
+      read_x(values[j], columns[j] + start, shared ? 1 : lanes, row_valid && valid[j], &p->c);
     }
     UNROLL for (int t = 0; t < TAPS * TAPS; ++t) {
       const int above = i - t / TAPS * DILATION, r = above / STRIDE;
@@ -58,15 +58,23 @@ INLINE void compute_tile(BUFFERS, index_t item, const int lanes, const bool shar
     }
   }
 
+  if (ACTIVATES(&p->c)) {
+    UNROLL for (int i = 0; i < ROWS * COLUMNS * LANES; ++i) {
+      sum_t* const sum = &sums[i / LANES / COLUMNS][i / LANES % COLUMNS][i % LANES];
+      if (i % LANES < lanes) *sum = activate_1(*sum, &p->c);
+    }
+  }
   const index_t y_columns = (index_t)p->columns.y_length;
+  const index_t rows_left = (index_t)p->rows.y_length - top, columns_left = y_columns - left;
+  global x_t* const to = y + (plane.y + (top * y_columns + left) * plane.y_step);
   UNROLL for (int i = 0; i < ROWS * COLUMNS; ++i) {
     const int r = i / COLUMNS, j = i % COLUMNS;
     x_t out[MAX_LANES];
     UNROLL for (int l = 0; l < LANES; ++l) {
       if (l < lanes) out[l] = FINISH(1, sums[r][j][l], filters[l], &p->c);
     }
-    if (top + r < (index_t)p->rows.y_length && left + j < y_columns) {
-      write_y(out, y + (plane.y + ((top + r) * y_columns + left + j) * plane.y_step), lanes);
+    if ((r == 0 || r < rows_left) && (j == 0 || j < columns_left)) {
+      write_y(out, to + (r * y_columns + j) * plane.y_step, lanes);
     }
   }
 }

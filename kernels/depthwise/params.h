@@ -10,7 +10,7 @@ namespace opserve {
 #define STAGE_SIZE 6144
 #define MAX_TAPS 4096
 // Outputs of one item of depthwise_looped.
-#define LOOPED_ROWS 4
+#define LOOPED_ROWS 8
 
 // One of the two axes of the picture.
 PARAMS(WindowAxis) {

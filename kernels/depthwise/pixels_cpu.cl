@@ -86,7 +86,8 @@ INLINE void compute_row(BUFFERS, index_t item, const bool shared, const Depthwis
         }
         global x_t* const to = y + plane.y + (place.row * y_width + left) * plane.y_step + first;
         UNROLL for (int j = 0; j < PIXELS; ++j) {
-          if (left + j < end) vstore8(FINISH(8, sums[j], filters, &p->c), 0, to + j * plane.y_step);
+          if (left + j < end)
+            vstore8(ACTIVATE_AND_FINISH(8, sums[j], filters, &p->c), 0, to + j * plane.y_step);
         }
       }
     }

@@ -84,7 +84,7 @@ KERNEL depthwise_planes(BUFFERS, DepthwiseParams params, long first_group) {
       }
       UNROLL for (int k = 0; k < 4; ++k) {
         if (r + k >= height) continue;
-        const VEC(STORED(X), 8) out = FINISH(8, sums[k], filter, &p->c);
+        const VEC(STORED(X), 8) out = ACTIVATE_AND_FINISH(8, sums[k], filter, &p->c);
         global x_t* const to = y + plane.y + ((top + r + k) * y_width + left + j) * plane.y_step;
         // A short row may spill into rows that this item has yet to write.
         const bool room = width >= 8 || (width == y_width && (height - r - k) * width >= 8);

@@ -155,7 +155,7 @@ LaunchPlan PlanPad(const TensorSpec& x, const TensorSpec& y, const PadOptions& o
                    int64_t jobs, const DeviceTraits& device) {
   PadParams params = ParamsOf(x, y, options, jobs);
   ProgramBuilder program(IsCpu(device) ? "pad/pad_cpu.cl" : "pad/pad_gpu.cl", device,
-                         GroupSize(device, Tuned(device, "pad.group", 256)),
+                         GroupSize(device, Tuned(device, "pad.group", 128)),
                          std::max(params.count, params.x_count));
   program.DefineType("X", BitsType(x.dtype)).Define("MODE", static_cast<int>(options.mode));
   const int per_item = (IsCpu(device) ? 128 << 10 : 16) / SizeOf(x.dtype);

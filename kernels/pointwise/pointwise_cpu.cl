@@ -57,14 +57,15 @@ INLINE void unpack(BUFFERS, const sum8* sums, index_t first_pixel, index_t first
       UNROLL for (int i = 0; i < 8; ++i) rows[i] = sums[2 * (f + i)];
       transpose(rows);
       UNROLL for (int i = 0; i < 8; ++i) {
-        if (i < pixels) vstore8(FINISH(8, rows[i], filters, &p->c), 0, y + starts[i] + f);
+        if (i < pixels)
+          vstore8(ACTIVATE_AND_FINISH(8, rows[i], filters, &p->c), 0, y + starts[i] + f);
       }
     }
     return;
   }
   for (int f = 0; f < count; ++f) {
     const Filters1 filter = load_filters_1(bias, table, first_filter + f, &p->c);
-    const VEC(STORED(X), 8) out = FINISH(8, sums[2 * f], filter, &p->c);
+    const VEC(STORED(X), 8) out = ACTIVATE_AND_FINISH(8, sums[2 * f], filter, &p->c);
     if (!NHWC && pixels == 8 && starts[7] == starts[0] + 7) {
       vstore8(out, 0, y + starts[0] + f * STEP);
     } else {

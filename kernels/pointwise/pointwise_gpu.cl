@@ -103,6 +103,9 @@ INLINE void multiply(BUFFERS, local sum_t* x_tile, local sum_t* w_tile, index_t 
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
+  if (ACTIVATES(&p->c)) {
+    UNROLL for (int t = 0; t < 64; ++t) sums[t / 8][t % 8] = activate_1(sums[t / 8][t % 8], &p->c);
+  }
   // Runs of 4 lie along the filters in nhwc, and along the pixels in nchw.
   const bool aligned = (NHWC ? all_filters : STEP) % 4 == 0;
   UNROLL for (int t = 0; t < 16; ++t) {

@@ -32,8 +32,8 @@ PARAMS(ReduceParams) {
   int64_t outputs;    // slabs * width
   int64_t slab;       // length * inner
   Divisor width;      // splits * inner
-  int64_t segment;    // Rows: the elements in each split.
-  int64_t team_log2;  // Rows on a GPU: the items that share a segment.
+  int64_t segment;    // Rows: the elements in each split. Columns on a GPU: the first output.
+  int64_t team_log2;  // On a GPU: the items that share an output.
   int64_t per_item;   // The slabs, segments or outputs of one item (CPU) or one group (GPU).
   Divisor strips;     // Columns on a CPU.
   int64_t last;       // The sums are complete, and go to y.

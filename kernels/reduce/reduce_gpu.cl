@@ -6,37 +6,67 @@
 // Loads in flight for each item.
 #define DEPTH 8
 
-#define DEFINE_STRIDED_SUM(name, in_t, loaded_t, out_t, load, term)                    \
-  INLINE out_t name(global const in_t* in, index_t first, index_t end, index_t stride, \
-                    const ReduceEnding* e) {                                           \
-    out_t sum = ZERO;                                                                  \
-    uindex_t i = first;                                                                \
-    while (i < (uindex_t)end) {                                                        \
-      loaded_t loaded[DEPTH];                                                          \
-      bool valid[DEPTH];                                                               \
-      UNROLL for (int d = 0; d < DEPTH; ++d) {                                         \
-        valid[d] = i < (uindex_t)end;                                                  \
-        loaded[d] = valid[d] ? load(in + i) : (loaded_t)0;                             \
-        i += valid[d] ? stride : 0;                                                    \
-      }                                                                                \
-      UNROLL for (int d = 0; d < DEPTH; ++d) {                                         \
-        if (valid[d]) sum = ADD(sum, term(loaded[d], e));                              \
-      }                                                                                \
-    }                                                                                  \
-    return sum;                                                                        \
+// Calls add(value) for every `stride`th in_t from `first` up to `end`, in order.
+#define FOR_STRIDED(loaded_t, load, add)                                             \
+  uindex_t i = first;                                                                \
+  loaded_t loaded[DEPTH];                                                            \
+  for (; i + (long)(DEPTH - 1) * stride < end; i += DEPTH * stride) {                \
+    UNROLL for (int d = 0; d < DEPTH; ++d) loaded[d] = load(in + i + d * stride);    \
+    UNROLL for (int d = 0; d < DEPTH; ++d) add(loaded[d]);                           \
+  }                                                                                  \
+  if (i < (uindex_t)end) {                                                           \
+    const long left = end - i;                                                       \
+    UNROLL for (int d = 0; d < DEPTH - 1; ++d) {                                     \
+      loaded[d] = (long)d * stride < left ? load(in + i + d * stride) : (loaded_t)0; \
+    }                                                                                \
+    UNROLL for (int d = 0; d < DEPTH - 1; ++d) {                                     \
+      if ((long)d * stride < left) add(loaded[d]);                                   \
+    }                                                                                \
   }
-
 #define LOAD_ONE(p) (*(p))
-#define ONE_TERM(x, e) TERMS(1, x, e)
-#define AS_IS(sum, e) (sum)
-DEFINE_STRIDED_SUM(sum_elements, x_t, x_t, lane_t, LOAD_ONE, ONE_TERM)
-DEFINE_STRIDED_SUM(sum_sums, sum_t, sum_t, sum_t, LOAD_ONE, AS_IS)
+#define LOAD_WORDS(p) LOAD_ALIGNED(uint, 4, p)
+#define STRIDED index_t first, index_t end, index_t stride, const ReduceEnding *e
+
+INLINE sum_t sum_sums(global const sum_t* in, STRIDED) {
+  sum_t sum = ZERO;
+#define ADD_SUM(value) sum = ADD(sum, value)
+  FOR_STRIDED(sum_t, LOAD_ONE, ADD_SUM);
+  return sum;
+}
+
+INLINE lane_t sum_elements(global const x_t* in, STRIDED) {
+  lane_t sum = ZERO;
+#define ADD_TERM(x) sum = ADD(sum, TERMS(1, x, e))
+  FOR_STRIDED(x_t, LOAD_ONE, ADD_TERM);
+  return sum;
+}
+
 #if N == 1
 #define sum_vectors sum_elements
+#elif N == 16 && !SQUARE
+// Bytes add up two at a time, in the halves of a word. Those hold the 256 terms of any item.
+INLINE lanes_t sum_vectors(global const x_t* in, STRIDED) {
+  const uint flip = KIND(X) == SIGNED ? 128 : 0;
+  uint4 even = 0, odd = 0;
+  int count = 0;
+#define ADD_BYTES(words)                            \
+  even += (words ^ flip * 0x01010101u) & 0xff00ffu, \
+      odd += (words ^ flip * 0x01010101u) >> 8 & 0xff00ffu, ++count
+  FOR_STRIDED(uint4, LOAD_WORDS, ADD_BYTES);
+  lanes_t sums;
+  sums.s048c = as_int4(even & 0xffff);
+  sums.s159d = as_int4(odd & 0xffff);
+  sums.s26ae = as_int4(even >> 16);
+  sums.s37bf = as_int4(odd >> 16);
+  return sums - count * ((int)flip + (int)e->x_zero_point);
+}
 #else
-#define LOAD_WORDS(p) LOAD_ALIGNED(uint, 4, p)
-#define WORD_TERMS(words, e) TERMS(N, AS(STORED(X), N, words), e)
-DEFINE_STRIDED_SUM(sum_vectors, x_t, uint4, lanes_t, LOAD_WORDS, WORD_TERMS)
+INLINE lanes_t sum_vectors(global const x_t* in, STRIDED) {
+  lanes_t sums = ZERO;
+#define ADD_TERMS(words) sums += TERMS(N, AS(STORED(X), N, words), e)
+  FOR_STRIDED(uint4, LOAD_WORDS, ADD_TERMS);
+  return sums;
+}
 #endif
 
 // What one item adds: every `stride`th element from `first` up to `end`.
@@ -44,34 +74,45 @@ typedef struct {
   index_t first, end, stride;
 } Share;
 
-// Columns. A slab is folded to `width`, and an item takes `lanes` neighbouring columns of that.
+// Columns. A slab is folded to `width`. A team takes `lanes` neighbouring columns of that, and its
+// members, which lie TEAMS items apart, take turns at the rows.
+#define TEAMS (GROUP_SIZE >> (int)p->team_log2)
+#define MEMBER (LOCAL_ID >> (31 - clz(TEAMS)))
+
+INLINE index_t column_output(index_t group, int lanes, const ReduceParams* p) {
+  return (index_t)p->segment + (group * TEAMS + (LOCAL_ID & (TEAMS - 1))) * lanes;
+}
+
 INLINE Share column_share(index_t output, const ReduceParams* p) {
-  const index_t column = peel(&output, p->width), start = output * (index_t)p->slab;
-  const Share share = {start + column, start + (index_t)p->slab, (index_t)p->width.value};
+  const index_t width = (index_t)p->width.value;
+  index_t slab = output;
+  const index_t column = peel(&slab, p->width), start = slab * (index_t)p->slab;
+  const Share share = {start + column + MEMBER * width,
+                       output < (index_t)p->outputs ? start + (index_t)p->slab : 0,
+                       width << (int)p->team_log2};
   return share;
 }
 
-KERNEL reduce_column_vectors(global const x_t* restrict x, global void* restrict out,
-                             ReduceParams p, long first_group) {
-  const index_t output = ITEM_ID * N;
-  if (output >= (index_t)p.outputs) return;
-  const Share s = column_share(output, &p);
-  emit_lanes(sum_vectors(x, s.first, s.end, s.stride, &p.ending), out, output, &p);
-}
+#define DEFINE_COLUMNS(name, in_t, partial_t, lanes, sum_share, emit_sum)                     \
+  KERNEL name(global const in_t* restrict in, global void* restrict out, ReduceParams params, \
+              long first_group) {                                                             \
+    local partial_t sums[GROUP_SIZE / 2 + 1];                                                 \
+    const ReduceParams* const p = &params;                                                    \
+    const index_t output = column_output(GROUP_ID, lanes, p);                                 \
+    const Share s = column_share(output, p);                                                  \
+    partial_t sum = sum_share(in, s.first, s.end, s.stride, &p->ending);                      \
+    for (int step = GROUP_SIZE / 2; step >= TEAMS && step > 0; step /= 2) {                   \
+      if (LOCAL_ID >= step && LOCAL_ID < 2 * step) sums[LOCAL_ID - step] = sum;               \
+      barrier(CLK_LOCAL_MEM_FENCE);                                                           \
+      if (LOCAL_ID < step) sum = ADD(sum, sums[LOCAL_ID]);                                    \
+      barrier(CLK_LOCAL_MEM_FENCE);                                                           \
+    }                                                                                         \
+    if (LOCAL_ID < TEAMS && output < (index_t)p->outputs) emit_sum(sum, out, output, p);      \
+  }
 
-KERNEL reduce_columns(global const x_t* restrict x, global void* restrict out, ReduceParams p,
-                      long first_group) {
-  if (ITEM_ID >= (index_t)p.outputs) return;
-  const Share s = column_share(ITEM_ID, &p);
-  emit(sum_elements(x, s.first, s.end, s.stride, &p.ending), out, ITEM_ID, &p);
-}
-
-KERNEL combine_columns(global const sum_t* restrict in, global void* restrict out, ReduceParams p,
-                       long first_group) {
-  if (ITEM_ID >= (index_t)p.outputs) return;
-  const Share s = column_share(ITEM_ID, &p);
-  emit(sum_sums(in, s.first, s.end, s.stride, &p.ending), out, ITEM_ID, &p);
-}
+DEFINE_COLUMNS(reduce_column_vectors, x_t, lanes_t, N, sum_vectors, emit_lanes)
+DEFINE_COLUMNS(reduce_columns, x_t, lane_t, 1, sum_elements, emit)
+DEFINE_COLUMNS(combine_columns, sum_t, sum_t, 1, sum_sums, emit)
 
 // Rows. A team of neighbouring items takes one segment of a row, `lanes` elements each at a time.
 INLINE Share row_share(index_t item, int lanes, const ReduceParams* p) {
@@ -146,7 +187,8 @@ KERNEL reduce_slabs(global const x_t* restrict x, global void* restrict out, Red
     const int column = peel(&which, p.width);
     local const x_t* const terms = elements + which * slab + column;
     lane_t sum = ZERO;
-    for (int k = 0; k < (int)p.segment; ++k) sum = ADD(sum, TERMS(1, terms[k * inner], &p.ending));
+    _Pragma("unroll 4") for (int k = 0; k < (int)p.segment; ++k) sum =
+        ADD(sum, TERMS(1, terms[k * inner], &p.ending));
     emit(sum, out, first_output + output, &p);
   }
 }

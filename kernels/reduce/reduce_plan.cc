@@ -52,8 +52,10 @@ Method GpuMethod(const Pass& pass, int64_t slabs, int size, int lanes, int group
   const int64_t slab = pass.length * pass.inner;
   const bool vectors = pass.first && lanes > 1 && slab % lanes == 0;
   const bool aligned = vectors && (pass.inner == 1 || pass.inner % lanes == 0);
-  if (pass.first && !aligned && pass.length <= 100 && slab > 0 && slab * size <= 512) {
-    const int64_t per_group = SLAB_TILE_BYTES / (slab * size) / 16 * 16;
+  if (pass.first && !aligned && pass.length > 1 && pass.length <= 100 && slab * size <= 512) {
+    const int64_t fitting = SLAB_TILE_BYTES / (slab * size) / 16 * 16;
+    const int64_t per_group =
+        std::min(fitting, RoundUp(std::max(4096 / slab, group / pass.inner), 16));
     return {.kernel = "reduce_slabs",
             .segment = pass.length,
             .per_item = per_group,
@@ -61,8 +63,9 @@ Method GpuMethod(const Pass& pass, int64_t slabs, int size, int lanes, int group
   }
   if (pass.inner == 1 && pass.length > 1) {
     const int64_t step = vectors ? lanes : 1;
-    const auto team = std::min<int64_t>(
-        group, static_cast<int64_t>(std::bit_ceil<uint64_t>(CeilDiv(pass.length, 8 * step))));
+    const auto team =
+        std::min<int64_t>(group, static_cast<int64_t>(std::bit_ceil<uint64_t>(CeilDiv(
+                                     pass.length, (pass.length <= 16 * step ? 4 : 8) * step))));
     const int64_t splits = CeilDiv(pass.length, team * step * 32);
     const int64_t segment = RoundUp(CeilDiv(pass.length, splits), team * step);
     return {.kernel = vectors      ? "reduce_row_vectors"
@@ -73,19 +76,42 @@ Method GpuMethod(const Pass& pass, int64_t slabs, int size, int lanes, int group
             .team_log2 = std::countr_zero<uint64_t>(team),
             .items = slabs * CeilDiv(pass.length, segment) * team};
   }
-  // A split costs another pass, so take a long chain where one job alone has columns enough.
-  const bool crowded = pass.slabs * pass.inner >= int64_t{16384} * (aligned ? lanes : 1);
-  const int64_t chain = crowded || (!pass.first && pass.length <= 128) ? 128 : 32;
-  int64_t splits = std::max<int64_t>(1, CeilDiv(pass.length, pass.length <= 64 ? 64 : chain));
-  // Several rows side by side can make whole vectors where one does not.
-  if (vectors && splits > 1) splits = RoundUp(splits, lanes / std::gcd(pass.inner, lanes));
-  const int64_t width = splits * pass.inner;
-  if (vectors && width % lanes == 0) {
-    return {.kernel = "reduce_column_vectors", .splits = splits, .items = slabs * width / lanes};
+  // Teams and splits grow until one job alone fills a large GPU, and no chain is too long.
+  constexpr int64_t kEnoughItems = 200'000;
+  const int64_t columns = CeilDiv(pass.slabs * pass.inner, aligned ? lanes : 1);
+  int64_t team = 1;
+  while (team < std::min(group / 8, 32) && pass.length > 8 * team &&
+         (columns * team < kEnoughItems || pass.length > 64 * team)) {
+    team *= 2;
   }
-  return {.kernel = pass.first ? "reduce_columns" : "combine_columns",
+  const int64_t chain = pass.length <= 64 * team || columns * team >= kEnoughItems ? 64 : 32;
+  int64_t splits = std::max<int64_t>(1, CeilDiv(pass.length, team * chain));
+  // Several rows side by side can make whole vectors where one does not.
+  if (vectors && pass.length >= 16 * team)
+    splits = RoundUp(splits, lanes / std::gcd(pass.inner, lanes));
+  const int64_t width = splits * pass.inner;
+  const bool whole = vectors && width % lanes == 0;
+  return {.kernel = whole        ? "reduce_column_vectors"
+                    : pass.first ? "reduce_columns"
+                                 : "combine_columns",
           .splits = splits,
-          .items = slabs * width};
+          .team_log2 = std::countr_zero<uint64_t>(team),
+          .items = slabs * width / (whole ? lanes : 1) * team};
+}
+
+// Where nothing is reduced, the batch is one flat list: whole vectors, and then the rest.
+void AddElementwise(const ProgramBuilder& program, ReduceParams params, int lanes,
+                    LaunchPlan& plan) {
+  const int64_t count = params.count;
+  params.slab = params.outputs = count / lanes * lanes;
+  params.width = DivisorOf(params.slab);
+  if (count >= lanes)
+    plan.launches.push_back(program.Call("reduce_column_vectors", {kX, kY}, params, count / lanes));
+  params.segment = params.outputs;
+  params.slab = params.outputs = count;
+  params.width = DivisorOf(count);
+  if (count % lanes > 0)
+    plan.launches.push_back(program.Call("reduce_columns", {kX, kY}, params, count % lanes));
 }
 
 Method CpuMethod(const Pass& pass, int64_t slabs) {
@@ -211,6 +237,10 @@ absl::StatusOr<LaunchPlan> PlanReduce(Reduction reduction, const TensorSpec& x, 
                               .strips = DivisorOf(CeilDiv(width, COLUMN_STRIP)),
                               .last = !AnyReduced(runs),
                               .ending = EndingOf(reduction, x, y, options, device)};
+    if (pass.length == 1 && !IsCpu(device)) {
+      AddElementwise(program, params, lanes, plan);
+      break;
+    }
     const BufferRef out = params.last ? kY : AddScratch(plan, params.outputs * sum_size);
     plan.launches.push_back(program.Call(method.kernel, {in, out}, params, method.items));
     in = out;

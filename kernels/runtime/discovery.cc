@@ -53,8 +53,12 @@ DeviceInfo Describe(const cl::Platform& platform, const cl::Device& device) {
       .f64 = absl::StrContains(extensions, "cl_khr_fp64"),
       .exact_divide =
           (device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
-      .nvidia = absl::StrContains(extensions, "cl_nv_compiler_options"),
   };
+  if (absl::StrContains(extensions, "cl_nv_device_attribute_query")) {
+    cl_uint major = 0;
+    device.getInfo(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major);
+    info.traits.nvidia = static_cast<int>(major);
+  }
   return info;
 }
 
