@@ -138,10 +138,16 @@ double ArithmeticOf(const Operation& operation, const Operands& operands, const 
       [&](const DepthwiseConvOptions& o) { return pixels(o.layout) * weights(1); },
       [&](const PointwiseConvOptions& o) { return pixels(o.layout) * weights(1); },
       [&](const SeparableConvOptions& o) { return pixels(o.layout) * (weights(1) + weights(3)); },
+      [&](const ResizeOptions& o) { return ResizeArithmetic(*operands[0], o); },
       [](const auto&) { return 0.0; },
   };
   return std::max(std::visit(products, operation),
                   static_cast<double>(std::max(operands[0]->elements(), y.elements())));
+}
+
+int64_t TableBytesOf(const Operation& operation, const Operands& operands) {
+  const auto* const resize = std::get_if<ResizeOptions>(&operation);
+  return resize ? ResizeTableBytes(*operands[0], *resize) : 0;
 }
 
 }  // namespace opserve

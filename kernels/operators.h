@@ -32,6 +32,9 @@ bool IsView(const Operation& operation);
 // About how many multiply-adds, or moved elements, one job takes. `y` is what OutputOf gave.
 double ArithmeticOf(const Operation& operation, const Operands& operands, const TensorSpec& y);
 
+// At most how many bytes of tables Plan computes, besides those that repeat the operands' scales.
+int64_t TableBytesOf(const Operation& operation, const Operands& operands);
+
 // The one operation on `x` that gives the same bytes as `first` on `x` and then `second` on its
 // result, if there is one. It takes the other operands of `second`. Both have passed OutputOf.
 std::optional<Operation> Fuse(const Operation& first, const TensorSpec& x, const Operation& second);

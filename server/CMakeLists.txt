@@ -11,6 +11,7 @@ opserve_library(
           engine/batch_queue.cc
           engine/builder.cc
           engine/engine.cc
+          engine/engines.cc
           engine/executable.cc
           engine/job.cc
           engine/resident_tensor.cc
@@ -40,6 +41,7 @@ opserve_library(
           service/admission.cc
           service/prepare.cc
           service/service.cc
+          service/shares.cc
   PUBLIC opserve_engine opserve_model_file opserve_wire
   PRIVATE opserve_health_proto ${GRPC_REFLECTION})
 

@@ -34,7 +34,8 @@ CLI::Validator Between(T least, T most) {
 void AddServing(CLI::App& app, Flags& flags) {
   app.add_option("--listen", flags.rpc.listen, "HOST:PORT (port 0 picks a free one) or unix:PATH")
       ->type_name("ADDRESS");
-  app.add_option("--device", flags.device, "auto (a GPU if there is one), gpu, cpu, or an index")
+  app.add_option("--device", flags.device,
+                 "auto (a GPU if there is one), gpu, cpu, all, or indices like 0,2")
       ->type_name("DEVICE");
   app.add_flag("--list_devices", flags.list_devices, "List the OpenCL devices, and exit");
   app.add_option("--models", flags.service.models_dir, "Load and warm the models in this folder")

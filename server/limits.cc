@@ -13,18 +13,32 @@ namespace {
 // Protobuf cannot parse a message of 2 GiB.
 constexpr int64_t kLargestMessage = std::numeric_limits<int32_t>::max();
 
+constexpr int64_t kYear = int64_t{365} * 24 * 3600;
+
 constexpr auto kLimits = std::to_array<LimitInfo>({
     {&Limits::max_message_bytes, "max_message_bytes",
      "Size of one request or response; clients send larger tensors in chunks", 1024,
      kLargestMessage},
     {&Limits::max_tensor_bytes, "max_tensor_bytes", "Size of any input, intermediate or output"},
+    {&Limits::max_working_bytes, "max_working_bytes",
+     "Size of all tensors that a batch needs at once"},
+    {&Limits::max_plan_bytes, "max_plan_bytes", "Size of a request's descriptions and tables"},
+    {&Limits::max_arithmetic, "max_arithmetic", "Multiply-adds, or moved elements, of one request"},
     {&Limits::max_steps, "max_steps", "Steps in a pipeline"},
     {&Limits::max_batch_size, "max_batch_size", "Requests in a batch; 1 turns batching off"},
     {&Limits::max_batch_bytes, "max_batch_bytes", "Size of a batch's largest tensor"},
     {&Limits::max_queued_requests, "max_queued_requests", "Requests accepted and not yet answered"},
     {&Limits::max_queued_bytes, "max_queued_bytes", "Inputs and outputs of those requests"},
+    {&Limits::max_streams, "max_streams", "Open streams of requests"},
     {&Limits::max_stream_requests, "max_stream_requests",
      "Unanswered requests at which a stream stops being read"},
+    {&Limits::max_reads, "max_reads", "Messages being received at once, outside streams"},
+    {&Limits::max_transport_bytes, "max_transport_bytes",
+     "gRPC's own buffers, beyond which it resets calls", 16 << 20},
+    {&Limits::max_stall_seconds, "max_stall_seconds",
+     "Time for a caller to send, or to take, one message", 1, kYear},
+    {&Limits::max_device_wait_seconds, "max_device_wait_seconds",
+     "Time for a device to answer before it counts as hung", 1, kYear},
     {&Limits::max_stored_bytes, "max_stored_bytes", "Size of all stored tensors", 0},
     {&Limits::max_regions, "max_regions", "Registered regions of shared memory"},
     {&Limits::max_plans, "max_plans", "Validated pipelines kept for reuse"},

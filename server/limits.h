@@ -13,12 +13,20 @@ namespace opserve {
 struct Limits {
   int64_t max_message_bytes = int64_t{256} << 20;
   int64_t max_tensor_bytes = int64_t{4} << 30;
+  int64_t max_working_bytes = int64_t{16} << 30;
+  int64_t max_plan_bytes = int64_t{256} << 20;
+  int64_t max_arithmetic = 4'000'000'000'000;
   int64_t max_steps = 1024;
   int64_t max_batch_size = 64;
   int64_t max_batch_bytes = int64_t{256} << 20;
   int64_t max_queued_requests = 4096;
   int64_t max_queued_bytes = int64_t{8} << 30;
+  int64_t max_streams = 1024;
   int64_t max_stream_requests = 256;
+  int64_t max_reads = 64;
+  int64_t max_transport_bytes = int64_t{4} << 30;
+  int64_t max_stall_seconds = 60;
+  int64_t max_device_wait_seconds = 60;
   int64_t max_stored_bytes = int64_t{1} << 30;
   int64_t max_regions = 256;
   int64_t max_plans = 1024;

@@ -29,14 +29,9 @@ class StopSignals {
     pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
   }
 
-  void Wait() const {
-    int signal = 0;
-    sigwait(&signals_, &signal);
-  }
-
-  bool Arrived() const {
-    const timespec at_once{};
-    return sigtimedwait(&signals_, nullptr, &at_once) > 0;
+  bool Arrived(std::chrono::nanoseconds within = {}) const {
+    const timespec timeout{.tv_sec = 0, .tv_nsec = within.count()};
+    return sigtimedwait(&signals_, nullptr, &timeout) > 0;
   }
 
  private:
@@ -50,15 +45,28 @@ absl::Status PrintDevices() {
 }
 
 absl::StatusOr<std::unique_ptr<Service>> StartService(const Flags& flags) {
-  ASSIGN_OR_RETURN(DeviceInfo device, ChooseDevice(ListDevices(), flags.device));
-  if (flags.kernel_shape != "auto") {
-    device.traits.shape = flags.kernel_shape == "gpu" ? KernelShape::kGpu : KernelShape::kCpu;
+  ASSIGN_OR_RETURN(std::vector<DeviceInfo> devices, ChooseDevices(ListDevices(), flags.device));
+  for (DeviceInfo& device : devices) {
+    if (flags.kernel_shape != "auto") {
+      device.traits.shape = flags.kernel_shape == "gpu" ? KernelShape::kGpu : KernelShape::kCpu;
+    }
+    Log(LogLevel::kInfo, "opserved " OPSERVE_VERSION " on device ", ToString(device));
   }
-  Log(LogLevel::kInfo, "opserved " OPSERVE_VERSION " on device ", ToString(device));
   if (!flags.service.models_dir.empty()) {
     Log(LogLevel::kInfo, "loading and warming the models in ", flags.service.models_dir.string());
   }
-  return Service::Start(std::move(device), flags.service);
+  return Service::Start(std::move(devices), flags.service);
+}
+
+// Watches the devices until a signal comes.
+void Supervise(Service& service, Health& health, const StopSignals& signals) {
+  constexpr std::chrono::milliseconds kInterval(250);
+  while (!signals.Arrived(kInterval)) {
+    for (const std::string& change : service.engines().Watch(kInterval)) {
+      Log(LogLevel::kError, change);
+    }
+    health.SetWorking(service.working());
+  }
 }
 
 // Waits for the accepted requests, until the grace period ends or a second signal comes.
@@ -82,12 +90,14 @@ absl::Status Serve(const Flags& flags) {
   ASSIGN_OR_RETURN(const std::unique_ptr<RpcServer> server,
                    RpcServer::Start(flags.rpc, {NativeApi(*service), health.Methods()}));
   ShowGrpcErrors();
-  std::cout << "opserved listening on " << server->address() << " (" << service->device().name
+  std::cout << "opserved listening on " << server->address() << " (" << service->engines().Names()
             << ")\n"
             << std::flush;
-  signals.Wait();
+  Supervise(*service, health, signals);
   health.StopServing();
   Drain(*service, signals, flags.grace_seconds);
+  // Nothing can interrupt a thread that waits for a failed device, and freeing its memory may wait.
+  if (!service->engines().SafeToStop()) std::_Exit(EXIT_SUCCESS);
   return absl::OkStatus();
 }
 

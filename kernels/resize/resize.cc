@@ -42,12 +42,16 @@ int64_t Weigh(int64_t output, Real scale, int64_t x_length, bool antialias,
   return first;
 }
 
+int64_t TapsOf(int64_t x_length, int64_t y_length, bool antialias) {
+  return antialias ? 2 * CeilDiv(x_length, y_length) + 2 : 2;
+}
+
 // Adds the two tables of a pass, and sets its `taps`.
 template <class Real>
 std::pair<BufferRef, BufferRef> AddTables(bool antialias, ResizeParams& params, LaunchPlan& plan) {
   const int64_t y_length = params.y_length.value;
   const Real scale = static_cast<Real>(params.x_length) / static_cast<Real>(y_length);
-  params.taps = antialias ? 2 * CeilDiv(params.x_length, y_length) + 2 : 2;
+  params.taps = TapsOf(params.x_length, y_length, antialias);
   std::vector<int64_t> spans;
   std::vector<Real> table(y_length * params.taps);
   std::vector<Real> weights;
@@ -82,6 +86,26 @@ absl::StatusOr<TensorSpec> ResizeOutput(const TensorSpec& x, const ResizeOptions
           .status());
   picture.width = options.size[1];
   return CheckSpec("y", {x.dtype, ShapeOf(picture, options.layout, x.rank()), x.quantization});
+}
+
+double ResizeArithmetic(const TensorSpec& x, const ResizeOptions& options) {
+  const Picture in = *PictureOf(x.shape, options.layout);
+  const auto pass = [&](int64_t width, int64_t x_length, int64_t y_length) {
+    return static_cast<double>(width * TapsOf(x_length, y_length, options.antialias));
+  };
+  return static_cast<double>(in.batch * in.channels * options.size[0]) *
+         (pass(in.width, in.height, options.size[0]) +
+          pass(options.size[1], in.width, options.size[1]));
+}
+
+int64_t ResizeTableBytes(const TensorSpec& x, const ResizeOptions& options) {
+  const Picture in = *PictureOf(x.shape, options.layout);
+  const auto pass = [&](int64_t x_length, int64_t y_length) {
+    constexpr int64_t kSpan = 2 * sizeof(int64_t);
+    const int64_t weight = x.dtype == DType::kF64 ? 8 : 4;
+    return y_length * (kSpan + weight * TapsOf(x_length, y_length, options.antialias));
+  };
+  return pass(in.height, options.size[0]) + pass(in.width, options.size[1]);
 }
 
 absl::StatusOr<LaunchPlan> PlanResize(const TensorSpec& x, const ResizeOptions& options,

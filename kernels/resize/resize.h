@@ -11,4 +11,8 @@ absl::StatusOr<TensorSpec> ResizeOutput(const TensorSpec& x, const ResizeOptions
 absl::StatusOr<LaunchPlan> PlanResize(const TensorSpec& x, const ResizeOptions& options,
                                       int64_t jobs, const DeviceTraits& device);
 
+// As ArithmeticOf and TableBytesOf, for an `x` that has passed ResizeOutput.
+double ResizeArithmetic(const TensorSpec& x, const ResizeOptions& options);
+int64_t ResizeTableBytes(const TensorSpec& x, const ResizeOptions& options);
+
 }  // namespace opserve

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "core/printable.h"
 #include "core/status_macros.h"
 #include "kernels/runtime/opencl.h"
@@ -128,6 +129,25 @@ absl::StatusOr<DeviceInfo> ChooseDevice(std::span<const DeviceInfo> devices,
   const absl::string_view advice = by_index ? "" : kind == "gpu" ? kGpuAdvice : kCpuAdvice;
   return absl::NotFoundError(absl::StrCat("no OpenCL device matches \"", choice, "\" among ",
                                           Listing(devices), by_index ? "" : ". ", advice));
+}
+
+absl::StatusOr<std::vector<DeviceInfo>> ChooseDevices(std::span<const DeviceInfo> devices,
+                                                      absl::string_view choices) {
+  std::vector<DeviceInfo> chosen;
+  if (choices == "all") {
+    ASSIGN_OR_RETURN(const DeviceInfo best, ChooseDevice(devices, "auto"));
+    std::ranges::copy_if(devices, std::back_inserter(chosen),
+                         [&](const DeviceInfo& device) { return device.kind == best.kind; });
+    return chosen;
+  }
+  for (const absl::string_view choice : absl::StrSplit(choices, ',')) {
+    ASSIGN_OR_RETURN(DeviceInfo device, ChooseDevice(devices, absl::StripAsciiWhitespace(choice)));
+    if (std::ranges::count(chosen, device.index, &DeviceInfo::index) > 0) {
+      return Invalid("the device ", ToString(device), " is chosen twice");
+    }
+    chosen.push_back(std::move(device));
+  }
+  return chosen;
 }
 
 }  // namespace opserve

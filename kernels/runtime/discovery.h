@@ -45,4 +45,9 @@ std::vector<DeviceInfo> ListDevices();
 absl::StatusOr<DeviceInfo> ChooseDevice(std::span<const DeviceInfo> devices,
                                         absl::string_view choice);
 
+// The same for "all" (every GPU, or every CPU device if there is none), or for choices with commas
+// between them.
+absl::StatusOr<std::vector<DeviceInfo>> ChooseDevices(std::span<const DeviceInfo> devices,
+                                                      absl::string_view choices);
+
 }  // namespace opserve

@@ -28,6 +28,16 @@ cl_mem Resolve(BufferRef ref, const LoadedPlan& plan, const Bindings& bindings) 
   }
 }
 
+// OpenCL tells of a command that ended abnormally through its event, and need not through clFinish.
+cl_int FirstError(const std::vector<cl::Event>& events) {
+  for (const cl::Event& event : events) {
+    if (event() == nullptr) continue;  // It was never queued.
+    const cl_int status = event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
+    if (status < 0) return status;
+  }
+  return CL_SUCCESS;
+}
+
 double SecondsOf(const std::vector<cl::Event>& events) {
   cl_ulong nanoseconds = 0;
   for (const cl::Event& event : events) {
@@ -68,6 +78,7 @@ struct Queue::State {
   }
 
   cl::CommandQueue queue;
+  cl::Buffer probe;
   bool timed = false;
   std::map<const Program*, Kernels> kernels;
   int64_t launches = 0;
@@ -85,6 +96,9 @@ absl::StatusOr<std::unique_ptr<Queue>> Queue::Open(Device& device, bool timed) {
   state->queue =
       cl::CommandQueue(cl::Context(device.context(), /*retainObject=*/true),
                        cl::Device(device.info().id), timed ? CL_QUEUE_PROFILING_ENABLE : 0, &error);
+  RETURN_IF_ERROR(ClStatus(error, "creating a queue"));
+  state->probe = cl::Buffer(cl::Context(device.context(), /*retainObject=*/true), CL_MEM_READ_WRITE,
+                            sizeof(cl_int), nullptr, &error);
   RETURN_IF_ERROR(ClStatus(error, "creating a queue"));
   state->timed = timed;
   return std::unique_ptr<Queue>(new Queue(std::move(state)));
@@ -139,8 +153,16 @@ absl::Status Queue::RunPart(const LoadedPlan& plan, const Bindings& bindings, si
   return absl::OkStatus();
 }
 
+absl::Status Queue::Probe() {
+  const cl_int word = 0;
+  return ClStatus(state_->queue.enqueueWriteBuffer(state_->probe, CL_TRUE, 0, sizeof(word), &word),
+                  "probing the device");
+}
+
 absl::StatusOr<QueueReport> Queue::Finish() {
-  const cl_int error = state_->queue.finish();
+  cl_int error = state_->queue.finish();
+  if (error == CL_SUCCESS) error = FirstError(state_->transfers);
+  if (error == CL_SUCCESS) error = FirstError(state_->computations);
   const QueueReport report{.launches = std::exchange(state_->launches, 0),
                            .transfer_seconds = SecondsOf(std::exchange(state_->transfers, {})),
                            .compute_seconds = SecondsOf(std::exchange(state_->computations, {}))};

@@ -40,6 +40,9 @@ class Queue {
   absl::Status RunPart(const LoadedPlan& plan, const Bindings& bindings, size_t launch,
                        int64_t first, int64_t count);
 
+  // Whether the device still carries out a command. The queue must be idle.
+  absl::Status Probe();
+
   // Waits for all commands.
   absl::StatusOr<QueueReport> Finish();
 

@@ -4,11 +4,13 @@
 #include <deque>
 #include <memory>
 
+#include "absl/container/flat_hash_map.h"
 #include "server/engine/job.h"
 
 namespace opserve {
 
-// Not thread-safe. The oldest job always goes first, so no kind of job starves.
+// Not thread-safe. A batch is led by a job of the highest priority. Among those, callers take
+// turns, each with its oldest job. Every fourth batch ignores priorities, so no job starves.
 class BatchQueue {
  public:
   struct Taken {
@@ -21,8 +23,10 @@ class BatchQueue {
 
   void Push(std::unique_ptr<Job> job);
 
-  // The next batch that is due, if any.
-  Taken Take(Clock::time_point now);
+  // The next batch that is due and costs no more than `most`, if any.
+  Taken Take(Clock::time_point now, const Cost& most = Cost::Unlimited());
+
+  Batch TakeAll();
 
   // When the oldest job has waited long enough. There must be one.
   Clock::time_point NextDue() const { return jobs_.front()->submitted + delay_; }
@@ -33,10 +37,22 @@ class BatchQueue {
   int64_t size() const { return std::ssize(jobs_); }
 
  private:
-  const Job* FirstDue(Clock::time_point now) const;
+  struct WaitingCaller {
+    int64_t jobs = 0;
+    int64_t turn = 0;  // The lowest is next.
+  };
+
+  const Job* Leader(Clock::time_point now, const Cost& most) const;
+  // The places in jobs_ of `leader` and those that join it, `count` at most.
+  std::vector<size_t> Members(const Job& leader, int64_t count) const;
+  // Leaves a null in `place`.
+  std::unique_ptr<Job> Remove(std::unique_ptr<Job>& place);
 
   Clock::duration delay_;
   std::deque<std::unique_ptr<Job>> jobs_;  // Oldest first.
+  absl::flat_hash_map<size_t, WaitingCaller> callers_;
+  int64_t turns_ = 0;
+  int64_t batches_ = 0;
 };
 
 }  // namespace opserve

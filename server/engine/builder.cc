@@ -23,10 +23,20 @@ void Builder::Add(std::unique_ptr<Job> job) {
   changed_.notify_one();
 }
 
+std::list<Builder::Group>::iterator Builder::Next() {
+  const auto of_another = [&](const Group& group) {
+    return !group.started && group.jobs.front()->caller != last_caller_;
+  };
+  auto next = std::ranges::find_if(groups_, of_another);
+  if (next == groups_.end()) next = std::ranges::find(groups_, false, &Group::started);
+  if (next != groups_.end()) last_caller_ = next->jobs.front()->caller;
+  return next;
+}
+
 void Builder::Work() {
   std::unique_lock lock(mutex_);
   while (true) {
-    const auto group = std::ranges::find(groups_, false, &Group::started);
+    const auto group = Next();
     if (group == groups_.end()) {
       if (stopping_) return;
       changed_.wait(lock);
@@ -50,7 +60,7 @@ void Builder::Work() {
 
 void Builder::Release(Batch jobs, const absl::StatusOr<std::shared_ptr<const Executable>>& built) {
   if (built.ok()) {
-    for (const std::unique_ptr<Job>& job : jobs) job->capacity = (*built)->capacity;
+    for (const std::unique_ptr<Job>& job : jobs) Assign(*built, *job);
     ready_(std::move(jobs));
     return;
   }

@@ -31,15 +31,18 @@ class Builder {
     bool started = false;
   };
 
+  // The oldest group that has not started, but not of one caller twice in a row if others wait.
+  std::list<Group>::iterator Next();
   void Work();
   void Release(Batch jobs, const absl::StatusOr<std::shared_ptr<const Executable>>& built);
 
   ExecutableCache& executables_;
   const std::function<void(Batch)> ready_;
 
-  std::mutex mutex_;  // Guards groups_ and stopping_.
+  std::mutex mutex_;  // Guards groups_, last_caller_ and stopping_.
   std::condition_variable changed_;
   std::list<Group> groups_;  // Oldest first.
+  size_t last_caller_ = 0;
   bool stopping_ = false;
 
   std::vector<std::jthread> threads_;

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -27,16 +28,24 @@ struct EngineCounts {
   int64_t waiting_jobs = 0;  // For a lane, now.
 };
 
-// Thread-safe. A lane is a device queue that runs one batch at a time. Whenever one is free, it
-// takes the oldest job and those that can share its batch: a lone job never waits, and load forms
-// batches by itself.
+// Thread-safe. A lane is a device queue. Whenever one is free, it takes the next job and those
+// that can share its batch: a lone job never waits, and load forms batches by itself. A long batch
+// runs in slices, and lends its lane to much smaller ones between them.
 class Engine {
  public:
-  // `device` must outlive the engine.
-  static absl::StatusOr<std::unique_ptr<Engine>> Start(Device& device, const Limits& limits,
-                                                       const EngineOptions& options);
+  enum class State {
+    kWorking,
+    kHung,  // Until the device answers.
+    kLost,  // For good.
+  };
 
-  // Completes all submitted jobs first.
+  // Unless the engine is working, `turn_away` receives all jobs that have not started.
+  static absl::StatusOr<std::unique_ptr<Engine>> Start(std::unique_ptr<Device> device,
+                                                       const Limits& limits,
+                                                       const EngineOptions& options,
+                                                       std::function<void(Batch)> turn_away);
+
+  // Completes all submitted jobs first, so it waits for a hung device.
   ~Engine();
 
   // With `alone`, the caller knows of no other work for its thread. A small job that finds a lane
@@ -46,33 +55,60 @@ class Engine {
   // From now on no job waits for the batch delay.
   void StopDelaying();
 
+  // Call it every `interval`. It notices a device that hangs, or that is lost while it is idle,
+  // and never waits for the device itself.
+  void Watch(Clock::duration interval);
+
+  State state() const { return state_; }
+  bool busy() const;  // Whether a thread may be waiting for the device.
+  Device& device() const { return *device_; }
   EngineCounts counts() const;
 
  private:
+  using Jobs = std::span<const std::unique_ptr<Job>>;
   using Results = std::vector<absl::StatusOr<JobResult>>;
 
-  Engine(Device& device, const Limits& limits, const EngineOptions& options)
-      : device_(device), executables_(device, limits), waiting_(options.batch_delay) {}
+  struct Lane {
+    std::unique_ptr<Queue> queue;
+    std::deque<Batch> running;     // Each has paused the one before. An empty one is a probe.
+    Clock::duration stalled = {};  // For how long Watch has seen it make no progress.
+  };
+
+  Engine(std::unique_ptr<Device> device, const Limits& limits, const EngineOptions& options,
+         std::function<void(Batch)> turn_away);
 
   void Work();
   void Enqueue(Batch jobs);
-  std::unique_ptr<Queue> TakeLane();
-  // Runs the batch, frees the lane, and only then completes the jobs.
-  void Run(std::unique_ptr<Queue> lane, Batch batch);
+  Lane& TakeLane();
+  // Runs the batch, frees the lane unless it was lent, and only then completes the jobs. It
+  // releases `lock`. Batches that pause this one stay well below `allowed`.
+  void Run(std::unique_lock<std::mutex>& lock, Lane& lane, Batch batch, const Cost& allowed);
   // Appends a result for each job.
-  void Execute(Queue& lane, std::span<const std::unique_ptr<Job>> jobs, Results& results);
+  void Execute(Lane& lane, Jobs jobs, const Cost& allowed, Results& results);
+  // Between two slices of `jobs`. An error says that nobody waits for them any more.
+  absl::Status Lend(Lane& lane, Jobs jobs, const Cost& most, Clock::time_point until);
+  // Finds out whether the device is lost.
+  void Probe(Lane& lane);
+  Cost LaneAllowance() const;
 
-  Device& device_;
+  const std::unique_ptr<Device> device_;
+  const Limits limits_;
+  const std::function<void(Batch)> turn_away_;
   ExecutableCache executables_;
   std::atomic<int64_t> batches_ = 0;
   std::atomic<int64_t> batched_jobs_ = 0;
   std::atomic<int64_t> launches_ = 0;
 
-  mutable std::mutex mutex_;  // Guards waiting_, free_lanes_ and stopping_.
+  // Guards all down to stopping_, changes of state_, and `done` and `cancelled` of running jobs.
+  mutable std::mutex mutex_;
   std::condition_variable changed_;
   BatchQueue waiting_;
-  std::vector<std::unique_ptr<Queue>> free_lanes_;
+  std::deque<Lane> lanes_;
+  std::vector<Lane*> free_lanes_;
+  Clock::duration quiet_ = {};  // For how long Watch has seen no batch end.
+  bool probe_due_ = false;
   bool stopping_ = false;
+  std::atomic<State> state_ = State::kWorking;
 
   std::optional<Builder> builder_;
   std::vector<std::jthread> workers_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/runtime/device.h"
+#include "server/engine/job.h"
 #include "server/lru_cache.h"
 #include "server/plan/schedule.h"
 
@@ -16,11 +17,14 @@ namespace opserve {
 struct Executable {
   std::shared_ptr<const Graph> graph;
   Schedule schedule;
-  std::vector<LoadedPlan> plans;  // One for each stage.
+  std::vector<LoadedPlan> plans;  // The plan of each stage has moved here.
   int64_t capacity = 1;           // If it is for one job: how many such jobs a batch may hold.
   // PoCL generates code at a kernel's first launch, so only a later one is sure to be quick.
   mutable std::atomic<bool> has_run = false;
 };
+
+// Gives `job` its executable for running alone, and all that follows from that.
+void Assign(std::shared_ptr<const Executable> single, Job& job);
 
 // Thread-safe.
 class ExecutableCache {
@@ -31,8 +35,8 @@ class ExecutableCache {
   absl::StatusOr<std::shared_ptr<const Executable>> Get(const std::shared_ptr<const Graph>& graph,
                                                         int64_t jobs);
 
-  // Like Get for one job, but gives null where that would wait for a compiler.
-  absl::StatusOr<std::shared_ptr<const Executable>> GetIfBuilt(
+  // Like Get for one job, but gives null where that would wait for a compiler, or for long tables.
+  absl::StatusOr<std::shared_ptr<const Executable>> GetIfQuick(
       const std::shared_ptr<const Graph>& graph);
 
  private:

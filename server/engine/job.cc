@@ -38,7 +38,7 @@ bool Compatible(const Job& a, const Job& b) {
 
 absl::Status CheckWanted(const Job& job, Clock::time_point now) {
   if (now >= job.deadline) {
-    return absl::DeadlineExceededError("the deadline passed before the request could start");
+    return absl::DeadlineExceededError("the deadline passed before the result was ready");
   }
   if (job.cancelled && *job.cancelled) return absl::CancelledError("the request was cancelled");
   return absl::OkStatus();
@@ -47,7 +47,7 @@ absl::Status CheckWanted(const Job& job, Clock::time_point now) {
 void Complete(std::unique_ptr<Job> job, absl::StatusOr<JobResult> result) {
   const auto done = std::move(job->done);
   job.reset();
-  done(std::move(result));
+  if (done) done(std::move(result));
 }
 
 }  // namespace opserve

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -15,7 +16,20 @@
 
 namespace opserve {
 
+class Engine;
+struct Executable;
+
 using Clock = std::chrono::steady_clock;
+
+// What a job or a batch takes of a device.
+struct Cost {
+  double arithmetic = 0;
+  double bytes = 0;
+
+  static constexpr Cost Unlimited() {
+    return {std::numeric_limits<double>::infinity(), std::numeric_limits<double>::infinity()};
+  }
+};
 
 // The elements of one input: `resident` if that is set, or else `bytes`.
 struct JobInput {
@@ -41,7 +55,12 @@ struct Job {
   // For each output, the shared memory to put it in, if any. The list may end early.
   std::vector<std::optional<Buffer>> destinations;
 
-  bool urgent = false;  // It does not wait for the batch delay.
+  // Where its inputs were placed. It counts towards that engine's load while it holds this.
+  std::shared_ptr<Engine> engine;
+
+  size_t caller = 0;      // Callers take turns.
+  uint64_t priority = 0;  // 1 is the highest, and 0 is lower than any other.
+  bool urgent = false;    // It does not wait for the batch delay.
   Clock::time_point deadline = Clock::time_point::max();
   std::shared_ptr<const std::atomic<bool>> cancelled;  // May be null.
   // Called exactly once, on any thread. By then the job has let go of its inputs.
@@ -51,6 +70,8 @@ struct Job {
   Clock::time_point submitted;
   size_t kind = 0;       // Equal for jobs that can share a batch, and very rarely for others.
   int64_t capacity = 1;  // The most jobs in its batch.
+  Cost cost;
+  std::shared_ptr<const Executable> executable;  // For running alone.
 
   const JobInput& input(size_t index) const {
     return index < inputs.size() ? inputs[index] : weights[index - inputs.size()];
@@ -71,7 +92,7 @@ bool Compatible(const Job& a, const Job& b);
 // OK, or why nobody waits for the job any more.
 absl::Status CheckWanted(const Job& job, Clock::time_point now);
 
-// Destroys the job and calls its `done`.
+// Destroys the job and calls its `done`, unless that has been taken from it.
 void Complete(std::unique_ptr<Job> job, absl::StatusOr<JobResult> result);
 
 }  // namespace opserve

@@ -10,10 +10,13 @@
 
 namespace opserve {
 
+// Whether kernels of `device` can use `buffer`.
+bool IsOn(const Device& device, const Buffer& buffer);
+
 // Thread-safe and immutable. It keeps its bytes on the host, and follows its jobs to any device.
 class ResidentTensor {
  public:
-  // `bytes` come from Device::AllocateHost.
+  // `bytes` come from AllocateHost of any device.
   ResidentTensor(TensorSpec spec, Buffer bytes)
       : spec_(std::move(spec)), bytes_(std::move(bytes)) {}
 

@@ -1,6 +1,7 @@
 #include "server/engine/run_batch.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "core/status_macros.h"
@@ -11,16 +12,26 @@ namespace {
 // Up to this size, copying an input on the host costs less than a transfer command of its own.
 constexpr int64_t kMaxStagedBytes = 32 << 10;
 
+// How much of a batch is queued at once: some tens of milliseconds at most.
+double SliceArithmetic(const Device& device) {
+  const bool cpu = device.traits().shape == KernelShape::kCpu || device.zero_copy();
+  return device.traits().compute_units * static_cast<double>(cpu ? 1 << 25 : 1 << 28);
+}
+
+// With fewer work-groups for each compute unit, a part of a launch would leave much of it idle.
+constexpr int64_t kLeastGroupsPerUnit = 8;
+
 // Holds every buffer of a batch until its queue has finished.
 class BatchRun {
  public:
   BatchRun(Device& device, Queue& queue, const Executable& executable,
-           std::span<const std::unique_ptr<Job>> jobs)
+           std::span<const std::unique_ptr<Job>> jobs, const BatchOptions& options)
       : device_(device),
         queue_(queue),
         executable_(executable),
         graph_(*executable.graph),
         jobs_(jobs),
+        options_(options),
         values_(graph_.values.size()),
         outputs_(jobs.size(), std::vector<Bytes>(graph_.outputs.size())) {}
 
@@ -34,7 +45,25 @@ class BatchRun {
     return absl::OkStatus();
   }
 
-  std::vector<std::vector<Bytes>> TakeOutputs() { return std::move(outputs_); }
+  // Waits for all that is queued.
+  absl::Status Finish() {
+    ASSIGN_OR_RETURN(const QueueReport report, queue_.Finish());
+    report_.launches += report.launches;
+    report_.transfer_seconds += report.transfer_seconds;
+    report_.compute_seconds += report.compute_seconds;
+    return absl::OkStatus();
+  }
+
+  BatchResult TakeResult() {
+    if (options_.separate_results) {
+      for (std::vector<Bytes>& outputs : outputs_) {
+        for (Bytes& output : outputs) {
+          output = Bytes::Own(std::vector(output.view().begin(), output.view().end()));
+        }
+      }
+    }
+    return {std::move(outputs_), report_};
+  }
 
  private:
   // All that can run out of memory comes first: a batch that has begun to write to shared memory
@@ -75,7 +104,7 @@ class BatchRun {
   bool InPlace(int index) const {
     const JobInput& first = jobs_[0]->input(index);
     if (first.resident) return true;
-    if (!device_.zero_copy() || Copies(index) > 1 || first.bytes.device == nullptr) return false;
+    if (!device_.zero_copy() || Copies(index) > 1 || !IsOn(device_, first.bytes)) return false;
     // An output must not be the caller's own memory, which can change before it has been sent.
     return !first.borrowed ||
            std::ranges::find(graph_.outputs, index, &Graph::Output::value) == graph_.outputs.end();
@@ -118,7 +147,40 @@ class BatchRun {
     for (const int slot : executable_.schedule.stages[index].scratch_slots) {
       scratch.push_back(slots_[slot]);
     }
-    return queue_.Run(executable_.plans[index], {operands, values_[node.output], scratch});
+    const LoadedPlan& plan = executable_.plans[index];
+    const Bindings bindings{operands, values_[node.output], scratch};
+    const double arithmetic = node.arithmetic * static_cast<double>(Copies(node.output));
+    const size_t launches = plan.plan.launches.size();
+    for (size_t i = 0; i < launches; ++i) {
+      RETURN_IF_ERROR(LaunchInParts(plan, bindings, i, arithmetic / static_cast<double>(launches)));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status LaunchInParts(const LoadedPlan& plan, const Bindings& bindings, size_t launch,
+                             double arithmetic) {
+    const int64_t groups = plan.plan.launches[launch].groups;
+    const double slice = SliceArithmetic(device_);
+    const double parts = std::max(1.0, std::ceil(arithmetic / slice));
+    const int64_t step =
+        std::max(static_cast<int64_t>(std::ceil(static_cast<double>(groups) / parts)),
+                 kLeastGroupsPerUnit * device_.traits().compute_units);
+    for (int64_t first = 0; first < groups; first += step) {
+      const int64_t count = std::min(step, groups - first);
+      const double part = arithmetic * static_cast<double>(count) / static_cast<double>(groups);
+      if (queued_arithmetic_ > 0 && queued_arithmetic_ + part > slice) RETURN_IF_ERROR(EndSlice());
+      queued_arithmetic_ += part;
+      RETURN_IF_ERROR(queue_.RunPart(plan, bindings, launch, first, count));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status EndSlice() {
+    queued_arithmetic_ = 0;
+    RETURN_IF_ERROR(Finish());
+    RETURN_IF_ERROR(options_.pause(Clock::now() - slice_began_));
+    slice_began_ = Clock::now();
+    return absl::OkStatus();
   }
 
   absl::Status Download(size_t index) {
@@ -149,6 +211,11 @@ class BatchRun {
   const Executable& executable_;
   const Graph& graph_;
   const std::span<const std::unique_ptr<Job>> jobs_;
+  const BatchOptions& options_;
+
+  Clock::time_point slice_began_ = Clock::now();
+  double queued_arithmetic_ = 0;  // In this slice.
+  QueueReport report_;
 
   std::vector<Buffer> values_;   // For each value, on the device.
   std::vector<Buffer> slots_;    // As in the schedule.
@@ -160,14 +227,14 @@ class BatchRun {
 }  // namespace
 
 absl::StatusOr<BatchResult> RunBatch(Device& device, Queue& queue, const Executable& executable,
-                                     std::span<const std::unique_ptr<Job>> jobs) {
-  BatchRun run(device, queue, executable, jobs);
-  const absl::Status enqueued = run.Enqueue();
-  const absl::StatusOr<QueueReport> report = queue.Finish();
-  RETURN_IF_ERROR(enqueued);
-  RETURN_IF_ERROR(report.status());
+                                     std::span<const std::unique_ptr<Job>> jobs,
+                                     const BatchOptions& options) {
+  BatchRun run(device, queue, executable, jobs, options);
+  absl::Status status = run.Enqueue();
+  status.Update(run.Finish());
+  RETURN_IF_ERROR(status);
   executable.has_run = true;
-  return BatchResult{run.TakeOutputs(), *report};
+  return run.TakeResult();
 }
 
 }  // namespace opserve

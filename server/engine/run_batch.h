@@ -1,6 +1,7 @@
 // One batch on one queue: inputs in, each step launched once, outputs out.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -16,9 +17,17 @@ struct BatchResult {
   QueueReport report;
 };
 
+struct BatchOptions {
+  // Called between the slices of a long batch, while the queue is idle, with the time that the last
+  // one took. An error ends the batch.
+  std::function<absl::Status(Clock::duration)> pause;
+  bool separate_results = false;  // Give each job a copy, and not a part of the batch's buffer.
+};
+
 // The jobs are compatible, and `executable` is for their number. On every path, the queue is idle
 // again when this returns.
 absl::StatusOr<BatchResult> RunBatch(Device& device, Queue& queue, const Executable& executable,
-                                     std::span<const std::unique_ptr<Job>> jobs);
+                                     std::span<const std::unique_ptr<Job>> jobs,
+                                     const BatchOptions& options);
 
 }  // namespace opserve

@@ -48,11 +48,10 @@ absl::Status CheckLabels(const Model& model) {
                  " needs one for each index of its last axis");
 }
 
-absl::Status Warm(const Model& model, std::shared_ptr<const Graph> graph, Device& device,
-                  Engine& engine) {
+absl::Status Warm(const Model& model, std::shared_ptr<const Graph> graph, Engine& engine) {
   auto job = std::make_unique<Job>();
   for (const GraphInput& input : InputsOf(model, 1)) {
-    ASSIGN_OR_RETURN(const Buffer zeros, device.AllocateHost(input.spec.bytes()));
+    ASSIGN_OR_RETURN(const Buffer zeros, engine.device().AllocateHost(input.spec.bytes()));
     std::ranges::fill(zeros.host_view(), std::byte{0});
     job->inputs.push_back({zeros});
   }
@@ -66,8 +65,8 @@ absl::Status Warm(const Model& model, std::shared_ptr<const Graph> graph, Device
   return status.get();
 }
 
-absl::StatusOr<Model> LoadModel(const std::filesystem::path& folder, Device& device,
-                                Planner& planner, Engine& engine) {
+absl::StatusOr<Model> LoadModel(const std::filesystem::path& folder, Planner& planner,
+                                Engines& engines) {
   const std::string name = folder.filename();
   if (FindOperator(name).ok()) return Invalid("a model cannot have the name of an operator");
   ASSIGN_OR_RETURN(ModelFile file, ReadModelFile(folder / kModelFileName));
@@ -79,7 +78,7 @@ absl::StatusOr<Model> LoadModel(const std::filesystem::path& folder, Device& dev
               .outputs = {},
               .labels = std::move(file.labels)};
   for (const auto& [weights_name, tensor] : file.weights) {
-    ASSIGN_OR_RETURN(Buffer bytes, device.AllocateHost(tensor.spec.bytes()));
+    ASSIGN_OR_RETURN(Buffer bytes, engines.devices().front()->AllocateHost(tensor.spec.bytes()));
     std::ranges::copy(tensor.bytes.view(), bytes.host);
     model.plan.weights.push_back({weights_name, tensor.spec, /*resident=*/true});
     model.weights.emplace_back().resident =
@@ -88,7 +87,7 @@ absl::StatusOr<Model> LoadModel(const std::filesystem::path& folder, Device& dev
   ASSIGN_OR_RETURN(const auto graph, planner.GraphOf(model.plan, InputsOf(model, 1), {}));
   ASSIGN_OR_RETURN(model.outputs, OutputsOf(model, *graph, planner));
   RETURN_IF_ERROR(CheckLabels(model));
-  RETURN_IF_ERROR(Warm(model, graph, device, engine));
+  for (Engine* const engine : engines.all()) RETURN_IF_ERROR(Warm(model, graph, *engine));
   return model;
 }
 
@@ -126,12 +125,12 @@ absl::Status Fit(const Model& model, wire::WireRequest& request) {
 
 }  // namespace
 
-absl::StatusOr<Models> LoadModels(const std::filesystem::path& root, Device& device,
-                                  Planner& planner, Engine& engine) {
+absl::StatusOr<Models> LoadModels(const std::filesystem::path& root, Planner& planner,
+                                  Engines& engines) {
   ASSIGN_OR_RETURN(const auto folders, ListModelFolders(root));
   Models models;
   for (const std::filesystem::path& folder : folders) {
-    absl::StatusOr<Model> model = LoadModel(folder, device, planner, engine);
+    absl::StatusOr<Model> model = LoadModel(folder, planner, engines);
     if (!model.ok()) return WithContext((folder / kModelFileName).string(), model.status());
     models.emplace(folder.filename(), *std::move(model));
   }

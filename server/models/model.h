@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "formats/model_file.h"
-#include "server/engine/engine.h"
+#include "server/engine/engines.h"
 #include "server/plan/planner.h"
 #include "wire/requests.h"
 
@@ -24,10 +24,10 @@ struct Model {
 
 using Models = std::map<std::string, Model>;
 
-// Reads, validates and runs each model in `root` once, so that no caller waits for a compiler.
-// An error names the model's file.
-absl::StatusOr<Models> LoadModels(const std::filesystem::path& root, Device& device,
-                                  Planner& planner, Engine& engine);
+// Reads, validates and runs each model in `root` on each device, so that no caller waits for a
+// compiler. An error names the model's file.
+absl::StatusOr<Models> LoadModels(const std::filesystem::path& root, Planner& planner,
+                                  Engines& engines);
 
 // Checks a request's tensors and outputs against what the model declares. An input with no
 // quantization gets the declared one. Stored inputs must have their descriptions by now.

@@ -48,7 +48,9 @@ void Describe(const DeviceInfo& device, v1::Device& message) {
 absl::Status GetInfo(Service& service, Call& call, const v1::GetInfoRequest&) {
   v1::GetInfoResponse response;
   response.set_version(OPSERVE_VERSION);
-  Describe(service.device(), *response.add_devices());
+  for (const Device* const device : service.engines().devices()) {
+    Describe(device->info(), *response.add_devices());
+  }
   for (const LimitInfo& limit : LimitTable()) {
     (*response.mutable_limits())[limit.name] = service.limits().*limit.field;
   }

@@ -41,7 +41,7 @@ absl::Status Submit(Service& service, const std::shared_ptr<RequestStream>& stre
                     const wire::Payloads& payloads) {
   RETURN_IF_ERROR(CheckMessageSize(message, service.limits()));
   ASSIGN_OR_RETURN(const Clock::time_point deadline, DeadlineOf(request, stream->call()));
-  ASSIGN_OR_RETURN(std::shared_ptr<Ticket> ticket, service.admission().Admit());
+  ASSIGN_OR_RETURN(std::shared_ptr<Ticket> ticket, service.admission().Admit(stream->caller().id));
   RETURN_IF_ERROR(ticket->Charge(static_cast<int64_t>(message.Length())));
   ASSIGN_OR_RETURN(wire::WireRequest decoded, wire::DecodeRunRequest(request.run(), payloads));
   ResponseForm form{decoded.destinations, decoded.numbers()};

@@ -12,9 +12,26 @@
 namespace opserve {
 namespace {
 
+constexpr int64_t kInputsPerStep = 8;  // More than any operator takes.
+
+int64_t DescriptionBytes(const TensorSpec& spec) {
+  constexpr int64_t kFixed = 256;
+  constexpr int64_t kBytesPerPair = sizeof(float) + sizeof(int64_t);
+  return kFixed + kBytesPerPair * std::ssize(spec.quantization.scale);
+}
+
+absl::Status CheckPlanSize(const Graph& graph, const Limits& limits) {
+  if (graph.plan_bytes <= limits.max_plan_bytes) return absl::OkStatus();
+  return OverLimit(absl::StrCat("the descriptions and tables of the plan take at least ",
+                                graph.plan_bytes, " bytes"),
+                   limits, &Limits::max_plan_bytes);
+}
+
 // Turns names into values, one step at a time.
 class GraphBuilder {
  public:
+  explicit GraphBuilder(const Limits& limits) : limits_(limits) {}
+
   absl::Status AddInput(const GraphInput& input) {
     if (input.name.empty()) return Invalid("input ", graph_.input_count + 1, " has no name");
     ASSIGN_OR_RETURN(TensorSpec spec, CheckSpec(Printable(input.name), input.spec));
@@ -42,6 +59,7 @@ class GraphBuilder {
       }
       node.inputs.back() = found->second;
       node.operands.back() = graph_.values[found->second].spec;
+      RETURN_IF_ERROR(Count(name, *node.operands.back()));
     }
     ASSIGN_OR_RETURN(TensorSpec spec, OutputOf(node.operation, node.operands));
     node.output = static_cast<int>(graph_.values.size());
@@ -63,13 +81,21 @@ class GraphBuilder {
       if (!wanted.insert(value).second) {
         return Invalid("the output \"", Printable(name), "\" is asked for twice");
       }
+      RETURN_IF_ERROR(Count(name, graph_.values[value].spec));
       graph_.outputs.push_back({std::move(name), graph_.values[value].spec, value});
     }
     return std::move(graph_);
   }
 
  private:
+  // Each step has its own copies, so a short request can ask for a long list of scales many times.
+  absl::Status Count(const std::string& name, const TensorSpec& spec) {
+    graph_.plan_bytes += std::ssize(name) + DescriptionBytes(spec);
+    return CheckPlanSize(graph_, limits_);
+  }
+
   absl::Status Define(Graph::Value value) {
+    RETURN_IF_ERROR(Count(value.name, value.spec));
     if (!names_.emplace(value.name, graph_.values.size()).second) {
       return Invalid("two tensors are named \"", Printable(value.name), "\"");
     }
@@ -77,12 +103,14 @@ class GraphBuilder {
     return absl::OkStatus();
   }
 
+  const Limits& limits_;
   Graph graph_;
   absl::flat_hash_map<std::string, int> names_;
 };
 
-absl::StatusOr<Graph> Validate(const Pipeline& pipeline, std::span<const GraphInput> inputs) {
-  GraphBuilder builder;
+absl::StatusOr<Graph> Validate(const Pipeline& pipeline, std::span<const GraphInput> inputs,
+                               const Limits& limits) {
+  GraphBuilder builder(limits);
   for (const GraphInput& input : inputs) RETURN_IF_ERROR(builder.AddInput(input));
   const size_t count = pipeline.steps.size();
   for (size_t i = 0; i < count; ++i) {
@@ -117,14 +145,26 @@ absl::StatusOr<Graph> BuildGraph(const Pipeline& pipeline, std::span<const Graph
     return OverLimit(absl::StrCat("the pipeline has ", pipeline.steps.size(), " steps"), limits,
                      &Limits::max_steps);
   }
-  ASSIGN_OR_RETURN(Graph graph, Validate(pipeline, inputs));
+  if (std::ssize(inputs) / kInputsPerStep > limits.max_steps) {
+    return OverLimit(absl::StrCat("the pipeline has ", inputs.size(), " inputs, enough for ",
+                                  inputs.size() / kInputsPerStep, " steps"),
+                     limits, &Limits::max_steps);
+  }
+  ASSIGN_OR_RETURN(Graph graph, Validate(pipeline, inputs, limits));
   RemoveDeadNodes(graph);
   if (fuse) FuseNeighbours(graph);
   RemoveViews(graph);
   MarkValues(graph);
   RETURN_IF_ERROR(CheckSizes(graph, limits));
-  for (const Graph::Node& node : graph.nodes) {
-    graph.arithmetic += ArithmeticOf(node.operation, node.operands, graph.values[node.output].spec);
+  for (Graph::Node& node : graph.nodes) {
+    node.arithmetic = ArithmeticOf(node.operation, node.operands, graph.values[node.output].spec);
+    graph.arithmetic += node.arithmetic;
+    graph.plan_bytes += TableBytesOf(node.operation, node.operands);
+  }
+  RETURN_IF_ERROR(CheckPlanSize(graph, limits));
+  if (graph.arithmetic > static_cast<double>(limits.max_arithmetic)) {
+    return OverLimit(absl::StrCat("the request takes ", graph.arithmetic, " operations"), limits,
+                     &Limits::max_arithmetic);
   }
   return graph;
 }

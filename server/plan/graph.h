@@ -38,6 +38,7 @@ struct Graph {
     Operands operands;
     std::vector<int> inputs;  // For each operand its value, or kAbsent.
     int output = 0;
+    double arithmetic = 0;
   };
 
   struct Output {
@@ -50,7 +51,13 @@ struct Graph {
   int input_count = 0;
   std::vector<Node> nodes;
   std::vector<Output> outputs;
-  double arithmetic = 0;  // Of one job, as ArithmeticOf counts it.
+  double arithmetic = 0;   // Of one job, as ArithmeticOf counts it.
+  int64_t plan_bytes = 0;  // About how much its descriptions and its kernels' tables take.
+
+  // A large plan counts as several in a cache, so that the cache's bytes are bounded too.
+  int64_t cache_entries() const { return 1 + plan_bytes / (256 << 10); }
+  // Whether planning it takes long enough to hold up other requests.
+  bool large_plan() const { return plan_bytes > (1 << 20); }
 };
 
 // Validates every step, needed or not. An error names its step, if there are several. With `fuse`,

@@ -8,7 +8,7 @@
 namespace opserve {
 namespace {
 
-// A graph with long lists of scales counts as several, so that the cache's bytes are bounded too.
+// A long key counts as further entries.
 constexpr int64_t kKeyBytesPerEntry = 64 << 10;
 
 // Writes values as bytes. Lists carry their lengths, so different requests get different keys.
@@ -99,7 +99,7 @@ absl::StatusOr<std::shared_ptr<const Graph>> Planner::Build(std::string key,
                                                             const Pipeline& pipeline,
                                                             std::span<const GraphInput> inputs) {
   ASSIGN_OR_RETURN(Graph graph, BuildGraph(pipeline, inputs, limits_, fuse_));
-  const int64_t cost = 1 + std::ssize(key) / kKeyBytesPerEntry;
+  const int64_t cost = graph.cache_entries() + std::ssize(key) / kKeyBytesPerEntry;
   return graphs_.Insert(std::move(key), std::make_shared<const Graph>(std::move(graph)), cost);
 }
 

@@ -87,6 +87,15 @@ absl::StatusOr<Schedule> MakeSchedule(const Graph& graph, int64_t jobs, const De
       last_reader[input] = nullptr;  // The node may read it twice.
     }
   }
+  for (const int64_t bytes : schedule.slot_bytes) schedule.working_bytes += bytes;
+  for (const Graph::Value& input : std::span(graph.values).first(graph.input_count)) {
+    if (input.used && !input.shared) schedule.working_bytes += input.spec.bytes() * jobs;
+  }
+  if (jobs == 1 && schedule.working_bytes > limits.max_working_bytes) {
+    return OverLimit(absl::StrCat("the request's tensors and intermediates take ",
+                                  schedule.working_bytes, " bytes at once"),
+                     limits, &Limits::max_working_bytes);
+  }
   return schedule;
 }
 
@@ -107,9 +116,11 @@ int64_t BatchCapacity(const Graph& graph, const Schedule& single, const DeviceTr
       elements = std::max(elements, scratch / SizeOf(y.spec.dtype));
     }
   }
+  if (graph.large_plan()) return 1;  // Each batch size would be planned again, on a lane.
   // Beyond max_narrow_elements, a batch would need programs that its jobs alone do not.
   return std::max<int64_t>(
       1, std::min({limits.max_batch_size, limits.max_batch_bytes / bytes,
+                   limits.max_working_bytes / std::max<int64_t>(single.working_bytes, 1),
                    limits.max_allocation_bytes / bytes, device.max_narrow_elements / elements}));
 }
 

@@ -20,10 +20,11 @@ struct Schedule {
   std::vector<Stage> stages;  // One for each node.
   // A slot is a buffer. Results and scratch share one if they are never needed at the same time.
   std::vector<int64_t> slot_bytes;
-  std::vector<int> slot_of;  // For each value. An input has kNoSlot: it brings its own buffer.
+  std::vector<int> slot_of;   // For each value. An input has kNoSlot: it brings its own buffer.
+  int64_t working_bytes = 0;  // Of all slots, and of the inputs that are not shared.
 };
 
-// Touches no device. Fails if the device cannot do a step, or a step's scratch is too large.
+// Touches no device. Fails if the device cannot do a step, or a job needs too much memory.
 absl::StatusOr<Schedule> MakeSchedule(const Graph& graph, int64_t jobs, const DeviceTraits& device,
                                       const Limits& limits);
 

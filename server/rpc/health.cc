@@ -45,9 +45,21 @@ MethodTable Health::Methods() {
           {"/grpc.health.v1.Health/Watch", OnMessage(watch)}};
 }
 
+void Health::SetWorking(bool working) {
+  std::unique_lock lock(mutex_);
+  working_ = working;
+  Update(std::move(lock));
+}
+
 void Health::StopServing() {
   std::unique_lock lock(mutex_);
-  serving_ = false;
+  stopped_ = true;
+  Update(std::move(lock));
+}
+
+void Health::Update(std::unique_lock<std::mutex> lock) {
+  const bool serving = working_ && !stopped_;
+  if (std::exchange(serving_, serving) == serving) return;
   const std::vector<std::weak_ptr<Call>> watchers = std::exchange(watchers_, {});
   lock.unlock();
   for (const std::weak_ptr<Call>& watcher : watchers) {
@@ -61,10 +73,12 @@ bool Health::serving() {
 }
 
 void Health::Report(const std::shared_ptr<Call>& watcher) {
-  if (!serving()) return watcher->Write(Encode(Response::NOT_SERVING), /*more=*/false, [](bool) {});
-  watcher->Write(Encode(Response::SERVING), /*more=*/false, [this, watcher](bool) {
+  const bool told = serving();
+  const grpc::ByteBuffer message = Encode(told ? Response::SERVING : Response::NOT_SERVING);
+  watcher->Write(message, /*more=*/false, [this, watcher, told](bool sent) {
+    if (!sent) return;
     std::unique_lock lock(mutex_);
-    if (serving_) {
+    if (serving_ == told) {
       std::erase_if(watchers_, [](const std::weak_ptr<Call>& other) { return other.expired(); });
       watchers_.push_back(watcher);
       return;

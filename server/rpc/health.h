@@ -20,19 +20,26 @@ class Health {
 
   MethodTable Methods();
 
+  // While it is false, the server is not serving.
+  void SetWorking(bool working);
+
   // For good.
   void StopServing();
 
  private:
   bool Knows(const std::string& name) const { return name.empty() || services_.contains(name); }
   bool serving();
+  // Tells the watchers if the status has changed, after releasing `lock`.
+  void Update(std::unique_lock<std::mutex> lock);
   // Sends the status, and then waits for it to change.
   void Report(const std::shared_ptr<Call>& watcher);
 
   const std::set<std::string> services_;
-  std::mutex mutex_;  // Guards serving_ and watchers_.
+  std::mutex mutex_;  // Guards all below.
+  bool working_ = true;
+  bool stopped_ = false;
   bool serving_ = true;
-  std::vector<std::weak_ptr<Call>> watchers_;  // Those who have heard that it is serving.
+  std::vector<std::weak_ptr<Call>> watchers_;  // Those who have heard the present status.
 };
 
 }  // namespace opserve

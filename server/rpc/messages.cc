@@ -18,7 +18,10 @@ void ReadFirst(const std::shared_ptr<Call>& call, Handle handle) {
 
 }  // namespace
 
-Caller CallerOf(const Call& call) { return {.local = IsLocalPeer(call.peer())}; }
+Caller CallerOf(const Call& call) {
+  const std::string peer = call.peer();
+  return {.local = IsLocalPeer(peer), .id = peer};
+}
 
 absl::Status CheckMessageSize(const grpc::ByteBuffer& message, const Limits& limits) {
   if (static_cast<int64_t>(message.Length()) <= limits.max_message_bytes) return absl::OkStatus();
@@ -44,7 +47,8 @@ Handler OnMessage(MessageHandler handler) {
 
 Handler OnWork(Service& service, WorkHandler handler) {
   return [&service, handler = std::move(handler)](const std::shared_ptr<Call>& arrived) {
-    const absl::StatusOr<std::shared_ptr<Ticket>> admitted = service.admission().Admit();
+    const absl::StatusOr<std::shared_ptr<Ticket>> admitted =
+        service.admission().Admit(CallerOf(*arrived).id);
     if (!admitted.ok()) return arrived->Finish(admitted.status());
     arrived->Hold(*admitted);
     ReadFirst(arrived, [&service, &handler, ticket = admitted->get()](

@@ -15,7 +15,8 @@ constexpr int64_t kStreamsThatFillTheQueue = 4;
 RequestStream::RequestStream(std::shared_ptr<Call> call, const Limits& limits, OnRequest on_request)
     : call_(std::move(call)),
       caller_(CallerOf(*call_)),
-      max_requests_(std::min(limits.max_stream_requests, limits.max_queued_requests)),
+      max_requests_(
+          std::min(limits.max_stream_requests, Shares::OpenPart(limits.max_queued_requests))),
       max_bytes_(limits.max_queued_bytes / kStreamsThatFillTheQueue),
       on_request_(std::move(on_request)) {}
 

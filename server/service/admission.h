@@ -5,9 +5,11 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "server/limits.h"
+#include "server/service/shares.h"
 
 namespace opserve {
 
@@ -17,7 +19,7 @@ class Admission {
   // One request's place, and the bytes charged to it. For one thread at a time.
   class Ticket {
    public:
-    explicit Ticket(Admission& admission) : admission_(admission) {}
+    Ticket(Admission& admission, size_t caller) : admission_(admission), caller_(caller) {}
     Ticket(const Ticket&) = delete;
     Ticket& operator=(const Ticket&) = delete;
     ~Ticket();
@@ -28,6 +30,7 @@ class Admission {
 
    private:
     Admission& admission_;
+    const size_t caller_;
     int64_t bytes_ = 0;
   };
 
@@ -38,9 +41,11 @@ class Admission {
     int64_t bytes = 0;
   };
 
-  explicit Admission(const Limits& limits) : limits_(limits) {}
+  explicit Admission(const Limits& limits)
+      : limits_(limits), requests_(limits.max_queued_requests), bytes_(limits.max_queued_bytes) {}
 
-  absl::StatusOr<std::shared_ptr<Ticket>> Admit();
+  // Near a limit, the callers that hold the most are refused first.
+  absl::StatusOr<std::shared_ptr<Ticket>> Admit(const std::string& caller_id);
 
   // From now on Admit gives UNAVAILABLE.
   void Close();
@@ -54,9 +59,12 @@ class Admission {
   absl::Status Refuse(Limit limit);
 
   const Limits limits_;
-  mutable std::mutex mutex_;  // Guards counts_ and closed_.
+  mutable std::mutex mutex_;  // Guards all below.
   std::condition_variable emptied_;
-  Counts counts_;
+  Shares requests_;
+  Shares bytes_;
+  int64_t admitted_ = 0;
+  int64_t refused_ = 0;
   bool closed_ = false;
 };
 

@@ -49,6 +49,10 @@ absl::StatusOr<PreparedJob> Service::Prepare(wire::WireRequest request, const Ca
   }
   ASSIGN_OR_RETURN(job.inputs, FindStored(request.inputs));
   RETURN_IF_ERROR(PlanJob(request, job));
+  job.caller = std::hash<std::string>()(caller.id);
+  // A plan that the caches may have let go of lives as long as its jobs.
+  if (job.graph->cache_entries() > 1) RETURN_IF_ERROR(ticket.Charge(job.graph->plan_bytes));
+  ASSIGN_OR_RETURN(job.engine, engines_->Choose(job.graph->arithmetic));
   RETURN_IF_ERROR(PlaceOutputs(request, caller, ticket, chunked, job));
 
   for (size_t i = 0; i < request.inputs.size(); ++i) {
@@ -57,7 +61,7 @@ absl::StatusOr<PreparedJob> Service::Prepare(wire::WireRequest request, const Ca
     if (Is<wire::Chunked>(input) || input.numbers || (Is<wire::Shared>(input) && input.store)) {
       RETURN_IF_ERROR(ticket.Charge(input.spec.bytes()));
     }
-    ASSIGN_OR_RETURN(job.inputs[i], PlaceInput(input, caller));
+    ASSIGN_OR_RETURN(job.inputs[i], PlaceInput(input, caller, job.engine->device()));
     if (Is<wire::Chunked>(input)) {
       prepared.unfilled.push_back({input.name, job.inputs[i].bytes.host_view()});
     }
@@ -116,8 +120,9 @@ absl::Status Service::PlaceOutputs(const wire::WireRequest& request, const Calle
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (i < request.destinations.size() && request.destinations[i]) {
       job.destinations.resize(i + 1);
-      ASSIGN_OR_RETURN(job.destinations[i], Window(*request.destinations[i], outputs[i].name,
-                                                   outputs[i].spec.bytes(), caller));
+      ASSIGN_OR_RETURN(job.destinations[i],
+                       Window(*request.destinations[i], outputs[i].name, outputs[i].spec.bytes(),
+                              caller, job.engine->device()));
     } else {
       response_bytes += EncodedSize(outputs[i], request.numbers() && !chunked);
     }
@@ -132,23 +137,24 @@ absl::Status Service::PlaceOutputs(const wire::WireRequest& request, const Calle
 }
 
 // The one copy of a tensor's bytes, from gRPC's slices to where the device takes them from.
-absl::StatusOr<JobInput> Service::PlaceInput(const wire::WireTensor& tensor, const Caller& caller) {
+absl::StatusOr<JobInput> Service::PlaceInput(const wire::WireTensor& tensor, const Caller& caller,
+                                             Device& device) {
   Buffer window;
   if (const auto* shared = std::get_if<wire::Shared>(&tensor.source)) {
-    ASSIGN_OR_RETURN(window, Window(*shared, tensor.name, tensor.spec.bytes(), caller));
+    ASSIGN_OR_RETURN(window, Window(*shared, tensor.name, tensor.spec.bytes(), caller, device));
     if (!tensor.store) return JobInput{std::move(window), /*borrowed=*/true};
   }
-  ASSIGN_OR_RETURN(Buffer bytes, device_->AllocateHost(tensor.spec.bytes()));
+  ASSIGN_OR_RETURN(Buffer bytes, device.AllocateHost(tensor.spec.bytes()));
   std::ranges::copy(window.host_view(), bytes.host);
   if (const auto* payload = std::get_if<wire::Payload>(&tensor.source)) payload->CopyTo(bytes.host);
   return JobInput{std::move(bytes)};
 }
 
 absl::StatusOr<Buffer> Service::Window(const wire::Shared& place, absl::string_view name,
-                                       int64_t bytes, const Caller& caller) {
+                                       int64_t bytes, const Caller& caller, const Device& device) {
   ASSIGN_OR_RETURN(const Regions* regions, RegionsFor(caller));
   absl::StatusOr<Buffer> window =
-      regions->Window(place.region, place.offset, place.byte_size, bytes);
+      regions->Window(place.region, place.offset, place.byte_size, bytes, device);
   if (!window.ok()) return WithContext(Printable(name), window.status());
   return window;
 }

@@ -15,28 +15,32 @@ std::string IdOf(const TensorSpec& spec, const Buffer& bytes) {
 
 }  // namespace
 
-Service::Service(std::unique_ptr<Device> device, ServiceOptions options)
+Service::Service(std::unique_ptr<Engines> engines, ServiceOptions options)
     : options_(std::move(options)),
-      device_(std::move(device)),
+      engines_(std::move(engines)),
       admission_(options_.limits),
       planner_(options_.limits, options_.fuse),
       store_(options_.limits),
-      regions_(*device_, options_.limits) {}
+      regions_(engines_->devices(), options_.limits) {}
 
-absl::StatusOr<std::unique_ptr<Service>> Service::Start(DeviceInfo info, ServiceOptions options) {
-  options.limits.max_allocation_bytes = info.max_allocation_bytes;
+absl::StatusOr<std::unique_ptr<Service>> Service::Start(std::vector<DeviceInfo> devices,
+                                                        ServiceOptions options) {
+  Limits& limits = options.limits;
   const DeviceOptions device_options{.cache_dir = options.cache_dir,
-                                     .max_disk_cache_bytes = options.limits.max_disk_cache_bytes,
-                                     .max_programs = options.limits.max_programs,
-                                     .max_pooled_bytes = options.limits.max_pooled_bytes,
+                                     .max_disk_cache_bytes = limits.max_disk_cache_bytes,
+                                     .max_programs = limits.max_programs,
+                                     .max_pooled_bytes = limits.max_pooled_bytes,
                                      .zero_copy = options.zero_copy};
-  ASSIGN_OR_RETURN(std::unique_ptr<Device> opened, Device::Open(std::move(info), device_options));
-  std::unique_ptr<Service> service(new Service(std::move(opened), options));
-  Device& device = *service->device_;
-  ASSIGN_OR_RETURN(service->engine_, Engine::Start(device, options.limits, options.engine));
+  std::vector<std::unique_ptr<Device>> opened;
+  for (DeviceInfo& info : devices) {
+    limits.max_allocation_bytes = std::min(limits.max_allocation_bytes, info.max_allocation_bytes);
+    ASSIGN_OR_RETURN(opened.emplace_back(), Device::Open(std::move(info), device_options));
+  }
+  ASSIGN_OR_RETURN(auto engines, Engines::Start(std::move(opened), limits, options.engine));
+  std::unique_ptr<Service> service(new Service(std::move(engines), options));
   if (!options.models_dir.empty()) {
     ASSIGN_OR_RETURN(service->models_,
-                     LoadModels(options.models_dir, device, service->planner_, *service->engine_));
+                     LoadModels(options.models_dir, service->planner_, *service->engines_));
   }
   return service;
 }
@@ -50,7 +54,8 @@ void Service::Submit(PreparedJob prepared, bool more_may_follow) {
     input = {.resident = store_.Put(id, tensor).value_or(tensor)};
   }
   const bool alone = !more_may_follow && admission_.counts().requests == 1;
-  engine_->Submit(std::move(prepared.job), alone);
+  Engine& engine = *prepared.job->engine;
+  engine.Submit(std::move(prepared.job), alone);
 }
 
 absl::StatusOr<std::string> Service::Store(const wire::WireTensor& tensor, const Caller& caller) {
@@ -61,7 +66,8 @@ absl::StatusOr<std::string> Service::Store(const wire::WireTensor& tensor, const
   RETURN_IF_ERROR(CheckTensorSize(tensor.name, tensor.spec.bytes(), limits()));
   wire::WireTensor kept = tensor;
   kept.store = true;
-  ASSIGN_OR_RETURN(const JobInput input, PlaceInput(kept, caller));
+  ASSIGN_OR_RETURN(const auto engine, engines_->Choose(/*arithmetic=*/0));
+  ASSIGN_OR_RETURN(const JobInput input, PlaceInput(kept, caller, engine->device()));
   std::string id = IdOf(tensor.spec, input.bytes);
   RETURN_IF_ERROR(
       store_.Put(id, std::make_shared<const ResidentTensor>(tensor.spec, input.bytes)).status());
@@ -93,13 +99,13 @@ absl::StatusOr<const Model*> Service::FindModel(const std::string& name) const {
 
 void Service::Drain() {
   admission_.Close();
-  engine_->StopDelaying();
+  for (Engine* const engine : engines_->all()) engine->StopDelaying();
 }
 
 std::map<std::string, int64_t> Service::Counts() const {
   const Admission::Counts admission = admission_.counts();
-  const EngineCounts engine = engine_->counts();
-  const DeviceCounts device = device_->counts();
+  const EngineCounts engine = engines_->counts();
+  const DeviceCounts device = engines_->device_counts();
   const TensorStore::Counts store = store_.counts();
   return {{"requests", admission.admitted},
           {"refused_requests", admission.refused},
@@ -116,6 +122,7 @@ std::map<std::string, int64_t> Service::Counts() const {
           {"stored_tensors", store.tensors},
           {"stored_bytes", store.bytes},
           {"regions", regions_.size()},
+          {"working_devices", engines_->working_count()},
           {"device_bytes", device.used_bytes},
           {"pooled_bytes", device.pooled_bytes}};
 }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "server/engine/engine.h"
+#include "server/engine/engines.h"
 #include "server/models/model.h"
 #include "server/plan/planner.h"
 #include "server/service/admission.h"
@@ -30,6 +30,7 @@ struct ServiceOptions {
 // Who asks.
 struct Caller {
   bool local = false;  // Over loopback or a Unix socket.
+  std::string id;      // Its token or certificate, or else its connection.
 };
 
 // A valid request with its memory. Its front end fills `unfilled`, and sets the job's `done`.
@@ -44,11 +45,12 @@ struct PreparedJob {
   std::vector<std::pair<int, TensorSpec>> to_store;  // Inputs, with their descriptions as sent.
 };
 
-// Thread-safe.
+// Thread-safe. It must outlive its jobs.
 class Service {
  public:
   // Returns once the models are warm.
-  static absl::StatusOr<std::unique_ptr<Service>> Start(DeviceInfo device, ServiceOptions options);
+  static absl::StatusOr<std::unique_ptr<Service>> Start(std::vector<DeviceInfo> devices,
+                                                        ServiceOptions options);
 
   Admission& admission() { return admission_; }
 
@@ -74,29 +76,31 @@ class Service {
 
   const Models& models() const { return models_; }
   const Limits& limits() const { return options_.limits; }
-  const DeviceInfo& device() const { return device_->info(); }
+  Engines& engines() const { return *engines_; }
+  bool working() const { return engines_->working(); }
+  const DeviceInfo& device() const { return engines_->devices().front()->info(); }
   std::map<std::string, int64_t> Counts() const;
 
  private:
-  Service(std::unique_ptr<Device> device, ServiceOptions options);
+  Service(std::unique_ptr<Engines> engines, ServiceOptions options);
 
   // The parts of Prepare, in prepare.cc.
   absl::StatusOr<std::vector<JobInput>> FindStored(std::vector<wire::WireTensor>& inputs);
   absl::Status PlanJob(wire::WireRequest& request, Job& job);
   absl::Status PlaceOutputs(const wire::WireRequest& request, const Caller& caller, Ticket& ticket,
                             bool chunked, Job& job);
-  absl::StatusOr<JobInput> PlaceInput(const wire::WireTensor& tensor, const Caller& caller);
+  absl::StatusOr<JobInput> PlaceInput(const wire::WireTensor& tensor, const Caller& caller,
+                                      Device& device);
   absl::StatusOr<Buffer> Window(const wire::Shared& place, absl::string_view name, int64_t bytes,
-                                const Caller& caller);
+                                const Caller& caller, const Device& device);
 
   const ServiceOptions options_;
-  const std::unique_ptr<Device> device_;
+  const std::unique_ptr<Engines> engines_;
   Admission admission_;
   Planner planner_;
   TensorStore store_;
   Regions regions_;
   Models models_;
-  std::unique_ptr<Engine> engine_;  // Last, so that it finishes its jobs while the rest is there.
 };
 
 }  // namespace opserve

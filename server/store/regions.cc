@@ -108,7 +108,10 @@ absl::Status Regions::Register(const std::string& name, const std::string& key, 
   RETURN_IF_ERROR(mapping->Open(key, offset, size));
   // Memory that the driver will not pin still works, only more slowly.
   const Buffer unpinned{nullptr, mapping->pages().data(), std::ssize(mapping->pages()), mapping};
-  const Region region{mapping, device_.Pin(mapping->pages(), mapping).value_or(unpinned)};
+  Region region{mapping, {}};
+  for (Device* const device : devices_) {
+    region.pinned.push_back(device->Pin(mapping->pages(), mapping).value_or(unpinned));
+  }
 
   const std::lock_guard lock(mutex_);
   if (regions_.contains(name)) {
@@ -132,11 +135,13 @@ absl::Status Regions::Unregister(const std::string& name) {
 }
 
 absl::StatusOr<Buffer> Regions::Window(const std::string& name, uint64_t offset, uint64_t allowed,
-                                       int64_t bytes) const {
+                                       int64_t bytes, const Device& device) const {
   std::unique_lock lock(mutex_);
   const auto found = regions_.find(name);
   if (found == regions_.end()) return NoSuchRegion(name);
-  const auto [mapping, pinned] = found->second;
+  const std::shared_ptr<const Mapping> mapping = found->second.mapping;
+  const Buffer pinned =
+      found->second.pinned[std::ranges::find(devices_, &device) - devices_.begin()];
   lock.unlock();
 
   if (offset > mapping->size() || allowed > mapping->size() - offset) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "kernels/runtime/device.h"
 #include "server/limits.h"
@@ -14,8 +15,9 @@ namespace opserve {
 // Thread-safe. Who may use it is for its owner to check.
 class Regions {
  public:
-  // `device` must outlive this.
-  Regions(Device& device, const Limits& limits) : device_(device), limits_(limits) {}
+  // The devices must outlive this.
+  Regions(std::vector<Device*> devices, const Limits& limits)
+      : devices_(std::move(devices)), limits_(limits) {}
 
   // Maps `size` bytes from `offset` of the object `key`, or with a size of 0 all that follow.
   absl::Status Register(const std::string& name, const std::string& key, uint64_t offset,
@@ -26,7 +28,7 @@ class Regions {
   // The `bytes` from `offset` of a region, which stay mapped for as long as the result lives.
   // The caller allows `allowed` bytes there, or with 0 the rest of the region.
   absl::StatusOr<Buffer> Window(const std::string& name, uint64_t offset, uint64_t allowed,
-                                int64_t bytes) const;
+                                int64_t bytes, const Device& device) const;
 
   int64_t size() const;
 
@@ -34,10 +36,10 @@ class Regions {
   class Mapping;
   struct Region {
     std::shared_ptr<const Mapping> mapping;
-    Buffer pinned;  // All of the mapping.
+    std::vector<Buffer> pinned;  // All of the mapping, for each device.
   };
 
-  Device& device_;
+  const std::vector<Device*> devices_;
   const Limits limits_;
   mutable std::mutex mutex_;  // Guards regions_.
   std::map<std::string, Region> regions_;
