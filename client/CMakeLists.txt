@@ -19,5 +19,3 @@ opserve_library(
 target_include_directories(opserve_client
                            PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 add_library(opserve::client ALIAS opserve_client)
-
-add_subdirectory(cli)

@@ -7,6 +7,7 @@ BIN=$BUILD/bin
 # Outside the checkout, so that every clone on this machine reuses it. Deleting it costs only time.
 CACHE=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/opserve-dev
 VENV=$CACHE/venv
+TOOLS=$CACHE/tools
 
 say() { printf '\n==> %s\n' "$*" >&2; }
 
@@ -14,6 +15,8 @@ die() {
   printf '%s: %s\n' "$(basename "$0")" "$*" >&2
   exit 1
 }
+
+in_ci() { [[ ${CI:-} == true ]]; }
 
 # usage STATUS: prints the comment at the top of the running script, and exits.
 usage() {
@@ -52,6 +55,31 @@ install_python_tools() {
   fi
   mkdir -p "$ROOT/build"
   [[ -e $ROOT/build/venv ]] || ln -sfn "$VENV" "$ROOT/build/venv"
+}
+
+# install_conda_tools FOLDER PACKAGE...: adds these programs of conda-forge to the end of PATH.
+# Without micromamba it fails in CI. Elsewhere it says so, and the checks that need them are skipped.
+install_conda_tools() {
+  local folder=$1 wanted=${*:2}
+  PATH=$PATH:$folder/bin
+  [[ $wanted != "$(cat "$folder/installed" 2>/dev/null)" ]] || return 0
+  if command -v micromamba >/dev/null; then
+    say "Installing $wanted into $folder"
+    rm -rf "$folder"
+    micromamba create --yes --quiet --prefix "$folder" --channel conda-forge "${@:2}" >/dev/null
+    echo "$wanted" >"$folder/installed"
+  elif in_ci; then
+    die "CI needs micromamba, to install from conda-forge: $wanted"
+  else
+    say "There is no micromamba, so checks are skipped where PATH lacks one of: $wanted"
+  fi
+}
+
+# Those of scripts/tools.txt.
+install_check_tools() {
+  local packages
+  mapfile -t packages < <(grep '^[a-z]' "$ROOT/scripts/tools.txt")
+  install_conda_tools "$TOOLS" "${packages[@]}"
 }
 
 # start_server LOG [FLAG...]: starts opserved on a free loopback port, and sets SERVER to its
