@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "core/printable.h"
 #include "core/status_macros.h"
+#include "kernels/runtime/cpu_quota.h"
 #include "kernels/runtime/opencl.h"
 
 namespace opserve {
@@ -90,6 +91,10 @@ void ConfigureDrivers(const std::filesystem::path& cache_dir) {
   // Otherwise PoCL compiles each kernel again at its first launch, and stalls every queue
   // meanwhile.
   setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", /*replace=*/0);
+  // PoCL counts the cores that it may run on, and takes no notice of a quota.
+  if (const std::optional<int> quota = CpuQuota()) {
+    setenv("POCL_MAX_PTHREAD_COUNT", std::to_string(*quota).c_str(), /*replace=*/0);
+  }
 }
 
 std::vector<DeviceInfo> ListDevices() {

@@ -33,8 +33,8 @@ std::string ToString(const DeviceInfo& device);
 std::filesystem::path DefaultCacheDir();
 
 // Sets the environment that drivers read as they load, unless the user has: PoCL keeps its own
-// cache inside `cache_dir`, and compiles each kernel once. Call it once, before ListDevices and
-// before any thread starts.
+// cache inside `cache_dir`, compiles each kernel once, and fits its threads to a CPU quota. Call it
+// once, before ListDevices and before any thread starts.
 void ConfigureDrivers(const std::filesystem::path& cache_dir);
 
 // The devices of every platform that can build and run OpenCL C 1.2.
