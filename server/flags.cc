@@ -53,6 +53,25 @@ void AddServing(CLI::App& app, Flags& flags) {
   app.add_option("--log_level", flags.log_level, "debug, info, warn or error")
       ->type_name("LEVEL")
       ->check(CLI::IsMember({"debug", "info", "warn", "error"}).description(""));
+  app.add_option("--log_format", flags.log_format, "text or json")
+      ->type_name("FORMAT")
+      ->check(CLI::IsMember({"text", "json"}).description(""));
+  app.add_option("--metrics", flags.metrics, "Serve /metrics, /livez and /readyz over HTTP here")
+      ->type_name("HOST:PORT");
+}
+
+void AddAccess(CLI::App& app, AccessOptions& access) {
+  app.option_defaults()->group("Access (the files are read again when they change)");
+  const auto add_file = [&](const char* name, std::string& path, const char* help) {
+    // An unset variable in a script must not leave the server open.
+    app.add_option(name, path, help)->type_name("FILE")->check([](const std::string& given) {
+      return given.empty() ? "the path is empty" : "";
+    });
+  };
+  add_file("--tls_cert", access.tls_cert, "Serve TLS with this certificate and its chain");
+  add_file("--tls_key", access.tls_key, "Its private key, if that is not in the same file");
+  add_file("--tls_client_ca", access.tls_client_ca, "Clients need a certificate from one of these");
+  add_file("--token_file", access.token_file, "Calls need one of these tokens, except for health");
 }
 
 void AddTuning(CLI::App& app, Flags& flags, int64_t& batch_delay_us) {
@@ -102,6 +121,7 @@ std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
   app.get_formatter()->column_width(40);
   app.option_defaults()->always_capture_default()->take_last();
   AddServing(app, flags);
+  AddAccess(app, flags.access);
   AddTuning(app, flags, batch_delay_us);
   AddLimits(app, flags.service.limits);
   try {

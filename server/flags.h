@@ -4,6 +4,7 @@
 #include <string>
 #include <variant>
 
+#include "server/access/access.h"
 #include "server/rpc/rpc_server.h"
 #include "server/service/service.h"
 
@@ -11,10 +12,13 @@ namespace opserve {
 
 struct Flags {
   RpcOptions rpc;
+  AccessOptions access;
   ServiceOptions service;
   std::string device = "auto";
   std::string kernel_shape = "auto";
   std::string log_level = "info";
+  std::string log_format = "text";
+  std::string metrics;  // Empty: none.
   double grace_seconds = 25;
   bool list_devices = false;
 };

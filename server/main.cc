@@ -9,6 +9,7 @@
 #include "opserve/process.h"
 #include "server/flags.h"
 #include "server/log.h"
+#include "server/metrics/status_server.h"
 #include "server/native/native_api.h"
 #include "server/rpc/health.h"
 #include "server/rpc/rpc_server.h"
@@ -85,15 +86,27 @@ void Drain(Service& service, const StopSignals& signals, double grace_seconds) {
 
 absl::Status Serve(const Flags& flags) {
   const StopSignals signals;
-  ASSIGN_OR_RETURN(const std::unique_ptr<Service> service, StartService(flags));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Access> access, Access::Start(flags.access));
+  std::unique_ptr<Service> service;  // It starts after the status server, which it must outlive.
   Health health({wire::kService});
+  std::unique_ptr<StatusServer> status;
+  if (!flags.metrics.empty()) {
+    ASSIGN_OR_RETURN(status, StatusServer::Start(flags.metrics, *access, health));
+    Log(LogLevel::kInfo, "metrics on ", status->address());
+  }
+  ASSIGN_OR_RETURN(service, StartService(flags));
   ASSIGN_OR_RETURN(const std::unique_ptr<RpcServer> server,
-                   RpcServer::Start(flags.rpc, {NativeApi(*service), health.Methods()}));
+                   RpcServer::Start(flags.rpc, *access, service->monitor(),
+                                    {NativeApi(*service), health.Methods()}));
   ShowGrpcErrors();
+  access->WarnIfExposed(server->address());
+  if (status) status->SetStarted(*service);
   std::cout << "opserved listening on " << server->address() << " (" << service->engines().Names()
-            << ")\n"
-            << std::flush;
+            << ")\n";
+  if (status) std::cout << "opserved metrics on " << status->address() << '\n';
+  std::cout.flush();
   Supervise(*service, health, signals);
+  if (status) status->SetDraining();
   health.StopServing();
   Drain(*service, signals, flags.grace_seconds);
   // Nothing can interrupt a thread that waits for a failed device, and freeing its memory may wait.
@@ -104,7 +117,7 @@ absl::Status Serve(const Flags& flags) {
 int Main(const Flags& flags) {
   std::signal(SIGPIPE, SIG_IGN);  // Whoever read the ready line may have closed the pipe.
   TuneProcess();
-  StartLogging(flags.log_level);
+  StartLogging(flags.log_level, flags.log_format);
   ConfigureDrivers(flags.service.cache_dir);
   const absl::Status status = flags.list_devices ? PrintDevices() : Serve(flags);
   if (status.ok()) return EXIT_SUCCESS;

@@ -1,8 +1,9 @@
 # What client and server both know of the wire: messages, framing and errors. Knows no OpenCL.
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto SSL)
 
 opserve_library(
   opserve_wire
-  SOURCES chunks.cc errors.cc framing.cc operations.cc payload.cc requests.cc tensor_id.cc tensors.cc
+  SOURCES chunks.cc credentials.cc errors.cc framing.cc operations.cc payload.cc requests.cc
+          tensor_id.cc tensors.cc
   PUBLIC opserve_core opserve_proto PkgConfig::GRPC absl::inlined_vector
-  PRIVATE OpenSSL::Crypto absl::function_ref)
+  PRIVATE OpenSSL::Crypto OpenSSL::SSL absl::function_ref)

@@ -13,8 +13,11 @@ namespace {
 absl::Status Store(Service& service, Call& call, const v1::StoreRequest& request,
                    const wire::Payloads& payloads) {
   ASSIGN_OR_RETURN(const auto tensor, wire::DecodeTensor("tensor", request.tensor(), payloads));
+  const Caller& caller = CallerOf(call);
   v1::StoreResponse response;
-  ASSIGN_OR_RETURN(*response.mutable_id(), service.Store(tensor, CallerOf(call)));
+  ASSIGN_OR_RETURN(*response.mutable_id(), service.Store(tensor, caller));
+  absl::Status stored;
+  service.monitor().Record(Monitor::Label::kStore, caller, stored);
   return Reply(call, response);
 }
 

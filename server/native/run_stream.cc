@@ -64,8 +64,10 @@ void OnRequest(Service& service, const std::shared_ptr<RequestStream>& stream,
   v1::RunStreamRequest request;
   const absl::StatusOr<wire::Payloads> payloads = wire::Parse(message, request);
   if (!payloads.ok()) return stream->Abort(payloads.status());  // It has no id to answer to.
-  const absl::Status submitted = Submit(service, stream, message, request, *payloads);
-  if (!submitted.ok()) Answer(*stream, request.id(), submitted, {}, nullptr);
+  absl::Status submitted = Submit(service, stream, message, request, *payloads);
+  if (submitted.ok()) return;
+  service.monitor().Record(Monitor::Label::kNone, stream->caller(), submitted);
+  Answer(*stream, request.id(), submitted, {}, nullptr);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "server/rpc/address.h"
 
+#include <arpa/inet.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -46,6 +47,13 @@ absl::Status CheckListenAddress(const std::string& address) {
 std::string WithPort(const std::string& address, int port) {
   if (absl::StartsWith(address, kUnix)) return address;
   return absl::StrCat(address.substr(0, address.rfind(':') + 1), port);
+}
+
+bool IsLocalAddress(absl::string_view address) {
+  const std::string host(address.substr(0, address.rfind(':')));
+  in_addr number{};
+  return absl::StartsWith(address, kUnix) || host == "localhost" || host == "[::1]" ||
+         (host.starts_with("127.") && inet_pton(AF_INET, host.c_str(), &number) == 1);
 }
 
 bool IsLocalPeer(absl::string_view peer) {

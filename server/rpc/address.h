@@ -14,6 +14,9 @@ absl::Status CheckListenAddress(const std::string& address);
 // `address` with the port that was really bound.
 std::string WithPort(const std::string& address, int port);
 
+// Whether only this host can reach a server that listens on `address`.
+bool IsLocalAddress(absl::string_view address);
+
 // Whether a peer, as gRPC names it, calls over loopback or a Unix socket.
 bool IsLocalPeer(absl::string_view peer);
 

@@ -2,15 +2,32 @@
 
 #include <utility>
 
+#include "core/printable.h"
+#include "server/metrics/monitor.h"
+#include "server/rpc/address.h"
+#include "wire/credentials.h"
 #include "wire/errors.h"
 
 namespace opserve {
+
+void Call::Begin(absl::string_view path) {
+  const auto printable = [&](const char* key) {
+    const absl::string_view value = metadata(key);
+    return value.empty() ? std::string() : Printable(value);
+  };
+  path_ = path;
+  caller_.id = context_.peer();
+  caller_.local = IsLocalPeer(caller_.id);
+  caller_.request_id = printable(wire::kRequestIdKey);
+  caller_.traceparent = printable(wire::kTraceparentKey);
+}
 
 void Call::Read(std::function<void(grpc::ByteBuffer*)> then) {
   stream_.Read(&incoming_, new Tag([self = shared_from_this(), then = std::move(then)](bool ok) {
     grpc::ByteBuffer message;
     message.Swap(&self->incoming_);  // So that `then` can start the next read at once.
-    then(ok ? &message : nullptr);
+    if (ok && self->withdrawn_ && *self->withdrawn_) self->cut_off_ = true;
+    then(ok && !self->cut_off_ ? &message : nullptr);
   }));
 }
 
@@ -28,11 +45,26 @@ void Call::Reply(const grpc::ByteBuffer& message) {
                          new Tag([self = shared_from_this()](bool) {}));
 }
 
-void Call::Finish(const absl::Status& status) {
+void Call::Finish(absl::Status status) {
+  // Clients retry this, with the token that they have by then.
+  if (cut_off_) status = absl::UnavailableError("the call's token has been withdrawn");
+  if (monitor_ != nullptr && !status.ok() && !has_written_) {
+    monitor_->Record(Monitor::LabelOfMethod(path_), caller_, status);
+  }
   for (const auto& [key, value] : wire::TrailersOf(status))
     context_.AddTrailingMetadata(key, value);
   stream_.Finish({static_cast<grpc::StatusCode>(status.code()), std::string(status.message())},
                  new Tag([self = shared_from_this()](bool) {}));
+}
+
+absl::string_view Call::metadata(const char* key) const {
+  const auto [first, end] = context_.client_metadata().equal_range(key);
+  return first == end ? "" : absl::string_view(first->second.data(), first->second.size());
+}
+
+void Call::SetIdentity(std::string identity, std::shared_ptr<const std::atomic<bool>> withdrawn) {
+  caller_.id = std::move(identity);
+  withdrawn_ = std::move(withdrawn);
 }
 
 std::chrono::steady_clock::time_point Call::deadline() const {

@@ -11,8 +11,11 @@
 #include <memory>
 
 #include "absl/status/status.h"
+#include "server/service/caller.h"
 
 namespace opserve {
+
+class Monitor;
 
 // Each pending operation holds the call, so it lives just as long as anything can happen to it.
 // Any thread may start an operation, but at most one read and one write may be pending, and Reply
@@ -22,7 +25,7 @@ class Call : public std::enable_shared_from_this<Call> {
   // What the completion queue carries. The thread that takes one from it runs and deletes it.
   using Tag = std::function<void(bool ok)>;
 
-  // Gives no message if the caller has sent its last, or has gone.
+  // Gives no message if the caller has sent its last, has gone, or has lost its token.
   void Read(std::function<void(grpc::ByteBuffer* message)> then);
 
   // `more` says that another write follows at once, so the two may share a system call.
@@ -32,7 +35,7 @@ class Call : public std::enable_shared_from_this<Call> {
   void Reply(const grpc::ByteBuffer& message);
 
   // An error takes its reason along, in trailers.
-  void Finish(const absl::Status& status);
+  void Finish(absl::Status status);
 
   // Keeps `share` until the call is over. Only before the first write.
   void Hold(std::shared_ptr<const void> share) { held_ = std::move(share); }
@@ -41,14 +44,32 @@ class Call : public std::enable_shared_from_this<Call> {
   std::shared_ptr<const std::atomic<bool>> over() { return {shared_from_this(), &over_}; }
 
   std::chrono::steady_clock::time_point deadline() const;
-  std::string peer() const { return context_.peer(); }
+  const Caller& caller() const { return caller_; }
+  std::shared_ptr<const grpc::AuthContext> auth_context() const { return context_.auth_context(); }
+
+  // The first value that the caller sent for `key`, or else empty.
+  absl::string_view metadata(const char* key) const;
+
+  // Who has proved to make the call. Once `withdrawn` turns true, no more of it is read.
+  void SetIdentity(std::string identity, std::shared_ptr<const std::atomic<bool>> withdrawn);
+
+  // From now on, an error that ends the call before any answer counts as a failed request.
+  void ReportTo(Monitor& monitor) { monitor_ = &monitor; }
 
  private:
   friend class RpcServer;
 
+  // Notes what the headers say. `path` must outlive the call.
+  void Begin(absl::string_view path);
+
   std::shared_ptr<const void> alive_;  // The server waits for the last of these before it stops.
   grpc::ServerContext context_;
   grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
+  absl::string_view path_;
+  Caller caller_;
+  std::shared_ptr<const std::atomic<bool>> withdrawn_;  // May be null.
+  std::atomic<bool> cut_off_ = false;                   // A message was dropped for that.
+  Monitor* monitor_ = nullptr;
   grpc::ByteBuffer incoming_;
   bool has_written_ = false;
   std::atomic<bool> over_ = false;

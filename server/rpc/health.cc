@@ -41,8 +41,8 @@ MethodTable Health::Methods() {
     }
     return absl::OkStatus();
   };
-  return {{"/grpc.health.v1.Health/Check", OnMessage(check)},
-          {"/grpc.health.v1.Health/Watch", OnMessage(watch)}};
+  return {{"/grpc.health.v1.Health/Check", OnMessage(check), /*open=*/true},
+          {"/grpc.health.v1.Health/Watch", OnMessage(watch), /*open=*/true}};
 }
 
 void Health::SetWorking(bool working) {

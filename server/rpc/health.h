@@ -25,10 +25,10 @@ class Health {
 
   // For good.
   void StopServing();
+  bool serving();
 
  private:
   bool Knows(const std::string& name) const { return name.empty() || services_.contains(name); }
-  bool serving();
   // Tells the watchers if the status has changed, after releasing `lock`.
   void Update(std::unique_lock<std::mutex> lock);
   // Sends the status, and then waits for it to change.

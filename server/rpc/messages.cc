@@ -1,7 +1,6 @@
 #include "server/rpc/messages.h"
 
 #include "core/status_macros.h"
-#include "server/rpc/address.h"
 #include "wire/errors.h"
 
 namespace opserve {
@@ -17,11 +16,6 @@ void ReadFirst(const std::shared_ptr<Call>& call, Handle handle) {
 }
 
 }  // namespace
-
-Caller CallerOf(const Call& call) {
-  const std::string peer = call.peer();
-  return {.local = IsLocalPeer(peer), .id = peer};
-}
 
 absl::Status CheckMessageSize(const grpc::ByteBuffer& message, const Limits& limits) {
   if (static_cast<int64_t>(message.Length()) <= limits.max_message_bytes) return absl::OkStatus();
@@ -47,6 +41,7 @@ Handler OnMessage(MessageHandler handler) {
 
 Handler OnWork(Service& service, WorkHandler handler) {
   return [&service, handler = std::move(handler)](const std::shared_ptr<Call>& arrived) {
+    arrived->ReportTo(service.monitor());
     const absl::StatusOr<std::shared_ptr<Ticket>> admitted =
         service.admission().Admit(CallerOf(*arrived).id);
     if (!admitted.ok()) return arrived->Finish(admitted.status());

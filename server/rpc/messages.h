@@ -11,7 +11,7 @@
 
 namespace opserve {
 
-Caller CallerOf(const Call& call);
+inline const Caller& CallerOf(const Call& call) { return call.caller(); }
 
 absl::Status CheckMessageSize(const grpc::ByteBuffer& message, const Limits& limits);
 

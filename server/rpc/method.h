@@ -16,6 +16,7 @@ using Handler = std::function<void(const std::shared_ptr<Call>&)>;
 struct Method {
   std::string path;  // Like "/opserve.v1.OperatorService/Run".
   Handler handler;
+  bool open = false;  // It needs no token, which is only for health.
 };
 
 // All methods of one gRPC service. Reflection describes it from its linked-in .proto file.

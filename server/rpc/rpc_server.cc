@@ -1,6 +1,5 @@
 #include "server/rpc/rpc_server.h"
 
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/impl/rpc_service_method.h>
 #include <grpcpp/impl/service_type.h>
 #include <grpcpp/security/server_credentials.h>
@@ -11,8 +10,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "opserve/errors.h"
+#include "server/access/access.h"
 #include "server/rpc/address.h"
 #include "server/rpc/call.h"
+#include "server/rpc/reflection.h"
 
 namespace opserve {
 namespace {
@@ -42,7 +43,6 @@ int DefaultThreads() {
 }  // namespace
 
 // Every method is a two-way stream to gRPC, so that even a unary call is seen before its message.
-// Unlike a generic service, a registered one is listed by reflection.
 class RpcServer::RawService : public grpc::Service {
  public:
   explicit RawService(MethodTable table) : table_(std::move(table)) {
@@ -54,25 +54,28 @@ class RpcServer::RawService : public grpc::Service {
   }
 
   int size() const { return static_cast<int>(table_.size()); }
-  const Handler& handler(int method) const { return table_[method].handler; }
+  const Method& method(int index) const { return table_[index]; }
   using grpc::Service::RequestAsyncBidiStreaming;
 
  private:
   const MethodTable table_;
 };
 
+RpcServer::RpcServer(const Access& access, Monitor& monitor) : access_(access), monitor_(monitor) {}
+
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const RpcOptions& options,
+                                                            const Access& access, Monitor& monitor,
                                                             std::vector<MethodTable> services) {
   const std::string context = absl::StrCat("cannot listen on ", options.listen);
   if (const absl::Status valid = CheckListenAddress(options.listen); !valid.ok()) {
     return WithContext(context, valid);
   }
-  std::unique_ptr<RpcServer> self(new RpcServer);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  std::unique_ptr<RpcServer> self(new RpcServer(access, monitor));
+  services.push_back(Reflection(services));
   grpc::ServerBuilder builder;
   Configure(builder);
   int port = 0;
-  builder.AddListeningPort(options.listen, grpc::InsecureServerCredentials(), &port);
+  builder.AddListeningPort(options.listen, access.credentials(), &port);
   for (MethodTable& table : services) {
     self->services_.push_back(std::make_unique<RawService>(std::move(table)));
     builder.RegisterService(self->services_.back().get());
@@ -119,10 +122,18 @@ void RpcServer::Accept(RawService& service, int method, std::shared_ptr<const vo
       return;
     }
     Accept(service, method, call->alive_);
-    service.handler(method)(call);
+    Dispatch(service.method(method), call);
   });
   service.RequestAsyncBidiStreaming(method, &call->context_, &call->stream_, queue_.get(),
                                     queue_.get(), arrived);
+}
+
+void RpcServer::Dispatch(const Method& method, const std::shared_ptr<Call>& call) {
+  call->Begin(method.path);
+  const absl::Status identified = method.open ? absl::OkStatus() : access_.Identify(*call);
+  if (identified.ok()) return method.handler(call);
+  call->ReportTo(monitor_);
+  call->Finish(identified);
 }
 
 void RpcServer::Poll() {

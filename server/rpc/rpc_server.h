@@ -17,6 +17,9 @@ class ServerCompletionQueue;
 
 namespace opserve {
 
+class Access;
+class Monitor;
+
 struct RpcOptions {
   std::string listen = "127.0.0.1:50051";
   int threads = 0;  // 0: by the number of cores.
@@ -24,7 +27,9 @@ struct RpcOptions {
 
 class RpcServer {
  public:
+  // It adds reflection. A call that `access` refuses reaches no handler, and goes to `monitor`.
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(const RpcOptions& options,
+                                                          const Access& access, Monitor& monitor,
                                                           std::vector<MethodTable> services);
 
   // Cancels the calls that remain, and waits until their handlers have let go of them.
@@ -35,12 +40,15 @@ class RpcServer {
 
  private:
   class RawService;
-  RpcServer() = default;
+  RpcServer(const Access& access, Monitor& monitor);
 
   // Waits for one more call of a method.
   void Accept(RawService& service, int method, std::shared_ptr<const void> alive);
+  void Dispatch(const Method& method, const std::shared_ptr<Call>& call);
   void Poll();
 
+  const Access& access_;
+  Monitor& monitor_;
   std::string address_;
   std::vector<std::unique_ptr<RawService>> services_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;

@@ -40,6 +40,19 @@ int64_t EncodedSize(const Graph::Output& output, bool numbers) {
 
 absl::StatusOr<PreparedJob> Service::Prepare(wire::WireRequest request, const Caller& caller,
                                              Ticket& ticket, bool chunked) {
+  Monitor::Request watched{Monitor::LabelOf(request), caller};
+  absl::StatusOr<PreparedJob> prepared = MakeJob(std::move(request), caller, ticket, chunked);
+  if (!prepared.ok()) {
+    absl::Status error = prepared.status();
+    monitor_.Record(watched.label, caller, error);
+    return error;
+  }
+  prepared->request = std::move(watched);
+  return prepared;
+}
+
+absl::StatusOr<PreparedJob> Service::MakeJob(wire::WireRequest request, const Caller& caller,
+                                             Ticket& ticket, bool chunked) {
   PreparedJob prepared{std::make_unique<Job>(), {}, {}};
   Job& job = *prepared.job;
   for (int i = 0; i < std::ssize(request.inputs); ++i) {

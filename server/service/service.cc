@@ -46,6 +46,11 @@ absl::StatusOr<std::unique_ptr<Service>> Service::Start(std::vector<DeviceInfo> 
 }
 
 void Service::Submit(PreparedJob prepared, bool more_may_follow) {
+  prepared.job->done = [this, request = std::move(prepared.request),
+                        answer = std::move(prepared.job->done)](absl::StatusOr<JobResult> result) {
+    monitor_.Record(request, result);  // First, so that whoever has an answer finds it counted.
+    answer(std::move(result));
+  };
   for (auto& [index, spec] : prepared.to_store) {
     JobInput& input = prepared.job->inputs[index];
     const std::string id = IdOf(spec, input.bytes);

@@ -8,9 +8,11 @@
 #include <vector>
 
 #include "server/engine/engines.h"
+#include "server/metrics/monitor.h"
 #include "server/models/model.h"
 #include "server/plan/planner.h"
 #include "server/service/admission.h"
+#include "server/service/caller.h"
 #include "server/store/regions.h"
 #include "server/store/tensor_store.h"
 #include "wire/requests.h"
@@ -27,12 +29,6 @@ struct ServiceOptions {
   bool fuse = true;
 };
 
-// Who asks.
-struct Caller {
-  bool local = false;  // Over loopback or a Unix socket.
-  std::string id;      // Its token or certificate, or else its connection.
-};
-
 // A valid request with its memory. Its front end fills `unfilled`, and sets the job's `done`.
 struct PreparedJob {
   struct Unfilled {
@@ -43,6 +39,7 @@ struct PreparedJob {
   std::unique_ptr<Job> job;
   std::vector<Unfilled> unfilled;                    // The inputs that come in chunks.
   std::vector<std::pair<int, TensorSpec>> to_store;  // Inputs, with their descriptions as sent.
+  Monitor::Request request = {};
 };
 
 // Thread-safe. It must outlive its jobs.
@@ -53,6 +50,10 @@ class Service {
                                                         ServiceOptions options);
 
   Admission& admission() { return admission_; }
+
+  // Prepare and Submit record their own outcomes. Front ends record what fails before.
+  Monitor& monitor() { return monitor_; }
+  const Monitor& monitor() const { return monitor_; }
 
   // Validates and plans, and only then allocates, charging to `ticket` what the message has not
   // paid for. Unless the call is `chunked`, its results must fit one message.
@@ -85,6 +86,8 @@ class Service {
   Service(std::unique_ptr<Engines> engines, ServiceOptions options);
 
   // The parts of Prepare, in prepare.cc.
+  absl::StatusOr<PreparedJob> MakeJob(wire::WireRequest request, const Caller& caller,
+                                      Ticket& ticket, bool chunked);
   absl::StatusOr<std::vector<JobInput>> FindStored(std::vector<wire::WireTensor>& inputs);
   absl::Status PlanJob(wire::WireRequest& request, Job& job);
   absl::Status PlaceOutputs(const wire::WireRequest& request, const Caller& caller, Ticket& ticket,
@@ -95,6 +98,7 @@ class Service {
                                 const Caller& caller, const Device& device);
 
   const ServiceOptions options_;
+  Monitor monitor_;
   const std::unique_ptr<Engines> engines_;
   Admission admission_;
   Planner planner_;
