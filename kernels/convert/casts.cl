@@ -87,13 +87,14 @@ INLINE yv from_integer(xv x, const ConvertParams* p) {
   // A GPU has no narrow lanes.
   const V(int) wide = TO(int, x);
   const V(int) shifted = BYTES(Y) > BYTES(X) ? wide << (int)p->shift : wide >> (int)p->shift;
-  return TO(STORED(Y), p->wrap ? shifted : clamp(shifted, (int)LEAST(Y), (int)MOST(Y)));
+  const V(int) least = p->wrap ? INT_MIN : LEAST(Y), most = p->wrap ? INT_MAX : MOST(Y);
+  return TO(STORED(Y), CLAMP(shifted, least, most));
 #elif BYTES(Y) > BYTES(X)
   const xv least = (xv)((x_t)p->least), most = (xv)((x_t)p->most);
   const V(UNSIGNED_OF(Y)) widened = TO(UNSIGNED_OF(Y), CLAMP(x, least, most));
   return Y_MASK(x > most) ? (yv)MOST(Y) : BITS(STORED(Y), widened << (int)p->shift);
 #else
-  x >>= (int)p->shift;
+  if (p->shift != 0) x >>= (int)p->shift;
   return TO(STORED(Y), CLAMP(x, (xv)((x_t)p->least), (xv)((x_t)p->most)));
 #endif
 }

@@ -93,7 +93,7 @@ absl::StatusOr<LaunchPlan> PlanConvert(const TensorSpec& x, const TensorSpec& y,
       IsCpu(device)
           ? 32768 / lanes
           : Tuned(device, absl::StrCat("convert.steps.", SizeOf(from), "b", SizeOf(to), "b"),
-                  SizeOf(from) > SizeOf(to) ? 4 : 2);
+                  SizeOf(from) > SizeOf(to) ? 4 : 1);
 
   LaunchPlan plan;
   ConvertParams params{};

@@ -8,6 +8,20 @@
 
 typedef UNSIGNED_OF(X) bits_t;
 
+// from + count * stride. Left to itself, NVIDIA's compiler spends three slow instructions on each
+// address of a tile, where one fast one does.
+INLINE global x_t* advance(global const x_t* from, index_t count, index_t stride) {
+#if NVIDIA && !WIDE
+  ulong to;
+  asm("mad.wide.s32 %0, %1, %2, %3;"
+      : "=l"(to)
+      : "r"(count * BYTES(X)), "r"(stride), "l"((ulong)from));
+  return (global x_t*)to;
+#else
+  return (global x_t*)from + (long)count * stride;
+#endif
+}
+
 #define IN_WORDS(n) (BYTES(X) < 8 && (n)*BYTES(X) >= 4)
 
 // Reads n elements of the size of x, or if not `valid` touches no memory and gives `fill`.
@@ -46,6 +60,16 @@ INLINE void read_x(sum_t* values, global const x_t* from, const int n, bool vali
       asm("prmt.b32 %0, %0, %1, %2;" : "+r"(bits) : "r"(as_uint(ROUNDER)), "r"(0x7650 + i % 4));
       values[i] = as_float(bits) - as_float(as_int(ROUNDER) + flip + (int)c->x_zero_point);
     }
+    return;
+  }
+#elif NVIDIA && BYTES(X) == 2
+  // Through a whole register, which needs no masking.
+  if (n == 1) {
+    uint word = 0;
+    asm("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p ld.global.nc.u16 %0, [%1]; }"
+        : "+r"(word)
+        : "l"((ulong)from), "r"((int)valid));
+    values[0] = X_VALUE(1, (ushort)word, c);
     return;
   }
 #endif

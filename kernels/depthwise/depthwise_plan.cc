@@ -67,10 +67,12 @@ class GpuTiles {
 
 Tiling TileNchwGpu(const DepthwiseParams& p, Window window, int size, GpuTiles tiles) {
   const bool vectors = window.stride == 1 && size <= 4;
-  Tiling tiling{"depthwise_by_1", tiles.Define("ROWS_1", 7)};
+  const int single = window.stride == 3 ? 2 : window.stride == 2 ? 4 : 7;
+  const int wide = !vectors ? 0 : window.taps == 7 ? 4 : 7;
+  Tiling tiling{"depthwise_by_1", tiles.Define("ROWS_1", single)};
   for (const auto& [width, fallback] :
-       {std::pair(2, vectors ? 7 : 0), std::pair(4, vectors ? 7 : 0),
-        std::pair(8, vectors && (size <= 2 || window.taps >= 5) ? 7 : 0)}) {
+       {std::pair(2, vectors ? 7 : 0), std::pair(4, window.taps == 5 ? 2 * wide : wide),
+        std::pair(8, size <= 2 || window.taps >= 5 ? wide : 0)}) {
     const int rows = tiles.Define(absl::StrCat("ROWS_", width), fallback);
     if (rows > 0 && p.columns.x_length % width == 0 && p.columns.y_length == p.columns.x_length &&
         p.columns.before == (window.taps - 1) * window.dilation / 2) {
@@ -81,12 +83,20 @@ Tiling TileNchwGpu(const DepthwiseParams& p, Window window, int size, GpuTiles t
 }
 
 Tiling TileNhwcGpu(const DepthwiseParams& p, Window window, int size, GpuTiles tiles) {
-  const int lanes = tiles.Define("LANES", size == 8          ? 1
-                                          : window.taps <= 3 ? 4
-                                          : window.taps == 5 ? 2
-                                                             : 1);
-  const int rows = tiles.Define("ROWS", window.stride > 1 ? 4 : 7);
-  const int columns = tiles.Define("COLUMNS", window.taps == 7 ? 4 : window.stride > 1 ? 1 : 2);
+  // The sums, the weights and the loads in flight must fit about 128 registers.
+  std::array<int, 3> tile = size == 4 ? std::array{2, 7, 4} : std::array{4, 7, 2};
+  if (window.taps >= 5) {
+    tile = window.stride > 1  ? std::array{2, 4, 2}
+           : window.taps == 5 ? std::array{2, 14, 2}
+                              : std::array{2, size == 4 ? 2 : 4, 7};
+  } else if (window.stride > 1) {
+    tile = {4, 4, 2};
+  } else if (window.dilation > 1) {
+    tile = {4, 14, 1};
+  }
+  const int lanes = tiles.Define("LANES", size == 8 ? 1 : tile[0]);
+  const int rows = tiles.Define("ROWS", tile[1]);
+  const int columns = tiles.Define("COLUMNS", tile[2]);
   if (lanes > 1 && p.multiplier.value == 1 && p.channels % lanes == 0) {
     return {"depthwise_vectors", rows, columns, lanes};
   }

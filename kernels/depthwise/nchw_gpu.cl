@@ -36,15 +36,12 @@ INLINE void compute_tile(BUFFERS, index_t item, const int width, const int heigh
     offsets[j] = column - origin;
   }
 
-  const index_t first_row = ORIGIN_OF(rows, top);
-  global const x_t* const corner =
-      x + plane.x + ((long)first_row * (index_t)p->columns.x_length + origin);
+  global const x_t* const corner = x + (plane.x + origin);
   UNROLL for (int i = 0; i < SPAN_OF(rows, MAX_ROWS); ++i) {
     if (i >= SPAN_OF(rows, height)) continue;
-    index_t row = first_row + i;
+    index_t row = ORIGIN_OF(rows, top) + i;
     const bool row_valid = LOCATE(rows, &row);
-    global const x_t* const from =
-        corner + (long)(ZERO_BORDER ? i : row - first_row) * (index_t)p->columns.x_length;
+    global const x_t* const from = advance(corner, row, (index_t)p->columns.x_length);
     sum_t storage[SPAN_OF(columns, MAX_LANES) + 2 * MAX_LANES];
     sum_t* const values = storage + HALO_LANES;
     if (width > 1) read_x(values + HALO, from + HALO, width, row_valid, &p->c);
@@ -77,7 +74,7 @@ INLINE void compute_tile(BUFFERS, index_t item, const int width, const int heigh
     if (r >= height) continue;
     x_t out[MAX_LANES];
     UNROLL for (int j = 0; j < MAX_LANES; ++j) out[j] = FINISH(1, sums[r][j], filter, &p->c);
-    if (r == 0 || r < rows_left) write_y(out, to + r * (index_t)p->columns.y_length, width);
+    if (r == 0 || r < rows_left) write_y(out, advance(to, r, (index_t)p->columns.y_length), width);
   }
 }
 

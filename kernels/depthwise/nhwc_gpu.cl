@@ -24,7 +24,8 @@ INLINE void compute_tile(BUFFERS, index_t item, const int lanes, const bool shar
   sum_t w[TAPS * TAPS][LANES];
   UNROLL for (int t = 0; t < TAPS * TAPS; ++t) {
     bits_t bits[MAX_LANES];
-    read_lanes(bits, WEIGHT_AT(first, t), lanes, true, 0);
+    read_lanes(bits, advance((global const x_t*)WEIGHT_AT(first, 0), t, (index_t)p->tap_stride),
+               lanes, true, 0);
     UNROLL for (int l = 0; l < LANES; ++l) {
       if (l < lanes) w[t][l] = W_VALUE(1, AS(STORED(W), 1, bits[l]), filters[l]);
     }
@@ -41,10 +42,11 @@ INLINE void compute_tile(BUFFERS, index_t item, const int lanes, const bool shar
   UNROLL for (int i = 0; i < SPAN_OF(rows, ROWS); ++i) {
     index_t row = ORIGIN_OF(rows, top) + i;
     const bool row_valid = LOCATE(rows, &row);
-    const index_t start = row * (index_t)p->columns.x_length * plane.x_step;
+    const index_t pitch = (index_t)p->columns.x_length * plane.x_step;
     sum_t values[SPAN_OF(columns, COLUMNS)][MAX_LANES];
     UNROLL for (int j = 0; j < SPAN_OF(columns, COLUMNS); ++j) {
-      read_x(values[j], columns[j] + start, shared ? 1 : lanes, row_valid && valid[j], &p->c);
+      read_x(values[j], advance(columns[j], row, pitch), shared ? 1 : lanes, row_valid && valid[j],
+             &p->c);
     }
     UNROLL for (int t = 0; t < TAPS * TAPS; ++t) {
       const int above = i - t / TAPS * DILATION, r = above / STRIDE;
@@ -74,7 +76,7 @@ INLINE void compute_tile(BUFFERS, index_t item, const int lanes, const bool shar
       if (l < lanes) out[l] = FINISH(1, sums[r][j][l], filters[l], &p->c);
     }
     if ((r == 0 || r < rows_left) && (j == 0 || j < columns_left)) {
-      write_y(out, to + (r * y_columns + j) * plane.y_step, lanes);
+      write_y(out, advance(to, r * y_columns + j, plane.y_step), lanes);
     }
   }
 }

@@ -62,6 +62,7 @@ std::vector<Subject> QuantizingSubjects() {
 std::vector<ProgramSpec> ProgramsOf(const LaunchPlan& plan) {
   std::vector<ProgramSpec> programs;
   for (const Launch& launch : plan.launches) programs.push_back(launch.program);
+  programs.erase(std::unique(programs.begin(), programs.end()), programs.end());
   return programs;
 }
 
