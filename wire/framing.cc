@@ -22,9 +22,6 @@ using google::protobuf::FieldDescriptor;
 using google::protobuf::io::CodedInputStream;
 using google::protobuf::io::CodedOutputStream;
 
-// Up to here, copying a message costs less than taking it apart.
-constexpr size_t kParsedPlainly = 2 << 10;
-
 // Reads slices in order, and can tell which of them hold a range of the message.
 class SliceReader final : public google::protobuf::io::ZeroCopyInputStream {
  public:
@@ -216,7 +213,7 @@ absl::StatusOr<Payloads> Parse(const grpc::ByteBuffer& buffer, google::protobuf:
   RETURN_IF_ERROR(CheckSize(message, buffer.Length()));
   SliceReader reader(std::move(slices));
   Payloads payloads;
-  if (buffer.Length() <= kParsedPlainly) {
+  if (buffer.Length() < kCopiedBelow) {
     if (!message.ParseFromZeroCopyStream(&reader)) return Malformed(message);
     return payloads;
   }
@@ -224,7 +221,7 @@ absl::StatusOr<Payloads> Parse(const grpc::ByteBuffer& buffer, google::protobuf:
   const auto take = [&](int size) -> std::optional<Payload> {
     const int offset = input.CurrentPosition();
     if (!input.Skip(size)) return std::nullopt;
-    return Payload(Bytes::Own(payloads.Attach(reader.View(offset, size))));
+    return Payload(Bytes::Own(payloads.Hold(reader.View(offset, size))));
   };
   Rewriter rewriter(input, take);
   if (!rewriter.CopyMessage(*message.GetDescriptor(), static_cast<int>(buffer.Length())) ||
@@ -243,10 +240,11 @@ absl::Status Serialize(const google::protobuf::Message& message, const Payloads&
   message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(plain.begin()));
   if (!payloads.empty()) {
     CodedInputStream input(plain.begin(), static_cast<int>(size));
-    const auto redeem = [&](int ticket_size) -> std::optional<Payload> {
-      std::string ticket;
-      const Payload* payload =
-          input.ReadString(&ticket, ticket_size) ? payloads.Find(ticket) : nullptr;
+    const auto redeem = [&](int field_size) -> std::optional<Payload> {
+      std::string field;
+      if (!input.ReadString(&field, field_size)) return std::nullopt;
+      if (field.size() != Payloads::kTicketSize) return Payload(Bytes::Own(std::move(field)));
+      const Payload* payload = payloads.Find(field);
       return payload != nullptr ? std::optional(*payload) : std::nullopt;
     };
     Rewriter rewriter(input, redeem);

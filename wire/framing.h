@@ -27,6 +27,4 @@ absl::StatusOr<Payloads> Parse(const grpc::ByteBuffer& buffer, google::protobuf:
 absl::Status Serialize(const google::protobuf::Message& message, const Payloads& payloads,
                        grpc::ByteBuffer& buffer);
 
-inline constexpr size_t kCopiedBelow = 16 << 10;
-
 }  // namespace opserve::wire

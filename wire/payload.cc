@@ -31,8 +31,18 @@ Bytes Payload::Copy() const {
   return {view, std::move(memory)};
 }
 
-// A ticket is an index into `attached_`. No bytes need no ticket, so an empty field stays absent.
 std::string Payloads::Attach(Payload payload) {
+  // Contents as long as a ticket could pass for one.
+  if (payload.size() >= kCopiedBelow || payload.size() == kTicketSize) {
+    return Hold(std::move(payload));
+  }
+  std::string contents(payload.size(), '\0');
+  payload.CopyTo(reinterpret_cast<std::byte*>(contents.data()));
+  return contents;
+}
+
+// A ticket is an index into `attached_`. No bytes need no ticket, so an empty field stays absent.
+std::string Payloads::Hold(Payload payload) {
   if (payload.size() == 0) return {};
   const auto index = static_cast<uint32_t>(attached_.size());
   attached_.push_back(std::move(payload));
@@ -41,7 +51,7 @@ std::string Payloads::Attach(Payload payload) {
 
 const Payload* Payloads::Find(const std::string& ticket) const {
   uint32_t index = 0;
-  if (ticket.size() != sizeof(index)) return nullptr;
+  if (ticket.size() != kTicketSize) return nullptr;
   std::memcpy(&index, ticket.data(), sizeof(index));
   return index < attached_.size() ? &attached_[index] : nullptr;
 }

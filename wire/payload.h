@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -33,17 +34,25 @@ class Payload {
   size_t size_ = 0;
 };
 
+// Below this size, copying bytes costs less than holding them apart from their message.
+inline constexpr size_t kCopiedBelow = 16 << 10;
+
 // The contents of one message's `bytes` fields, held apart from the message so that protobuf never
-// copies them. Each field holds a ticket instead. See wire/framing.h.
+// copies them. Such a field holds a ticket instead. See wire/framing.h.
 class Payloads {
  public:
-  // To send: message.set_data(payloads.Attach(bytes)). Once one field of a message holds a ticket,
-  // all of its `bytes` fields must.
+  static constexpr size_t kTicketSize = sizeof(uint32_t);
+
+  // To send: message.set_data(payloads.Attach(bytes)). It gives a ticket, or a few bytes
+  // themselves. Once one field of a message is set this way, all of its `bytes` fields must be.
   std::string Attach(Payload payload);
   std::string Attach(Bytes bytes) { return Attach(Payload(std::move(bytes))); }
 
-  // To receive: payloads.Get(message.data()). Where nothing is attached, as for a message that
-  // protobuf itself has parsed, fields hold their own contents, and this copies them.
+  // Like Attach, but with a ticket however few the bytes are.
+  std::string Hold(Payload payload);
+
+  // To receive: payloads.Get(message.data()). A field with no ticket, as in a message that protobuf
+  // itself has parsed, holds its own contents, and this copies them.
   Payload Get(const std::string& field) const;
 
   bool empty() const { return attached_.empty(); }

@@ -61,7 +61,8 @@ v1::RunStreamRequest Sample(size_t size, Field field) {
 std::string Encoded(size_t size) { return Sample(size, std::identity()).SerializeAsString(); }
 
 TEST(Framing, AgreesWithProtobufAtEverySize) {
-  for (const size_t size : {0, 1, 4, 127, 128, 660, 700, 8191, 8192, 16383, 16384, 1'100'000}) {
+  for (const size_t size :
+       {0, 1, 4, 127, 128, 660, 5400, 5500, 8191, 8192, 16383, 16384, 1'100'000}) {
     SCOPED_TRACE(size);
     Payloads attached;
     const auto message = Sample(
@@ -115,18 +116,19 @@ TEST(Framing, RefusesToSendWhatItCannot) {
   message.add_inputs()->set_data(payloads.Attach(huge));
   grpc::ByteBuffer buffer;
   EXPECT_TRUE(NeedsChunks(Serialize(message, payloads, buffer)));
-  message.add_inputs()->set_data("not a ticket");
+  message.add_inputs()->set_data("fake");
   EXPECT_THAT(Serialize(message, payloads, buffer),
               FailsWith(absl::StatusCode::kInternal, "not attached"));
 }
 
 TEST(Framing, DamagedMessagesAreJudgedAsProtobufJudgesThem) {
   const google::protobuf::LogSilencer quiet;
-  const std::string whole = Encoded(1500);
+  constexpr size_t kSize = kCopiedBelow / 2;  // So that the message is taken apart.
+  const std::string whole = Encoded(kSize);
   std::vector<std::string> damaged;
   std::minstd_rand random(1);
   for (size_t i = 0; i < whole.size(); ++i) {
-    if (i > 40 && i < whole.size() - 40 && (i < 1500 || i > 1570)) continue;  // Only payload.
+    if (i > 40 && i < whole.size() - 40 && (i < kSize || i > kSize + 70)) continue;  // Payload.
     damaged.push_back(whole.substr(0, i));
     for (int round = 0; round < 20; ++round) {
       damaged.emplace_back(whole)[i] = static_cast<char>(random());
