@@ -31,7 +31,13 @@ grpc::ChannelArguments ArgumentsFor(const std::string& address) {
   arguments.SetInt(GRPC_ARG_MAX_METADATA_SIZE, 1 << 20);
   // Despite its name, this is the time that an attempt to connect may take.
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000);
-  if (IsLocal(address)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  if (IsLocal(address)) {
+    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+    // With a small fixed window, a large result is read as it is written, while it is in the cache.
+    arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+    arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 1 << 20);
+    arguments.SetInt(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 4 << 20);
+  }
   return arguments;
 }
 
