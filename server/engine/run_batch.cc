@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "core/status_macros.h"
 
 namespace opserve {
 namespace {
 
-// Up to this size, copying an input on the host costs less than a transfer command of its own.
+// Up to this size, copying a tensor on the host costs less than a transfer command of its own.
 constexpr int64_t kMaxStagedBytes = 32 << 10;
 
 // How much of a batch is queued at once: some tens of milliseconds at most.
@@ -55,6 +56,7 @@ class BatchRun {
   }
 
   BatchResult TakeResult() {
+    CopyToDestinations();
     if (options_.separate_results) {
       for (std::vector<Bytes>& outputs : outputs_) {
         for (Bytes& output : outputs) {
@@ -82,11 +84,11 @@ class BatchRun {
     }
     for (size_t i = 0; i < graph_.outputs.size(); ++i) {
       const int value = graph_.outputs[i].value;
-      const auto in_response = [&](const auto& job) { return job->destination(i) == nullptr; };
+      const auto by_host = [&](const auto& job) { return !ReadsDirectly(*job, i); };
       Buffer& host = results_.emplace_back();
       if (device_.zero_copy()) {
         host = values_[value];
-      } else if (std::ranges::any_of(jobs_, in_response)) {
+      } else if (std::ranges::any_of(jobs_, by_host)) {
         ASSIGN_OR_RETURN(host, device_.AllocateHost(BatchBytes(value)));
       }
     }
@@ -183,6 +185,23 @@ class BatchRun {
     return absl::OkStatus();
   }
 
+  // Whether the device itself writes this output to the job's shared memory.
+  bool ReadsDirectly(const Job& job, size_t output) const {
+    return job.destination(output) != nullptr &&
+           graph_.outputs[output].spec.bytes() > kMaxStagedBytes;
+  }
+
+  // Those outputs for shared memory that the device has left in `outputs_`.
+  void CopyToDestinations() {
+    for (size_t j = 0; j < jobs_.size(); ++j) {
+      for (size_t i = 0; i < graph_.outputs.size(); ++i) {
+        if (const Buffer* destination = jobs_[j]->destination(i)) {
+          std::ranges::copy(std::exchange(outputs_[j][i], {}).view(), destination->host);
+        }
+      }
+    }
+  }
+
   absl::Status Download(size_t index) {
     const Graph::Output& output = graph_.outputs[index];
     const int64_t bytes = output.spec.bytes();
@@ -194,8 +213,8 @@ class BatchRun {
     }
     for (int64_t j = 0; j < std::ssize(jobs_); ++j) {
       const int64_t offset = graph_.values[output.value].shared ? 0 : j * bytes;
-      if (const Buffer* destination = jobs_[j]->destination(index)) {
-        RETURN_IF_ERROR(queue_.Read(from, offset, destination->host_view()));
+      if (ReadsDirectly(*jobs_[j], index)) {
+        RETURN_IF_ERROR(queue_.Read(from, offset, jobs_[j]->destination(index)->host_view()));
       } else {
         outputs_[j][index] = Bytes(host.host_view().subspan(offset, bytes), host.owner);
       }
