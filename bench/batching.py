@@ -8,8 +8,15 @@ from bench.jobs import KIB, WAYS, MobileNet, add_connections_flag, callers, chec
 from bench.measure import Case, Load, compare, make_parser
 from bench.programs import opserved
 
-STREAM = "convert u8 to s8, 4 KiB, 64 in flight on a stream"
-OFF = "batching off"
+# Two ways to have 64 requests in flight.
+STREAMS = {
+    "convert 4 KiB, 64 in flight on one stream": ["--in-flight=64"],
+    "convert 4 KiB, 64 in flight on 4 streams": [
+        "--in-flight=16",
+        "--callers=4",
+        "--connections=4",
+    ],
+}
 
 
 def main(argv: list[str]) -> None:
@@ -17,37 +24,35 @@ def main(argv: list[str]) -> None:
     add_connections_flag(parser)
     options = parser.parse_args(argv)
     count = 4 if options.quick else 64
-    network_cases = {f"MobileNetV1 f32, {count} callers, {way}": WAYS[way] for way in WAYS}
-    needs_network = any(options.only in name for name in network_cases)
+    crowds = {
+        f"MobileNetV1 f32, {count} callers, {way}": [*callers(count, options), *flags]
+        for way, flags in WAYS.items()
+    }
 
     with tempfile.TemporaryDirectory() as folder:
-        model = MobileNet.export(Path(folder)) if needs_network else None
+        needs_model = any(options.only in name for name in crowds)
+        model = MobileNet.export(Path(folder)) if needs_model else None
         flags = [model.server_flag] if model else []
         with (
             opserved(options, *flags) as on,
             opserved(options, *flags, "--max_batch_size=1") as off,
         ):
-            streams = (
-                partial(
-                    side.time, [*checked_convert(side, Path(folder), 4 * KIB), "--in-flight=64"]
-                )
-                for side in (on, off)
-            )
-            target = 2 if on.on_gpu else 0.95
-            cases = [Case(STREAM, OFF, next(streams), next(streams), Load(0.1, 0.5), target)]
+
+            def case(name: str, job: list[object], load: Load, target: float | None) -> Case:
+                ours, peer = partial(on.time, job), partial(off.time, job)
+                return Case(name, "batching off", ours, peer, load, target, rounds=3)
+
+            convert, _ = (checked_convert(side, Path(folder), 4 * KIB) for side in (on, off))
+            load = Load(warm_up=0.1, duration=0.6)
+            cases = [
+                case(name, [*convert, *how], load, 2 if on.on_gpu else 0.95)
+                for name, how in STREAMS.items()
+            ]
             if model:
-                job = [*model.checked(on), *callers(count, options)]
-                model.checked(off)
+                classify, _ = (model.checked(side) for side in (on, off))
+                load = Load(warm_up=0.3, duration=0.8 if on.on_gpu else 2)
                 cases += [
-                    Case(
-                        name,
-                        OFF,
-                        partial(on.time, [*job, *way]),
-                        partial(off.time, [*job, *way]),
-                        Load(warm_up=0.3, duration=0.8 if on.on_gpu else 2),
-                        target=3 if on.on_gpu else None,
-                        rounds=3,
-                    )
-                    for name, way in network_cases.items()
+                    case(name, [*classify, *how], load, 3 if on.on_gpu else None)
+                    for name, how in crowds.items()
                 ]
             compare("batching", on.device, cases, options)

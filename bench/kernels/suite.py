@@ -46,7 +46,9 @@ def choose_cases(arguments: argparse.Namespace, gpu: bool) -> list[Case]:
     matching = [case for case in chosen if re.search(arguments.only, f"{case.name} {case.dtype}")]
     if not matching:
         raise SystemExit(f"no case matches {arguments.only!r}")
-    return list({case.op: case for case in matching[::-1]}.values()) if arguments.quick else matching
+    return (
+        list({case.op: case for case in matching[::-1]}.values()) if arguments.quick else matching
+    )
 
 
 def measure_peer(

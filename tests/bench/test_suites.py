@@ -25,7 +25,7 @@ def bench(environment, tmp_path):
     )
 
 
-@pytest.mark.parametrize(("suite", "cases"), [("transport", 4), ("batching", 3), ("network", 4)])
+@pytest.mark.parametrize(("suite", "cases"), [("transport", 4), ("batching", 4), ("network", 4)])
 def test_a_suite_prints_and_writes_every_case(bench, tmp_path, suite, cases):
     result = bench(suite, "--quick", "--device=cpu")
     assert result.returncode == 0, result.stderr
@@ -43,7 +43,7 @@ def test_a_suite_prints_and_writes_every_case(bench, tmp_path, suite, cases):
 
 
 def test_server_flags_reach_the_server(bench, tmp_path):
-    result = bench("batching", "--quick", "--only=stream", "--server-flag=--max_batch_size=1")
+    result = bench("batching", "--quick", "--only=one stream", "--server-flag=--max_batch_size=1")
     assert result.returncode == 0, result.stderr
     [row] = json.loads((tmp_path / "batching.json").read_text())["rows"]
     assert row["ours_batch_size"] == 1
