@@ -1,6 +1,7 @@
 #include "kernels/runtime/queue.h"
 
 #include <algorithm>
+#include <chrono>
 #include <map>
 
 #include "core/status_macros.h"
@@ -36,6 +37,21 @@ cl_int FirstError(const std::vector<cl::Event>& events) {
     if (status < 0) return status;
   }
   return CL_SUCCESS;
+}
+
+// Waits briefly for a command without sleeping. A thread that sleeps for PoCL's workers tends to
+// wake on another core, and the cold caches there cost more than a small kernel does.
+void SpinFor(const cl::Event& event) {
+  if (event() == nullptr) return;  // It was never queued.
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::microseconds kLongest(60);
+  constexpr std::chrono::microseconds kInterval(1);  // Each look takes a lock that workers need.
+  const Clock::time_point end = Clock::now() + kLongest;
+  for (Clock::time_point now, next; (now = Clock::now()) < end;) {
+    if (now < next) continue;
+    if (event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() <= CL_COMPLETE) return;
+    next = now + kInterval;
+  }
 }
 
 double SecondsOf(const std::vector<cl::Event>& events) {
@@ -80,6 +96,7 @@ struct Queue::State {
   cl::CommandQueue queue;
   cl::Buffer probe;
   bool timed = false;
+  bool spins = false;
   std::map<const Program*, Kernels> kernels;
   int64_t launches = 0;
   std::vector<cl::Event> transfers;
@@ -101,6 +118,7 @@ absl::StatusOr<std::unique_ptr<Queue>> Queue::Open(Device& device, bool timed) {
                             sizeof(cl_int), nullptr, &error);
   RETURN_IF_ERROR(ClStatus(error, "creating a queue"));
   state->timed = timed;
+  state->spins = device.info().kind == "cpu" && device.traits().compute_units > 1;
   return std::unique_ptr<Queue>(new Queue(std::move(state)));
 }
 
@@ -160,6 +178,7 @@ absl::Status Queue::Probe() {
 }
 
 absl::StatusOr<QueueReport> Queue::Finish() {
+  if (state_->spins && !state_->computations.empty()) SpinFor(state_->computations.back());
   cl_int error = state_->queue.finish();
   if (error == CL_SUCCESS) error = FirstError(state_->transfers);
   if (error == CL_SUCCESS) error = FirstError(state_->computations);
