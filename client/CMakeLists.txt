@@ -1,14 +1,18 @@
 # The C++ client. Its public headers need abseil's status and nothing else. Knows no OpenCL.
 opserve_library(
   opserve_client
-  SOURCES lib/block_pool.cc
+  SOURCES lib/addresses.cc
+          lib/balancer.cc
+          lib/block_pool.cc
           lib/call.cc
           lib/client.cc
           lib/control.cc
+          lib/credentials.cc
           lib/event_loop.cc
           lib/expr.cc
           lib/job.cc
           lib/region.cc
+          lib/replica.cc
           lib/request.cc
           lib/run.cc
           lib/stream.cc

@@ -13,6 +13,7 @@ opserve_program(
   SOURCES bench_command.cc
           command.cc
           compare_command.cc
+          connect.cc
           fit_picture.cc
           job.cc
           main.cc

@@ -1,4 +1,5 @@
 // `opserve bench`: the load generator on any job.
+#include <csignal>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
@@ -24,6 +25,7 @@ std::vector<Parameter> LoadFlags() {
           {"warm_up", "Unmeasured load that comes first", "SECONDS", "1"},
           {"idle", "Pause before each request", "SECONDS", "0"},
           {"max_idle", "Pause for a random time from --idle to this", "SECONDS"},
+          Switch("retry", "Retry as other commands do: after a refusal, or on another server"),
           Switch("json", "Print the report as JSON, with times in seconds")};
 }
 
@@ -32,7 +34,8 @@ absl::StatusOr<LoadOptions> ReadOptions(const Arguments& arguments) {
     ASSIGN_OR_RETURN(const double value, arguments.Number(name, 0, kMaxDuration));
     return FromSeconds(value);
   };
-  LoadOptions options{.shared_memory = arguments.Enabled("shared_memory")};
+  LoadOptions options{.shared_memory = arguments.Enabled("shared_memory"),
+                      .retry = arguments.Enabled("retry")};
   ASSIGN_OR_RETURN(options.callers, arguments.Integer("callers", 1, kMaxCallers));
   ASSIGN_OR_RETURN(options.warm_up, seconds("warm_up"));
   ASSIGN_OR_RETURN(options.duration, seconds("duration"));
@@ -77,8 +80,18 @@ std::string AsTable(const std::string& device, const LoadReport& report) {
       1e3 * report.queue_seconds, 1e3 * report.transfer_seconds, 1e3 * report.compute_seconds);
 }
 
+// The first Ctrl-C ends the load and leaves a report. A second ends the program.
+const std::atomic<bool>* CatchInterrupt() {
+  static std::atomic<bool> interrupted = false;
+  std::signal(SIGINT, [](int) {
+    interrupted = true;
+    std::signal(SIGINT, SIG_DFL);
+  });
+  return &interrupted;
+}
+
 absl::Status Bench(const JobKind& kind, const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const LoadOptions options, ReadOptions(arguments));
+  ASSIGN_OR_RETURN(LoadOptions options, ReadOptions(arguments));
   ASSIGN_OR_RETURN(const size_t count, arguments.Integer("connections", 1, options.callers));
   std::vector<Client> connections;
   while (connections.size() < count) {
@@ -87,6 +100,7 @@ absl::Status Bench(const JobKind& kind, const Arguments& arguments) {
   }
   ASSIGN_OR_RETURN(const Job job, PrepareJob(kind, arguments, connections.front()));
   ASSIGN_OR_RETURN(const ServerInfo info, connections.front().GetInfo());
+  options.interrupted = CatchInterrupt();
   ASSIGN_OR_RETURN(const LoadReport report, GenerateLoad(connections, job.request, options));
 
   const std::string device = info.devices.empty() ? "unknown" : info.devices.front().name;

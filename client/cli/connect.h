@@ -16,15 +16,8 @@ inline std::chrono::nanoseconds FromSeconds(double seconds) {
   return std::chrono::round<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
 }
 
-inline std::vector<Parameter> ServerFlags() {
-  return {{"server", "HOST:PORT or unix:PATH", "ADDRESS", kDefaultAddress},
-          {"timeout", "Of each call, retries included", "SECONDS",
-           absl::StrCat(std::chrono::duration<double>(ClientOptions().timeout).count())}};
-}
+std::vector<Parameter> ServerFlags();
 
-inline absl::StatusOr<Client> Connect(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const double timeout, arguments.Number("timeout", 1e-6, kMaxSeconds));
-  return Client::Connect(arguments.Text("server"), {.timeout = FromSeconds(timeout)});
-}
+absl::StatusOr<Client> Connect(const Arguments& arguments);
 
 }  // namespace opserve::cli

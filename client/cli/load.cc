@@ -32,7 +32,7 @@ class Schedule {
       std::this_thread::sleep_until(
           std::min(end_, Clock::now() + std::chrono::nanoseconds(gap(random))));
     }
-    return Clock::now() < end_;
+    return Clock::now() < end_ && (options_.interrupted == nullptr || !*options_.interrupted);
   }
 
  private:
@@ -69,6 +69,7 @@ struct Caller {
   std::vector<Request> requests;  // One for each that may be in flight.
   std::optional<Stream> stream;
   std::minstd_rand random;
+  bool retry;
 
   Tally Run(Schedule& schedule) { return stream ? RunStream(schedule) : RunCalls(schedule); }
 
@@ -76,7 +77,7 @@ struct Caller {
     Tally tally;
     while (!tally.server_lost && schedule.Next(random)) {
       const Clock::time_point sent = Clock::now();
-      tally.Add(sent, client->Run(requests.front(), {.retry = false}));
+      tally.Add(sent, client->Run(requests.front(), {.retry = retry}));
     }
     return tally;
   }
@@ -91,7 +92,7 @@ struct Caller {
     const auto send = [&](const Request& request) {
       if (tally.server_lost || !schedule.Next(random)) return;
       const Clock::time_point sent = Clock::now();
-      const absl::StatusOr<uint64_t> id = stream->Send(request, {.retry = false});
+      const absl::StatusOr<uint64_t> id = stream->Send(request, {.retry = retry});
       if (id.ok()) pending.emplace(*id, Pending{&request, sent});
       if (!id.ok()) tally.Add(sent, id.status());
     };
@@ -122,7 +123,8 @@ absl::Status AddCallers(const Client& client, size_t count, const Request& reque
     ASSIGN_OR_RETURN(requests, InSharedMemory(client, request, sizes, requests.size()));
   }
   for (auto first = requests.begin(); first != requests.end(); first += depth) {
-    callers.push_back({&client, {first, first + depth}, {}, std::minstd_rand(callers.size() + 1)});
+    callers.push_back(
+        {&client, {first, first + depth}, {}, std::minstd_rand(callers.size() + 1), options.retry});
     if (options.in_flight > 0) {
       ASSIGN_OR_RETURN(callers.back().stream,
                        client.OpenStream({.max_in_flight = options.in_flight}));
@@ -193,8 +195,13 @@ absl::StatusOr<LoadReport> GenerateLoad(std::span<const Client> connections, con
     const size_t count = (options.callers + i) / connections.size();
     RETURN_IF_ERROR(AddCallers(connections[i], count, request, options, callers));
   }
-  RunPhase(callers, {.duration = options.warm_up});
-  return RunPhase(callers, options);
+  const LoadReport warm_up = RunPhase(callers, {.duration = options.warm_up, .interrupted = options.interrupted});
+  LoadReport report = RunPhase(callers, options);
+  if (options.retry) {  // It is meant to show that none is lost.
+    report.failures += warm_up.failures;
+    report.first_failure.Update(warm_up.first_failure);
+  }
+  return report;
 }
 
 }  // namespace opserve::cli

@@ -1,4 +1,6 @@
 // opserve: the command line of opserved.
+#include <cstdlib>
+
 #include "client/cli/commands.h"
 #include "opserve/process.h"
 
@@ -28,5 +30,7 @@ Command Program() {
 
 int main(int argc, char** argv) {
   opserve::TuneProcess();
+  // gRPC would print each failed handshake, beside the one line that explains it.
+  setenv("GRPC_VERBOSITY", "NONE", /*overwrite=*/0);  // NOLINT(concurrency-mt-unsafe)
   return opserve::cli::ParseAndRun(opserve::cli::Program(), {argv + 1, argv + argc});
 }

@@ -34,25 +34,49 @@ Call::Call(Transport& transport, EventLoop& loop, const CallOptions& options, st
       deadline_(DeadlineAfter(options.timeout.value_or(transport.options().timeout))),
       caller_(options.stop),
       owner_(std::move(owner)),
-      retry_(options.retry.value_or(transport.options().retry)) {}
+      retry_(options.retry.value_or(transport.options().retry)),
+      metadata_(options.metadata),
+      valid_(CheckMetadata(metadata_)) {}
+
+const std::shared_ptr<Replica>& Call::replica() {
+  if (!replica_) replica_ = transport_.balancer().Pick(failed_);
+  return replica_;
+}
+
+bool Call::FailOver() {
+  if (replica_) replica_->healthy = false;
+  return Leave();
+}
+
+bool Call::Leave() {
+  if (!replica_) return false;
+  failed_.push_back(std::exchange(replica_, nullptr));
+  const auto untried = [&](const auto& other) { return std::ranges::count(failed_, other) == 0; };
+  if (std::ranges::any_of(transport_.balancer().All(), untried)) return true;
+  failed_.clear();
+  return false;
+}
 
 absl::Status Call::Interruption() const {
+  if (!valid_.ok()) return valid_;
   if (cancelled()) return absl::CancelledError("the call was cancelled");
   if (Clock::now() < deadline_) return absl::OkStatus();
   return absl::DeadlineExceededError(
       absl::StrCat("the deadline passed with no answer from ", Printable(transport_.address())));
 }
 
-Call::Attempt::Attempt(const Call& call)
+Call::Attempt::Attempt(Call& call)
     : call_(call),
-      by_caller_(call.caller_, Cancel{&context_}),
-      by_owner_(call.owner_, Cancel{&context_}) {
-  context_.set_deadline(std::chrono::system_clock::now() + call.time_left());
+      lease_(call.replica()),
+      exchange_(call.transport_, call.replica(), call.metadata_),
+      by_caller_(call.caller_, Exchange::Cancel{&exchange_.context()}),
+      by_owner_(call.owner_, Exchange::Cancel{&exchange_.context()}) {
+  exchange_.context().set_deadline(std::chrono::system_clock::now() + call.time_left());
 }
 
 absl::Status Call::Attempt::Conclude(const grpc::Status& status) const {
   if (!status.ok() && call_.cancelled()) return call_.Interruption();
-  absl::Status outcome = call_.transport_.Conclude(status, context_);
+  absl::Status outcome = exchange_.Conclude(status);
   // A server that sees the deadline pass may reset the call before our own timer fires.
   if (absl::IsUnavailable(outcome) && Clock::now() >= call_.deadline_) return call_.Interruption();
   return outcome;
@@ -68,8 +92,7 @@ Task<absl::StatusOr<wire::Payloads>> Call::TryUnary(const std::string& method,
   if (!status.ok()) co_return status;
 
   Attempt attempt(*this);
-  const Transport::UnaryRpc rpc =
-      transport_.PrepareUnary(attempt.context(), method, buffer, loop_.queue());
+  const Exchange::UnaryRpc rpc = attempt.exchange().PrepareUnary(method, buffer, loop_.queue());
   buffer.Clear();
   grpc::Status outcome;
   rpc->StartCall();
@@ -118,6 +141,13 @@ std::optional<Clock::duration> Call::PauseAfter(const absl::Status& error) {
 }
 
 Task<absl::Status> Call::BackOff(absl::Status error) {
+  if (ReasonOf(error) == Reason::kNotServing) {
+    // An address where no server has ever been, like one of a name's two families, is no retry.
+    const bool may_move = retry_ || (replica_ && !replica_->answered);
+    if (FailOver() && may_move) co_return absl::OkStatus();
+  } else {
+    Leave();
+  }
   const std::optional<Clock::duration> pause = PauseAfter(error);
   if (!pause) co_return error;
   const Clock::time_point end = Clock::now() + Jitter(*pause);

@@ -28,26 +28,30 @@ class Call {
   EventLoop& loop() const { return loop_; }
   Clock::duration time_left() const { return deadline_ - Clock::now(); }
 
-  // CANCELLED or DEADLINE_EXCEEDED if the call should go no further.
+  // The replica of the next attempt. It stays the same until BackOff, so that what one server has
+  // asked for, like a stored tensor, goes to that server.
+  const std::shared_ptr<Replica>& replica();
+  void set_replica(std::shared_ptr<Replica> replica) { replica_ = std::move(replica); }
+
+  // Marks the replica as unhealthy. Gives whether there is another that the call has not tried.
+  bool FailOver();
+
+  // An error, such as CANCELLED or DEADLINE_EXCEEDED, if the call should go no further.
   absl::Status Interruption() const;
 
-  // The context of one attempt. It has the call's deadline, and is cancelled with it.
+  // The RPC of one attempt. It has the call's deadline, and is cancelled with it.
   class Attempt {
    public:
-    explicit Attempt(const Call& call);
-    grpc::ClientContext& context() { return context_; }
+    explicit Attempt(Call& call);
+    Exchange& exchange() { return exchange_; }
     absl::Status Conclude(const grpc::Status& status) const;
 
    private:
-    struct Cancel {
-      grpc::ClientContext* context;
-      void operator()() const { context->TryCancel(); }
-    };
-
     const Call& call_;
-    grpc::ClientContext context_;
-    std::stop_callback<Cancel> by_caller_;
-    std::stop_callback<Cancel> by_owner_;
+    const Lease lease_;
+    Exchange exchange_;
+    std::stop_callback<Exchange::Cancel> by_caller_;
+    std::stop_callback<Exchange::Cancel> by_owner_;
   };
 
   // One attempt at a unary RPC. Gives the payloads of `response`.
@@ -61,10 +65,12 @@ class Call {
                            google::protobuf::Message& response,
                            const wire::Payloads* payloads = nullptr);
 
-  // If `error` may pass in time, pauses and gives OK. Otherwise gives the call's final error.
+  // Gives OK if another replica may do, or, after a pause, if `error` may pass in time. Otherwise
+  // gives the call's final error.
   Task<absl::Status> BackOff(absl::Status error);
 
  private:
+  bool Leave();  // FailOver, without the mark.
   std::optional<Clock::duration> PauseAfter(const absl::Status& error);
   bool cancelled() const { return caller_.stop_requested() || owner_.stop_requested(); }
 
@@ -74,6 +80,10 @@ class Call {
   const std::stop_token caller_;
   const std::stop_token owner_;
   const bool retry_;
+  const std::map<std::string, std::string> metadata_;
+  const absl::Status valid_;
+  std::shared_ptr<Replica> replica_;
+  Replicas failed_;  // Those that have failed it, since it last ran out of others.
   int pauses_ = 0;
   int device_failures_ = 0;
   std::optional<Clock::time_point> away_since_;

@@ -56,9 +56,8 @@ struct Client::Impl {
 };
 
 absl::StatusOr<Client> Client::Connect(std::string address, ClientOptions options) {
-  RETURN_IF_ERROR(client_internal::CheckAddress(address));
-  return Client(std::make_unique<Impl>(
-      Impl{.transport = std::make_shared<Transport>(std::move(address), options)}));
+  ASSIGN_OR_RETURN(auto transport, Transport::Create(std::move(address), std::move(options)));
+  return Client(std::make_unique<Impl>(Impl{.transport = std::move(transport)}));
 }
 
 Client::Client(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}

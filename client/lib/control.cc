@@ -86,6 +86,7 @@ Task<absl::Status> CheckHealth(Call& call) {
     absl::Status status = co_await call.Unary(wire::kHealthCheck, service, state);
     if (absl::IsUnavailable(status) && std::exchange(maybe_stale, false)) continue;
     if (!status.ok() || state.value() == kServing) co_return status;
+    if (call.FailOver()) continue;
     status = absl::UnavailableError(
         absl::StrCat("the server at ", Printable(call.transport().address()), " is not serving"));
     status = co_await call.BackOff(status);

@@ -105,6 +105,22 @@ std::vector<SharedMemory> Job::SharedParts() const {
   return parts;
 }
 
+bool Job::OverwritesInput() const {
+  for (const auto& [name, input] : request_.inputs) {
+    const auto* shared = std::get_if<SharedTensor>(&input);
+    if (shared == nullptr) continue;
+    const wire::Shared x = PlaceOf(shared->memory);
+    for (const auto& [output, memory] : request_.shared_outputs) {
+      const wire::Shared y = PlaceOf(memory);
+      if (x.region == y.region && y.offset < x.offset + shared->spec.bytes() &&
+          x.offset < y.offset + y.byte_size) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 absl::StatusOr<Bytes> Job::Place(const wire::WireTensor& output, BlockPool& blocks,
                                  wire::ChunkAssembler* chunks) const {
   const size_t size = output.spec.bytes();

@@ -36,6 +36,9 @@ class Job {
   // All the shared memory that it uses.
   std::vector<SharedMemory> SharedParts() const;
 
+  // Whether an output lies over an input, so that running it twice gives another result.
+  bool OverwritesInput() const;
+
   // Gathers the outputs. Those marked `chunked` get their memory, for `chunks` to fill.
   absl::StatusOr<Response> Decode(const v1::RunResponse& message, const wire::Payloads& payloads,
                                   BlockPool& blocks, wire::ChunkAssembler* chunks = nullptr) const;

@@ -84,8 +84,13 @@ Region::~Region() {
   request.set_name(name_);
   v1::UnregisterSharedMemoryResponse response;
   EventLoop loop;
-  Call call(*transport_, loop, {.timeout = std::chrono::seconds(2), .retry = false});
-  loop.Run(call.Unary(wire::kUnregisterSharedMemory, request, response)).IgnoreError();
+  const wire::Payloads none;
+  const std::string method = wire::kUnregisterSharedMemory;
+  for (const std::shared_ptr<Replica>& replica : transport_->balancer().All()) {
+    Call call(*transport_, loop, {.timeout = std::chrono::seconds(2)});
+    call.set_replica(replica);
+    loop.Run(call.TryUnary(method, request, none, response)).IgnoreError();
+  }
 }
 
 Task<absl::Status> Region::Register(Call& call) const {

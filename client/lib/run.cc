@@ -117,9 +117,10 @@ Task<Result> TryChunked(Call& call, const Job& job, const wire::WireRequest& req
                         size_t message_limit) {
   const auto buffers = EncodeChunked(request, message_limit);
   if (!buffers.ok()) co_return buffers.status();
+  if (absl::Status ended = call.Interruption(); !ended.ok()) co_return ended;
   Call::Attempt attempt(call);
-  const Transport::StreamRpc rpc =
-      call.transport().PrepareStream(attempt.context(), wire::kRunChunked, call.loop().queue());
+  const Exchange::StreamRpc rpc =
+      attempt.exchange().PrepareStream(wire::kRunChunked, call.loop().queue());
 
   // When an operation fails the call is over, and Finish says why.
   bool ok = co_await Completion([&](void* tag) { rpc->StartCall(tag); });
@@ -136,7 +137,7 @@ Task<Result> TryChunked(Call& call, const Job& job, const wire::WireRequest& req
     if (!ok) break;
     status = answer.Add(buffer);
   }
-  if (!status.ok()) attempt.context().TryCancel();
+  if (!status.ok()) attempt.exchange().context().TryCancel();
   grpc::Status outcome;
   co_await Completion([&](void* tag) { rpc->Finish(&outcome, tag); });
   status.Update(attempt.Conclude(outcome));
@@ -188,6 +189,8 @@ Task<Result> RunJob(Call& call, Job& job, StreamRoute* stream) {
       registered = co_await RegisterAgain(call, job);
       if (registered) continue;
     }
+    // The server may have written the output before it went.
+    if (absl::IsUnavailable(error) && job.OverwritesInput()) co_return result;
     const absl::Status verdict = co_await call.BackOff(error);
     if (!verdict.ok()) co_return verdict;
     registered = false;

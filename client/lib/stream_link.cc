@@ -52,10 +52,10 @@ absl::Status Encode(uint64_t id, const Call& call, wire::WireRequest request,
 // something to send, and one watches deadlines and cancellations while attempts wait.
 class StreamRoute::Link : public std::enable_shared_from_this<Link> {
  public:
-  Link(Background::Pass pass, Transport& transport)
+  Link(Background::Pass pass, Transport& transport, std::shared_ptr<Replica> replica)
       : pass_(std::move(pass)),
-        transport_(transport),
-        rpc_(transport.PrepareStream(context_, wire::kRunStream, pass_->loop().queue())) {}
+        exchange_(transport, std::move(replica)),
+        rpc_(exchange_.PrepareStream(wire::kRunStream, pass_->loop().queue())) {}
 
   bool ended() {
     const std::lock_guard lock(mutex_);
@@ -79,7 +79,7 @@ class StreamRoute::Link : public std::enable_shared_from_this<Link> {
   }
 
   Detached Read(std::shared_ptr<Link> self, std::stop_token stop) {
-    const auto cancel = [this] { context_.TryCancel(); };
+    const auto cancel = [this] { exchange_.context().TryCancel(); };
     const std::stop_callback on_stop(stop, cancel);
     bool ok = co_await Completion([&](void* tag) { rpc_->StartCall(tag); });
     if (ok) Write(self);
@@ -93,7 +93,7 @@ class StreamRoute::Link : public std::enable_shared_from_this<Link> {
     grpc::Status outcome;
     co_await Completion([&](void* tag) { rpc_->Finish(&outcome, tag); });
     if (stop.stop_requested()) status.Update(absl::CancelledError("the call was cancelled"));
-    status.Update(transport_.Conclude(outcome, context_));
+    status.Update(exchange_.Conclude(outcome));
     status.Update(absl::UnavailableError("the server closed the stream"));
     {
       const std::lock_guard lock(mutex_);
@@ -168,9 +168,8 @@ class StreamRoute::Link : public std::enable_shared_from_this<Link> {
   }
 
   const Background::Pass pass_;
-  Transport& transport_;
-  grpc::ClientContext context_;
-  const Transport::StreamRpc rpc_;
+  Exchange exchange_;
+  const Exchange::StreamRpc rpc_;
 
   std::mutex mutex_;  // Guards what follows.
   std::unordered_map<uint64_t, Waiter*> waiters_;
@@ -180,11 +179,13 @@ class StreamRoute::Link : public std::enable_shared_from_this<Link> {
   absl::Status end_;  // Why the call has ended, if it has.
 };
 
-std::shared_ptr<StreamRoute::Link> StreamRoute::OpenLink(Transport& transport) {
+std::shared_ptr<StreamRoute::Link> StreamRoute::OpenLink(Transport& transport,
+                                                         const std::shared_ptr<Replica>& replica) {
   const std::lock_guard lock(mutex_);
-  std::shared_ptr<Link> link = link_.lock();
+  std::shared_ptr<Link> link = links_[replica.get()].lock();
   if (link == nullptr || link->ended()) {
-    link_ = link = std::make_shared<Link>(background_.Enter(), transport);
+    std::erase_if(links_, [](const auto& entry) { return entry.second.expired(); });
+    links_[replica.get()] = link = std::make_shared<Link>(background_.Enter(), transport, replica);
     link->Read(link, stop_);
   }
   return link;
@@ -212,9 +213,11 @@ Task<absl::StatusOr<Response>> StreamRoute::Try(Call& call, const Job& job,
   if (absl::Status status = Encode(id, call, request, buffer); !status.ok()) co_return status;
   Waiter waiter;
   waiter.call = &call;
-  const std::shared_ptr<Link> link = OpenLink(call.transport());
+  const Lease lease(call.replica());
+  const std::shared_ptr<Link> link = OpenLink(call.transport(), call.replica());
   co_await Submission(*link, id, buffer, waiter);
   if (!waiter.status.ok()) co_return waiter.status;
+  call.replica()->answered = true;
   co_return job.Decode(waiter.response, waiter.payloads, call.transport().blocks());
 }
 

@@ -1,6 +1,7 @@
 // Attempts that share one RunStream call.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <stop_token>
@@ -10,7 +11,8 @@
 
 namespace opserve::client_internal {
 
-// Opens a RunStream call at the first attempt, and another whenever that has ended. Thread-safe.
+// Opens a RunStream call at the first attempt on each replica, and another whenever that has ended.
+// Thread-safe.
 class StreamRoute {
  public:
   // `stop` ends the call.
@@ -22,14 +24,14 @@ class StreamRoute {
 
  private:
   class Link;
-  std::shared_ptr<Link> OpenLink(Transport& transport);
+  std::shared_ptr<Link> OpenLink(Transport& transport, const std::shared_ptr<Replica>& replica);
 
   Background& background_;
   const std::stop_token stop_;
   std::atomic<uint64_t> next_id_ = 0;
 
-  std::mutex mutex_;  // Guards `link_`.
-  std::weak_ptr<Link> link_;
+  std::mutex mutex_;                                     // Guards `links_`.
+  std::map<const Replica*, std::weak_ptr<Link>> links_;  // A link keeps its replica.
 };
 
 }  // namespace opserve::client_internal

@@ -1,10 +1,7 @@
 #include "client/lib/transport.h"
 
-#include <grpcpp/create_channel.h>
-#include <grpcpp/security/credentials.h>
-
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "core/printable.h"
 #include "core/status_macros.h"
 #include "wire/errors.h"
@@ -12,104 +9,95 @@
 namespace opserve::client_internal {
 namespace {
 
-bool IsUnix(const std::string& address) {
-  return absl::StartsWith(address, "unix:") || absl::StartsWith(address, "unix-abstract:");
-}
-
-bool IsLocal(const std::string& address) {
-  return IsUnix(address) || absl::StartsWith(address, "127.") ||
-         absl::StartsWith(address, "localhost:") || absl::StartsWith(address, "[::1]:");
-}
-
-grpc::ChannelArguments ArgumentsFor(const std::string& address) {
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(-1);
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // Retries are ours, and gRPC's would keep every message until its answer.
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  // A trailer lists every missing tensor.
-  arguments.SetInt(GRPC_ARG_MAX_METADATA_SIZE, 1 << 20);
-  // Despite its name, this is the time that an attempt to connect may take.
-  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000);
-  if (IsLocal(address)) {
-    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-    // With a small fixed window, a large result is read as it is written, while it is in the cache.
-    arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
-    arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 1 << 20);
-    arguments.SetInt(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 4 << 20);
-  }
-  return arguments;
-}
-
 // gRPC nests its causes, and the innermost, like "Connection refused", is the one that helps.
 std::string InnermostCause(const std::string& message) {
   const size_t colon = message.rfind(": ");
   return Printable(colon == std::string::npos ? message : message.substr(colon + 2));
 }
 
+// A server that refuses a handshake does not say why, so this names the usual reasons.
+const char* Advice(const std::string& message, bool tls, bool answered) {
+  const auto says = [&](const char* words) { return absl::StrContains(message, words); };
+  if (says("not in peer certificate")) return "tls_server_name sets the name to expect";
+  if (tls && (says("andshake") || says("SSL"))) {
+    return "does the server use TLS, with a valid certificate from tls_ca?";
+  }
+  if (answered || !(says("closed") || says("reset") || says("Broken pipe") || says("TSI_"))) {
+    return "is opserved running there?";
+  }
+  return tls ? "does the server need a client certificate, or another one (tls_cert)?"
+             : "does the server need TLS (tls or tls_ca)?";
+}
+
 }  // namespace
 
-absl::Status CheckAddress(const std::string& address) {
-  const size_t colon = address.rfind(':');
-  if (IsUnix(address) && colon + 1 < address.size()) return absl::OkStatus();
-  int port = 0;
-  const bool has_port = colon != std::string::npos && colon > 0 &&
-                        absl::SimpleAtoi(address.substr(colon + 1), &port) && port > 0 &&
-                        port <= 65535;
-  const bool is_url = absl::StrContains(address, "://") && !absl::StartsWith(address, "dns:");
-  if (has_port && !is_url) return absl::OkStatus();
-  return Invalid("the server's address is \"", Printable(address),
-                 "\", but must be HOST:PORT or unix:PATH");
-}
-
-std::shared_ptr<grpc::Channel> Transport::Channel() {
-  const std::lock_guard lock(mutex_);
-  // After a failure gRPC refuses calls until its own back-off ends. A new channel tries at once.
-  if (!channel_ || channel_->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
-    channel_ = grpc::CreateCustomChannel(address_, grpc::InsecureChannelCredentials(),
-                                         ArgumentsFor(address_));
+absl::StatusOr<std::shared_ptr<Transport>> Transport::Create(std::string address,
+                                                             ClientOptions options) {
+  ASSIGN_OR_RETURN(std::vector<Address> addresses, Address::ParseAll(address));
+  if (options.resolve_interval.count() <= 0 || options.health_interval.count() <= 0) {
+    return Invalid("resolve_interval and health_interval must be above 0");
   }
-  return channel_;
+  std::shared_ptr<Transport> self(new Transport(std::move(address), std::move(options)));
+  RETURN_IF_ERROR(self->credentials_.Load());
+  self->balancer_.emplace(std::move(addresses), self->credentials_, self->options_);
+  return self;
 }
 
-Transport::UnaryRpc Transport::PrepareUnary(grpc::ClientContext& context, const std::string& method,
-                                            const grpc::ByteBuffer& request,
+Exchange::Exchange(Transport& transport, std::shared_ptr<Replica> replica,
+                   const std::map<std::string, std::string>& metadata)
+    : transport_(transport),
+      replica_(std::move(replica)),
+      connection_(replica_->Connect(transport.credentials_, transport.options_)),
+      on_abandoned_(connection_.abandoned, Cancel{&context_}) {
+  transport.credentials_.Sign(context_);
+  for (const auto& [key, value] : metadata) context_.AddMetadata(absl::AsciiStrToLower(key), value);
+  for (const auto& [key, value] : transport.options_.metadata) {
+    if (!metadata.contains(key)) context_.AddMetadata(absl::AsciiStrToLower(key), value);
+  }
+}
+
+Exchange::UnaryRpc Exchange::PrepareUnary(const std::string& method,
+                                          const grpc::ByteBuffer& request,
+                                          grpc::CompletionQueue* queue) {
+  return grpc::GenericStub(connection_.channel).PrepareUnaryCall(&context_, method, request, queue);
+}
+
+Exchange::StreamRpc Exchange::PrepareStream(const std::string& method,
                                             grpc::CompletionQueue* queue) {
-  return grpc::GenericStub(Channel()).PrepareUnaryCall(&context, method, request, queue);
+  return grpc::GenericStub(connection_.channel).PrepareCall(&context_, method, queue);
 }
 
-Transport::StreamRpc Transport::PrepareStream(grpc::ClientContext& context,
-                                              const std::string& method,
-                                              grpc::CompletionQueue* queue) {
-  return grpc::GenericStub(Channel()).PrepareCall(&context, method, queue);
-}
-
-absl::Status Transport::Conclude(const grpc::Status& status, const grpc::ClientContext& context) {
+absl::Status Exchange::Conclude(const grpc::Status& status) const {
   if (status.ok()) {
-    reached_ = true;
+    transport_.reached_ = replica_->answered = true;
     return absl::OkStatus();
   }
   const absl::Status error(static_cast<absl::StatusCode>(status.error_code()),
                            status.error_message());
-  const auto& trailers = context.GetServerTrailingMetadata();
+  const auto& trailers = context_.GetServerTrailingMetadata();
   if (const auto found = trailers.find(wire::kErrorTrailer); found != trailers.end()) {
-    reached_ = true;
+    transport_.reached_ = replica_->answered = true;
     return wire::WithErrorTrailer(error, {found->second.data(), found->second.size()});
   }
   // With no trailer, the error is gRPC's own.
+  const Endpoint& endpoint = replica_->endpoint();
+  std::string place = Printable(endpoint.target);
+  if (!endpoint.host.empty() && endpoint.host != "localhost") {
+    absl::StrAppend(&place, " of ", Printable(endpoint.host));
+  }
   switch (error.code()) {
     case absl::StatusCode::kResourceExhausted:
       return wire::MessageTooLarge(error.message());
     case absl::StatusCode::kUnavailable:
     case absl::StatusCode::kCancelled:  // By a server that exits. Call knows if it was the caller.
-      return absl::UnavailableError(absl::StrCat("cannot reach a server at ", Printable(address_),
-                                                 " (", InnermostCause(status.error_message()),
-                                                 "); is opserved running there?"));
+      return absl::UnavailableError(absl::StrCat(
+          "cannot reach a server at ", place, " (", InnermostCause(status.error_message()), "); ",
+          Advice(status.error_message(), transport_.credentials_.tls(), replica_->answered)));
     case absl::StatusCode::kDeadlineExceeded:
       return absl::DeadlineExceededError(
-          absl::StrCat("the deadline passed with no answer from ", Printable(address_)));
+          absl::StrCat("the deadline passed with no answer from ", place));
     default:
-      return WithContext(Printable(address_), error);
+      return WithContext(place, error);
   }
 }
 

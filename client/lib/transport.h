@@ -1,42 +1,28 @@
-// The way to the server: all that the client knows of addresses and channels.
+// The way to the servers: all that the client knows of addresses, credentials and channels.
 #pragma once
 
-#include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
 #include <grpcpp/generic/generic_stub.h>
 
 #include <atomic>
+#include <map>
 #include <memory>
-#include <mutex>
+#include <optional>
 #include <string>
 
-#include "absl/status/status.h"
+#include "client/lib/balancer.h"
 #include "client/lib/block_pool.h"
 #include "opserve/client.h"
 
 namespace opserve::client_internal {
 
-// Says what is wrong with an address, before gRPC takes it for a host's name.
-absl::Status CheckAddress(const std::string& address);
-
-// Thread-safe. It has a connection of its own, which it shares with no other client.
+// Thread-safe.
 class Transport {
  public:
-  using UnaryRpc = std::unique_ptr<grpc::GenericClientAsyncResponseReader>;
-  using StreamRpc = std::unique_ptr<grpc::GenericClientAsyncReaderWriter>;
+  static absl::StatusOr<std::shared_ptr<Transport>> Create(std::string address,
+                                                           ClientOptions options);
 
-  Transport(std::string address, ClientOptions options)
-      : address_(std::move(address)), options_(options) {}
-
-  // Neither is started yet. They must be destroyed before `context`.
-  UnaryRpc PrepareUnary(grpc::ClientContext& context, const std::string& method,
-                        const grpc::ByteBuffer& request, grpc::CompletionQueue* queue);
-  StreamRpc PrepareStream(grpc::ClientContext& context, const std::string& method,
-                          grpc::CompletionQueue* queue);
-
-  // The outcome of a finished RPC, with what its trailers say.
-  absl::Status Conclude(const grpc::Status& status, const grpc::ClientContext& context);
-
+  Balancer& balancer() { return *balancer_; }
   const std::string& address() const { return address_; }
   const ClientOptions& options() const { return options_; }
   BlockPool& blocks() const { return *blocks_; }
@@ -49,16 +35,50 @@ class Transport {
   void set_message_limit(size_t limit) { message_limit_ = limit; }
 
  private:
-  std::shared_ptr<grpc::Channel> Channel();
+  friend class Exchange;
+  Transport(std::string address, ClientOptions options)
+      : address_(std::move(address)), options_(std::move(options)) {}
 
   const std::string address_;
   const ClientOptions options_;
   const std::shared_ptr<BlockPool> blocks_ = std::make_shared<BlockPool>();
   std::atomic<bool> reached_ = false;
   std::atomic<size_t> message_limit_ = size_t{256} << 20;
+  Credentials credentials_{options_};
+  std::optional<Balancer> balancer_;
+};
 
-  std::mutex mutex_;  // Guards `channel_`.
-  std::shared_ptr<grpc::Channel> channel_;
+// One RPC with one replica. It carries the token, and ends if the replica is abandoned.
+class Exchange {
+ public:
+  using UnaryRpc = std::unique_ptr<grpc::GenericClientAsyncResponseReader>;
+  using StreamRpc = std::unique_ptr<grpc::GenericClientAsyncReaderWriter>;
+
+  struct Cancel {
+    grpc::ClientContext* context;
+    void operator()() const { context->TryCancel(); }
+  };
+
+  // `metadata` has passed CheckMetadata, and goes before the client's.
+  Exchange(Transport& transport, std::shared_ptr<Replica> replica,
+           const std::map<std::string, std::string>& metadata = {});
+
+  grpc::ClientContext& context() { return context_; }
+
+  // Neither is started yet. They must be destroyed before this object.
+  UnaryRpc PrepareUnary(const std::string& method, const grpc::ByteBuffer& request,
+                        grpc::CompletionQueue* queue);
+  StreamRpc PrepareStream(const std::string& method, grpc::CompletionQueue* queue);
+
+  // The outcome of the finished RPC, with what its trailers say.
+  absl::Status Conclude(const grpc::Status& status) const;
+
+ private:
+  Transport& transport_;
+  const std::shared_ptr<Replica> replica_;
+  const Replica::Connection connection_;
+  grpc::ClientContext context_;
+  std::stop_callback<Cancel> on_abandoned_;
 };
 
 }  // namespace opserve::client_internal

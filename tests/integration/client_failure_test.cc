@@ -56,6 +56,23 @@ TEST_F(ClientFailure, CallsWaitOutARestart) {
   EXPECT_OK(client().CheckHealth());
 }
 
+TEST_F(ClientFailure, ACallThatOverwritesItsInputIsNotRepeated) {
+  StartServer({"--shared_memory"});
+  ASSERT_OK_AND_ASSIGN(const SharedMemory memory, client().CreateSharedMemory(8));
+  const auto start = [&](size_t offset) {
+    Request request = Request::Of(ReshapeOptions{{-1}},
+                                  {SharedTensor{.spec = {DType::kU8, {4}}, .memory = memory}});
+    request.shared_outputs.emplace("y", memory.Slice(offset, 4));
+    return client().RunAsync(std::move(request));
+  };
+  server().Signal(SIGSTOP);
+  auto overlapping = start(3);
+  auto apart = start(4);
+  ASSERT_OK(server().Restart());
+  EXPECT_EQ(overlapping.get().status().code(), StatusCode::kUnavailable);
+  EXPECT_OK(apart.get());
+}
+
 TEST_F(ClientFailure, WaitingForAServerEnds) {
   const Client brief = server().NewClient({.reconnect_timeout = milliseconds(30)});
   ASSERT_OK(brief.GetInfo());

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <functional>
 #include <future>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -31,16 +32,38 @@ struct ClientOptions {
   std::chrono::nanoseconds reconnect_timeout = std::chrono::seconds(30);
   // Also wait that long for a server that has never answered, instead of failing at once.
   bool wait_for_server = false;
+
+  // Between look-ups of a DNS name, and between health checks where there are several servers.
+  std::chrono::nanoseconds resolve_interval = std::chrono::seconds(5);
+  std::chrono::nanoseconds health_interval = std::chrono::seconds(1);
+
+  // Use TLS with the system's roots. Any tls_ option implies TLS. The files are PEM or DER, and are
+  // read again for each new connection.
+  bool tls = false;
+  std::string tls_ca = {};           // The file of the authorities to trust instead.
+  std::string tls_cert = {};         // The file of the client's certificate, for mutual TLS.
+  std::string tls_key = {};          // The file of its key, if that is another.
+  std::string tls_server_name = {};  // The name in the server's certificate, if not the address's.
+
+  // The bearer token, or a file whose first token it is. A change of the file is followed.
+  std::string token = {};
+  std::string token_file = {};
+
+  // Sent with every call and stream. The server logs x-request-id and traceparent.
+  std::map<std::string, std::string> metadata = {};
 };
 
-// One connection to a server. Thread-safe. Calls of any size work: those past the server's message
-// limit travel in chunks. Inputs are not copied, and results are aligned for any element type.
+// One connection to each server. Thread-safe. Calls of any size work: those past the server's
+// message limit travel in chunks. Inputs are not copied, and results are aligned for any element
+// type.
 class Client {
  public:
   template <class T>
   using Callback = std::function<void(absl::StatusOr<T>)>;
 
-  // `address` is HOST:PORT or unix:PATH. The connection is made by the first call.
+  // `address` is HOST:PORT or unix:PATH, or several with commas. A DNS name stands for all its
+  // addresses, and is looked up here. Calls are spread over the servers that are healthy.
+  // Connections are made by the first calls.
   static absl::StatusOr<Client> Connect(std::string address = kDefaultAddress,
                                         ClientOptions options = {});
 
@@ -103,7 +126,7 @@ class Client {
   absl::StatusOr<ServerInfo> GetInfo(const CallOptions& call = {}) const;
   absl::StatusOr<ModelInfo> GetModel(const std::string& name, const CallOptions& call = {}) const;
 
-  // OK if the server is serving now. It retries only if `call` asks for that.
+  // OK if a server is serving now. It retries only if `call` asks for that.
   absl::Status CheckHealth(const CallOptions& call = {}) const;
 
   const std::string& address() const;

@@ -60,6 +60,8 @@ struct CallOptions {
   std::optional<bool> retry = {};
   // If not null, receives the server's report before a successful call ends.
   Execution* execution = nullptr;
+  // Adds to ClientOptions::metadata. Not for the requests of a stream, which share one call.
+  std::map<std::string, std::string> metadata = {};
 };
 
 }  // namespace opserve
