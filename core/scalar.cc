@@ -18,6 +18,9 @@ namespace {
 using Exact = long double;
 static_assert(std::numeric_limits<Exact>::digits >= 64);
 
+// From here on, several integers round to the same double.
+constexpr Exact kFirstInexactInteger = 0x1p53;
+
 // An IEEE 754 binary format.
 struct FloatFormat {
   int exponent_bits;
@@ -76,6 +79,9 @@ std::string ToString(const Scalar& value) {
 absl::StatusOr<Scalar> ParseScalar(absl::string_view text) {
   double real = 0;
   if (!absl::SimpleAtod(text, &real)) return Invalid("\"", Printable(text), "\" is not a number");
+  if (std::isinf(real) && text.find_first_of("iI") == absl::string_view::npos) {
+    return Invalid("\"", Printable(text), "\" is outside the range of every type");
+  }
   if (real == 0 && std::signbit(real)) return real;
   if (int64_t whole = 0; absl::SimpleAtoi(text, &whole)) return whole;
   if (uint64_t whole = 0; absl::SimpleAtoi(text, &whole)) return whole;
@@ -94,6 +100,11 @@ absl::StatusOr<uint64_t> EncodeScalar(const Scalar& value, DType type) {
   if (exact < MinOf(type) || exact > MaxOf(type)) {
     return Invalid(ToString(value), " is outside the range of ", Name(type), ", ", MinOf(type),
                    " to ", MaxOf(type));
+  }
+  if (std::holds_alternative<double>(value) && std::abs(exact) >= kFirstInexactInteger) {
+    return Invalid(ToString(value),
+                   " is a real number too large to be sure that it was not rounded; ",
+                   "give it as an integer (in a tensor, in int_values or uint_values)");
   }
   const uint64_t bits =
       exact < 0 ? static_cast<uint64_t>(static_cast<int64_t>(exact)) : static_cast<uint64_t>(exact);

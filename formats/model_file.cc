@@ -1,11 +1,13 @@
 #include "formats/model_file.h"
 
 #include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/stubs/logging.h>
 #include <google/protobuf/text_format.h>
 
 #include <algorithm>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/printable.h"
@@ -22,11 +24,15 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kFormatVersion = 1;
+constexpr const char* kStrayCharacter =
+    "only strings and comments may hold more than ASCII; is this a curly quote or a no-break "
+    "space?";
 
 class FirstError : public google::protobuf::io::ErrorCollector {
  public:
   void AddError(int line, int column, const std::string& message) override {
-    status.Update(Invalid("line ", line + 1, ", column ", column + 1, ": ", message));
+    status.Update(Invalid("line ", line + 1, ", column ", column + 1, ": ",
+                          absl::StrContains(message, "non ascii") ? kStrayCharacter : message));
   }
 
   absl::Status status;
@@ -38,7 +44,15 @@ absl::StatusOr<std::string> ReadText(const fs::path& path) {
   if (absl::StartsWith(text, "\xFF\xFE") || absl::StartsWith(text, "\xFE\xFF")) {
     return Invalid(path.string(), " is UTF-16; save it as UTF-8");
   }
-  return std::string(absl::StripPrefix(text, "\xEF\xBB\xBF"));
+  return absl::StrReplaceAll(absl::StripPrefix(text, "\xEF\xBB\xBF"),
+                             {{"\r\n", "\n"}, {"\r", "\n"}});
+}
+
+// The text parser lets other encodings through, but clients could not parse them in a response.
+template <class Message>
+bool HoldsOnlyUtf8(const Message& message) {
+  const google::protobuf::LogSilencer silencer;
+  return Message().ParseFromString(message.SerializeAsString());
 }
 
 // Follows links, so that none leads out of the folder either.
@@ -59,13 +73,17 @@ absl::StatusOr<v1::Model> ParseModel(const std::string& text) {
   parser.RecordErrorsTo(&errors);
   v1::Model model;
   const bool parsed = parser.ParseFromString(text, &model);
+  if (parsed && model.format_version() == 0) {
+    return Invalid("it lacks the line \"format_version: ", kFormatVersion, "\"");
+  }
   // A newer format explains unknown fields better than the parser can.
-  if ((parsed || model.format_version() != 0) && model.format_version() != kFormatVersion) {
+  if (model.format_version() != 0 && model.format_version() != kFormatVersion) {
     return Invalid("format_version is ", model.format_version(), "; this program reads version ",
                    kFormatVersion);
   }
   RETURN_IF_ERROR(errors.status);
   if (!parsed) return Invalid("it is not in protobuf's text format");
+  if (!HoldsOnlyUtf8(model)) return Invalid("it is not UTF-8; save it as UTF-8");
   return model;
 }
 
@@ -76,6 +94,9 @@ absl::StatusOr<Port> ReadPort(const v1::ModelTensor& message) {
   ASSIGN_OR_RETURN(spec, CheckSpec(Printable(message.name()), std::move(spec)));
   if (any_count) spec.shape[0] = -1;
   Port port{message.name(), std::move(spec)};
+  if (!v1::Layout_IsValid(message.layout())) {
+    return Invalid(Printable(message.name()), " has the unknown layout ", message.layout());
+  }
   if (message.layout() == v1::LAYOUT_NCHW) port.layout = Layout::kNchw;
   if (message.layout() == v1::LAYOUT_NHWC) port.layout = Layout::kNhwc;
   return port;
@@ -104,10 +125,8 @@ absl::StatusOr<std::vector<std::string>> ReadLabels(const fs::path& folder,
        absl::StrSplit(absl::StripTrailingAsciiWhitespace(text), '\n')) {
     response.add_labels(labels.emplace_back(absl::StripAsciiWhitespace(line)));
   }
-  // Clients would fail to parse such a response just the same.
-  if (!response.ParseFromString(response.SerializeAsString())) {
-    return Invalid(path.string(), " is not UTF-8");
-  }
+  if (labels.back().empty()) return Invalid(path.string(), " holds no labels");
+  if (!HoldsOnlyUtf8(response)) return Invalid(path.string(), " is not UTF-8; save it as UTF-8");
   return labels;
 }
 
@@ -141,6 +160,9 @@ absl::StatusOr<ModelFile> ReadModelFile(const fs::path& path) {
   model.description = message.description();
   if (message.steps().empty()) return Invalid("it has no steps");
   for (const v1::ModelTensor& input : message.inputs()) {
+    if (std::ranges::count(model.inputs, input.name(), &Port::name) > 0) {
+      return Invalid("two inputs are named \"", Printable(input.name()), "\"");
+    }
     ASSIGN_OR_RETURN(model.inputs.emplace_back(), ReadPort(input));
   }
   ASSIGN_OR_RETURN(wire::WireRequest steps, wire::DecodeModelSteps(message));

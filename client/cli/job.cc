@@ -12,11 +12,19 @@
 namespace opserve::cli {
 namespace {
 
+constexpr const char* kStandardOutput = "/dev/stdout";
+
 // Says which file each output goes to. Naming an intermediate makes it an output.
-absl::StatusOr<std::vector<Binding>> ChooseFiles(const Arguments& arguments, Request& request) {
+absl::StatusOr<std::vector<Binding>> ChooseFiles(const JobKind& kind, const Arguments& arguments,
+                                                 Request& request) {
   std::vector<std::string>& outputs = request.pipeline.outputs;
-  ASSIGN_OR_RETURN(std::vector<Binding> files, Bind(arguments.All("output"), outputs, "output"));
-  for (const Binding& file : files) {
+  std::vector<std::string> words = arguments.All("output");
+  if (!kind.names_outputs) {
+    for (std::string& word : words) word = absl::StrCat(outputs.front(), "=", word);
+  }
+  ASSIGN_OR_RETURN(std::vector<Binding> files, Bind(words, outputs, "output"));
+  for (Binding& file : files) {
+    if (file.path == "-") file.path = kStandardOutput;
     RETURN_IF_ERROR(CheckOutputPath(file.path));
     if (std::ranges::count(outputs, file.name) == 0) outputs.push_back(file.name);
   }
@@ -74,7 +82,7 @@ std::string DescribeTimes(std::chrono::duration<double> call, const Execution& e
 absl::Status RunOnce(const JobKind& kind, const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Client client, Connect(arguments));
   ASSIGN_OR_RETURN(Job job, PrepareJob(kind, arguments, client));
-  ASSIGN_OR_RETURN(const std::vector<Binding> files, ChooseFiles(arguments, job.request));
+  ASSIGN_OR_RETURN(const std::vector<Binding> files, ChooseFiles(kind, arguments, job.request));
   RETURN_IF_ERROR(UseSharedMemory(arguments, client, job.request));
   // So that the time is that of the call, without connecting.
   if (arguments.Enabled("time")) RETURN_IF_ERROR(client.CheckHealth());
@@ -84,7 +92,7 @@ absl::Status RunOnce(const JobKind& kind, const Arguments& arguments) {
   const auto elapsed = std::chrono::steady_clock::now() - start;
   RETURN_IF_ERROR(WriteFiles(files, response));
 
-  const bool piped = std::ranges::count(files, "/dev/stdout", &Binding::path) > 0;
+  const bool piped = std::ranges::count(files, kStandardOutput, &Binding::path) > 0;
   std::ostream& report = piped ? std::cerr : std::cout;
   report << DescribeResults(response, files, job);
   if (arguments.Enabled("time")) report << DescribeTimes(elapsed, response.execution);

@@ -22,6 +22,7 @@ struct JobKind {
   Command command;                      // Its name, help and own parameters.
   std::vector<Parameter> output_flags;  // Of a single run. Among them is "output".
   std::function<absl::StatusOr<Job>(const Arguments&, const Client&)> prepare;
+  bool names_outputs = false;  // Whether "output" takes NAME=FILE, or only a path.
 };
 
 JobKind OperatorJob(const OperatorInfo& info);

@@ -51,6 +51,7 @@ Binding Split(const std::string& word) {
 }  // namespace
 
 absl::StatusOr<TensorFile> ReadOperand(const std::string& source) {
+  if (source == "-") return ReadTensorFile("/dev/stdin");
   if (!absl::StartsWith(source, "random:")) return ReadTensorFile(source);
   const absl::StatusOr<TensorSpec> spec = ParseRandomSpec(source);
   RETURN_IF_ERROR(WithContext(source, spec.status()));

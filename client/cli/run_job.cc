@@ -123,7 +123,8 @@ JobKind RunJob() {
             .repeated = true,
             .letter = 'o'},
            {"top", "How many labels to print", "int", absl::StrCat(Job().top)}},
-          Prepare};
+          Prepare,
+          /*names_outputs=*/true};
 }
 
 }  // namespace opserve::cli

@@ -1,5 +1,6 @@
 """Each operator's subcommand, against NumPy."""
 
+import io
 import re
 import shlex
 import socket
@@ -181,3 +182,29 @@ def test_every_example_in_the_help_is_well_formed(offline):
                 caller = offline if words[0] in ("show", "compare") else nowhere
                 # Only a malformed command line gives 2. These lack their files or their server.
                 assert caller.run(*words).returncode == 1, example
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value", "cause"),
+    [
+        (np.int64, "9007199254740993.0", "give it as an integer"),
+        (np.int64, "-9223372036854775809", "give it as an integer"),
+        (np.float32, "1e999", "1e999"),
+    ],
+)
+def test_a_fill_is_never_changed_in_silence(opserve, dtype, value, cause):
+    x = np.zeros(1, dtype)
+    assert cause in opserve.error("pad", x, "--before=1", "--after=0", f"--value={value}")
+
+
+@pytest.mark.parametrize("path", ["x=1.npy", "rate=0.1/y.npy"])
+def test_an_output_path_may_hold_an_equals_sign(opserve, path):
+    (opserve.folder / "rate=0.1").mkdir()
+    opserve("reduce-sum", np.float32([1, 2]), "-o", path)
+    assert np.load(opserve.folder / path) == 3
+
+
+def test_a_dash_is_a_pipe(opserve):
+    x = (opserve.folder / opserve.save(np.float32([1, 2]))).read_bytes()
+    piped = opserve.run("reduce-sum", "-", "-o", "-", input=x)
+    assert np.load(io.BytesIO(piped.stdout)) == 3

@@ -1,5 +1,7 @@
 """`opserve run`, on a server's models and on files."""
 
+import shutil
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -15,6 +17,7 @@ labels_file: "labels.txt"
 """
 LABELS = ["red", "green", "blue", "not red", "not green", "not blue"]
 MIX = np.vstack([np.eye(3), -np.eye(3)]).astype(np.float32) / 100
+ROUNDED = "dtype: DTYPE_S64 values: 9007199254740993"
 
 TWO_BY_TWO = """
 format_version: 1
@@ -143,3 +146,36 @@ def test_several_inputs_and_outputs(pipeline, inputs):
 )
 def test_refusals(pipeline, words, cause):
     assert cause in pipeline.error("run", *words.split())
+
+
+@pytest.fixture
+def copied(opserve, models):
+    """A copy of the model, beside a green photo."""
+    Image.new("RGB", (8, 8), (0, 200, 0)).save(opserve.folder / "photo.png")
+    return shutil.copytree(models / "colours", opserve.folder / "copy")
+
+
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_line_endings(opserve, copied, newline):
+    (copied / "model.txtpb").write_text("# A comment" + COLOURS, newline=newline)
+    (copied / "labels.txt").write_text("\n".join(LABELS), newline=newline)
+    assert opserve("run", copied, "photo.png", "--top=1").endswith("%  green\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("labels.txt", "\n", "labels.txt holds no labels"),
+        ("labels.txt", "rosé", "labels.txt is not UTF-8"),
+        ("model.txtpb", COLOURS.replace("strongest", "rosé"), "it is not UTF-8"),
+        ("model.txtpb", COLOURS.replace("LAYOUT_NHWC", "7"), "unknown layout 7"),
+        ("model.txtpb", COLOURS + 'inputs { name: "x" dtype: DTYPE_U8 }', "two inputs"),
+        ("model.txtpb", "\n", 'lacks the line "format_version: 1"'),
+        ("model.txtpb", COLOURS.replace(": 1", ":\xa01"), "line 2, column 16: only strings"),
+        ("model.txtpb", COLOURS.replace('file: "mix.npy"', ROUNDED), "int_values"),
+    ],
+    ids=lambda text: text[:30].strip(),
+)
+def test_broken_model_files(opserve, copied, name, text, cause):
+    (copied / name).write_text(text, encoding="latin-1")
+    assert cause in opserve.error("run", copied, "photo.png")

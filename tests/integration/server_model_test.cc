@@ -116,7 +116,7 @@ TEST_F(ServedModels, ABrokenOneStopsTheStartWithItsFileAndCause) {
   };
   const std::vector<Damage> cases = {
       {"format_version: 1", "format_version: 2 novelty: 1", "format_version is 2"},
-      {"format_version: 1", "", "format_version is 0"},
+      {"format_version: 1", "", "lacks the line \"format_version: 1\""},
       {"description", "descripton", "line 2"},
       {"weights.npy", "absent.npy", "absent.npy"},
       {"weights.npy", "labels.txt", "labels.txt"},
