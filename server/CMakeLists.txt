@@ -55,6 +55,7 @@ opserve_library(
           rpc/call.cc
           rpc/health.cc
           rpc/messages.cc
+          rpc/pollers.cc
           rpc/reflection.cc
           rpc/request_stream.cc
           rpc/rpc_server.cc
@@ -68,7 +69,7 @@ opserve_library(
 
 opserve_program(
   opserved
-  SOURCES flags.cc main.cc
+  SOURCES devices.cc flags.cc main.cc
   PRIVATE opserve_server CLI11::CLI11)
 
 set_property(

@@ -38,6 +38,7 @@ void AddServing(CLI::App& app, Flags& flags) {
                  "auto (a GPU if there is one), gpu, cpu, all, or indices like 0,2")
       ->type_name("DEVICE");
   app.add_flag("--list_devices", flags.list_devices, "List the OpenCL devices, and exit");
+  app.add_flag("--tune", flags.tune, "Find and store the fastest tiles for the device, and exit");
   app.add_option("--models", flags.service.models_dir, "Load and warm the models in this folder")
       ->type_name("DIR")
       ->default_str("");

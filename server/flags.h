@@ -21,6 +21,7 @@ struct Flags {
   std::string metrics;  // Empty: none.
   double grace_seconds = 25;
   bool list_devices = false;
+  bool tune = false;
 };
 
 // The flags, or else the exit code, once it has printed the help, the version or a mistake.

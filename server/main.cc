@@ -7,6 +7,7 @@
 #include "core/status_macros.h"
 #include "kernels/runtime/discovery.h"
 #include "opserve/process.h"
+#include "server/devices.h"
 #include "server/flags.h"
 #include "server/log.h"
 #include "server/metrics/status_server.h"
@@ -39,19 +40,11 @@ class StopSignals {
   sigset_t signals_{};
 };
 
-absl::Status PrintDevices() {
-  const std::vector<DeviceInfo> devices = ListDevices();
-  for (const DeviceInfo& device : devices) std::cout << ToString(device) << '\n';
-  return ChooseDevice(devices, "auto").status();  // With none, it says what to install.
-}
-
 absl::StatusOr<std::unique_ptr<Service>> StartService(const Flags& flags) {
-  ASSIGN_OR_RETURN(std::vector<DeviceInfo> devices, ChooseDevices(ListDevices(), flags.device));
+  ASSIGN_OR_RETURN(std::vector<DeviceInfo> devices, DevicesOf(flags));
   for (DeviceInfo& device : devices) {
-    if (flags.kernel_shape != "auto") {
-      device.traits.shape = flags.kernel_shape == "gpu" ? KernelShape::kGpu : KernelShape::kCpu;
-    }
     Log(LogLevel::kInfo, "opserved " OPSERVE_VERSION " on device ", ToString(device));
+    LoadTuning(flags, device);
   }
   if (!flags.service.models_dir.empty()) {
     Log(LogLevel::kInfo, "loading and warming the models in ", flags.service.models_dir.string());
@@ -119,7 +112,9 @@ int Main(const Flags& flags) {
   TuneProcess();
   StartLogging(flags.log_level, flags.log_format);
   ConfigureDrivers(flags.service.cache_dir);
-  const absl::Status status = flags.list_devices ? PrintDevices() : Serve(flags);
+  const absl::Status status = flags.list_devices ? PrintDevices()
+                              : flags.tune       ? TuneDevices(flags)
+                                                 : Serve(flags);
   if (status.ok()) return EXIT_SUCCESS;
   LogLine(LogLevel::kError, status.message());
   return EXIT_FAILURE;

@@ -35,8 +35,8 @@ struct Variant {
 };
 
 // The seconds that `groups` groups of a kernel take.
-absl::StatusOr<double> Time(Device& device, Queue& queue, const char* kernel, Variant variant,
-                            int64_t groups, const Buffer& x, const Buffer& y) {
+absl::StatusOr<double> Time(Device& device, const Stopwatch& stopwatch, const char* kernel,
+                            Variant variant, int64_t groups, const Buffer& x, const Buffer& y) {
   cl::Program program(cl::Context(device.context(), /*retainObject=*/true), kSource);
   const std::string options =
       absl::StrCat("-DLANES=float", variant.lanes, " -DGROUP=", variant.group,
@@ -50,12 +50,14 @@ absl::StatusOr<double> Time(Device& device, Queue& queue, const char* kernel, Va
        .params = std::vector<std::byte>(8),
        .groups = groups,
        .group_size = variant.group});
-  return MedianSeconds(queue, 0.2, [&](int64_t) { return queue.Run(plan, {{&x, 1}, y, {}}); });
+  return stopwatch.MedianSeconds(0.2, [&](int64_t) {
+    return stopwatch.queue().Run(plan, {{&x, 1}, y, {}});
+  });
 }
 
 }  // namespace
 
-absl::StatusOr<Limits> MeasureLimits(Device& device, Queue& queue) {
+absl::StatusOr<Limits> MeasureLimits(Device& device, const Stopwatch& stopwatch) {
   const bool cpu = device.info().kind == "cpu";
   const int64_t bytes =
       std::min<int64_t>(device.info().max_allocation_bytes, cpu ? 1 << 28 : 1 << 30) >> 20 << 20;
@@ -63,9 +65,9 @@ absl::StatusOr<Limits> MeasureLimits(Device& device, Queue& queue) {
   ASSIGN_OR_RETURN(const Buffer y, device.Allocate(bytes));
   const std::vector<float> block(1 << 18, 0.001F);
   for (int64_t offset = 0; offset < bytes; offset += 1 << 20) {
-    RETURN_IF_ERROR(queue.Write(std::as_bytes(std::span(block)), x, offset));
+    RETURN_IF_ERROR(stopwatch.queue().Write(std::as_bytes(std::span(block)), x, offset));
   }
-  RETURN_IF_ERROR(queue.Finish().status());
+  RETURN_IF_ERROR(stopwatch.queue().Finish().status());
 
   const int group = std::min(256, device.traits().max_group_size);
   const std::vector<Variant> variants =
@@ -74,13 +76,13 @@ absl::StatusOr<Limits> MeasureLimits(Device& device, Queue& queue) {
   Limits limits;
   for (const Variant& variant : variants) {
     const int64_t groups = bytes / (int64_t{4} * variant.lanes * variant.group * variant.steps);
-    ASSIGN_OR_RETURN(const double seconds, Time(device, queue, "copy", variant, groups, x, y));
+    ASSIGN_OR_RETURN(const double seconds, Time(device, stopwatch, "copy", variant, groups, x, y));
     limits.copy_rate = std::max(limits.copy_rate, 2 * static_cast<double>(bytes) / seconds);
   }
   const Variant& variant = variants.front();
   const int64_t groups = int64_t{device.traits().compute_units} * (cpu ? 512 : 16);
   ASSIGN_OR_RETURN(const double seconds,
-                   Time(device, queue, "multiply_add", variant, groups, x, y));
+                   Time(device, stopwatch, "multiply_add", variant, groups, x, y));
   limits.fma_rate = static_cast<double>(groups * variant.group * variant.lanes) * kFmaChains *
                     kFmaRounds / seconds;
   return limits;

@@ -1,7 +1,7 @@
 // What a device can do at best, measured with kernels that do nothing else.
 #pragma once
 
-#include "kernels/runtime/queue.h"
+#include "kernels/tuning/timing.h"
 
 namespace opserve::bench {
 
@@ -10,6 +10,6 @@ struct Limits {
   double fma_rate = 0;   // f32 multiply-adds in a second.
 };
 
-absl::StatusOr<Limits> MeasureLimits(Device& device, Queue& queue);
+absl::StatusOr<Limits> MeasureLimits(Device& device, const Stopwatch& stopwatch);
 
 }  // namespace opserve::bench

@@ -78,16 +78,16 @@ absl::Status Run(const json& job) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Device> device,
                    Device::Open(info, {.cache_dir = DefaultCacheDir(),
                                        .max_pooled_bytes = info.memory_bytes / 8}));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Queue> queue, Queue::Open(*device));
+  ASSIGN_OR_RETURN(const Stopwatch stopwatch, Stopwatch::Open(*device));
   std::vector<Case> cases;
   for (const json& text : job.at("cases")) {
     ASSIGN_OR_RETURN(cases.emplace_back(), ParseCase(text));
   }
-  Workload workload(*device, *queue);
+  Workload workload(*device, stopwatch);
   for (const Case& c : cases) workload.Load(c).IgnoreError();  // The case itself reports it.
   if (!job.contains("seconds")) return absl::OkStatus();
   if (job.at("check")) RETURN_IF_ERROR(CheckAll(workload, cases));
-  ASSIGN_OR_RETURN(const Limits limits, MeasureLimits(*device, *queue));
+  ASSIGN_OR_RETURN(const Limits limits, MeasureLimits(*device, stopwatch));
   std::cout << json{{"device", info.name},
                     {"kind", info.kind},
                     {"compute_units", info.traits.compute_units},

@@ -85,7 +85,8 @@ absl::StatusOr<std::future<absl::Status>> Workload::Check(const Case& c) {
 
 absl::StatusOr<double> Workload::Time(const Case& c, double budget_seconds) {
   ASSIGN_OR_RETURN(Ready ready, Prepare(c, /*rotate=*/true));
-  return MedianSeconds(queue_, budget_seconds, [&](int64_t call) { return Enqueue(ready, call); });
+  return stopwatch_.MedianSeconds(budget_seconds,
+                                  [&](int64_t call) { return Enqueue(ready, call); });
 }
 
 }  // namespace opserve::bench

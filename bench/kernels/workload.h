@@ -5,7 +5,7 @@
 #include <map>
 
 #include "kernels/operators.h"
-#include "kernels/runtime/queue.h"
+#include "kernels/tuning/timing.h"
 #include "opserve/tensor.h"
 
 namespace opserve::bench {
@@ -19,7 +19,8 @@ struct Case {
 
 class Workload {
  public:
-  Workload(Device& device, Queue& queue) : device_(device), queue_(queue) {}
+  Workload(Device& device, const Stopwatch& stopwatch)
+      : device_(device), stopwatch_(stopwatch), queue_(stopwatch.queue()) {}
 
   // The plan that the server would make.
   absl::StatusOr<LoadedPlan> Load(const Case& c) const;
@@ -53,6 +54,7 @@ class Workload {
   absl::Status Enqueue(Ready& ready, size_t call);
 
   Device& device_;
+  const Stopwatch& stopwatch_;
   Queue& queue_;
   std::map<DType, Data> data_;
 };

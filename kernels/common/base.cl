@@ -72,3 +72,5 @@ INLINE bool inside(index_t i, index_t length) { return (uindex_t)i < (uindex_t)l
 // The same on global memory that is aligned to the whole vector, which a GPU moves in one access.
 #define LOAD_ALIGNED(type, n, p) (*(global const VEC(type, n)*)(p))
 #define STORE_ALIGNED(type, n, v, p) (*(global VEC(type, n)*)(p) = (v))
+
+#include "kernels/common/unaligned.cl"

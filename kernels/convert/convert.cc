@@ -88,10 +88,11 @@ absl::StatusOr<LaunchPlan> PlanConvert(const TensorSpec& x, const TensorSpec& y,
 
   // On a GPU, the wider side moves 16 bytes at a time.
   const int wider = std::max(SizeOf(from), SizeOf(to));
-  const int lanes = IsCpu(device) ? (wider <= 2 ? 16 : 8) : 16 / wider;
+  const int lanes =
+      IsCpu(device) ? (wider <= 4 && std::min(SizeOf(from), SizeOf(to)) <= 2 ? 16 : 8) : 16 / wider;
   const int steps =
       IsCpu(device)
-          ? 32768 / lanes
+          ? Tuned(device, "convert.run", 32768) / lanes
           : Tuned(device, absl::StrCat("convert.steps.", SizeOf(from), "b", SizeOf(to), "b"),
                   SizeOf(from) > SizeOf(to) ? 4 : 1);
 

@@ -105,23 +105,23 @@ Tiling TileNhwcGpu(const DepthwiseParams& p, Window window, int size, GpuTiles t
   return {"depthwise_singles", rows, columns};
 }
 
-Tiling TileCpu(const DepthwiseParams& p, Layout layout) {
+Tiling TileCpu(const DepthwiseParams& p, Layout layout, const DeviceTraits& device) {
   const int64_t multiplier = p.multiplier.value;
   if (layout == Layout::kNhwc && (multiplier == 1 ? p.channels : multiplier) >= 8) {
     return {multiplier == 1 ? "depthwise_pixels" : "depthwise_fanned", 1,
-            7 * CeilDiv(4096, p.c.filters), p.c.filters};
+            7 * CeilDiv(Tuned(device, "depthwise.run", 4096), p.c.filters), p.c.filters};
   }
   // The widest and then the tallest tile whose inputs fit the stage.
   const auto span = [](const WindowAxis& axis, int64_t outputs) {
     return static_cast<double>(outputs - 1) * static_cast<double>(axis.stride) +
            static_cast<double>((axis.taps - 1) * axis.dilation + 1);
   };
+  const int stage = Tuned(device, "depthwise.stage", STAGE_SIZE);
   for (int64_t widest = 256; widest >= 8; widest /= 2) {
     const int64_t columns =
         RoundUp(CeilDiv(p.columns.y_length, CeilDiv(p.columns.y_length, widest)), 8);
     int64_t rows = 0;
-    while (rows < p.rows.y_length &&
-           span(p.rows, rows + 4) * span(p.columns, columns) <= STAGE_SIZE) {
+    while (rows < p.rows.y_length && span(p.rows, rows + 4) * span(p.columns, columns) <= stage) {
       rows += 4;
     }
     if (rows >= std::min<int64_t>(p.rows.y_length, widest > 32 ? 8 : 4)) {
@@ -180,7 +180,7 @@ absl::StatusOr<LaunchPlan> PlanDepthwise(const Convolution& tensors,
 
   Tiling tiling{"depthwise_looped", LOOPED_ROWS};
   if (IsCpu(device)) {
-    tiling = TileCpu(params, options.layout);
+    tiling = TileCpu(params, options.layout, device);
   } else if (window.fixed()) {
     const GpuTiles tiles(window, tensors.x.dtype, device, program);
     tiling = (nhwc ? TileNhwcGpu : TileNchwGpu)(params, window, SizeOf(tensors.x.dtype), tiles);

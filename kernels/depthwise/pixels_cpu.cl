@@ -78,6 +78,13 @@ INLINE void compute_row(BUFFERS, index_t item, const bool shared, const Depthwis
           global const x_t* const from =
               valid ? x + plane.x + row * x_pitch + (shared ? channel : first) : 0;
           global const w_t* const w = WEIGHT_AT(first, ky * TAPS_OF(columns));
+          // A tile hops between pixels, which no prefetcher follows. So each run of filters asks
+          // for its share of the next tile, in the rows that are new.
+          if (FIXED && !shared && valid && ky >= TAPS - STRIDE) {
+            const index_t ahead = (origin + SPAN_OF(columns, PIXELS)) * p->channels;
+            fetch_ahead(from + ahead + first * (PIXELS * STRIDE - 1),
+                        PIXELS * STRIDE * 8 * BYTES(X));
+          }
           if (valid && interior) {
             add_row(sums, from, offsets, left, w, filters, shared, true, p);
           } else {
@@ -85,6 +92,7 @@ INLINE void compute_row(BUFFERS, index_t item, const bool shared, const Depthwis
           }
         }
         global x_t* const to = y + plane.y + (place.row * y_width + left) * plane.y_step + first;
+        fetch_ahead(to + PIXELS * plane.y_step + first * (PIXELS - 1), PIXELS * 8 * BYTES(X));
         UNROLL for (int j = 0; j < PIXELS; ++j) {
           if (left + j < end)
             vstore8(ACTIVATE_AND_FINISH(8, sums[j], filters, &p->c), 0, to + j * plane.y_step);

@@ -65,11 +65,17 @@ KERNEL depthwise_planes(BUFFERS, DepthwiseParams params, long first_group) {
     w[t] = W_VALUE(1, *WEIGHT_AT(place.block, t), filter);
   }
 
+  // What the next item reads most likely follows what this one has read.
+  const index_t next_row = MIN(ORIGIN_OF(rows, top) + staged_rows, p->rows.x_length);
+  global const x_t* ahead = x + plane.x + next_row * p->columns.x_length;
+
   // Four rows of eight outputs at a time. The last eight overlap those before them.
   for (int r = 0; r < height; r += 4) {
     for (int next = 0; next < width; next += 8) {
       const int j = MAX(MIN(next, width - 8), 0);
       const sum_t* const corner = stage + r * STRIDE_OF(rows) * pitch + j * STRIDE_OF(columns);
+      if (FIXED && !NHWC) fetch_ahead(ahead, 32 * STRIDE * STRIDE * BYTES(X));
+      ahead += 32 * STRIDE * STRIDE;
       sum8 sums[4];
       UNROLL for (int k = 0; k < 4; ++k) sums[k] = (sum8)START(1, filter);
       UNROLL_IF_SMALL for (int ky = 0; ky < TAPS_OF(rows); ++ky) {
@@ -86,6 +92,7 @@ KERNEL depthwise_planes(BUFFERS, DepthwiseParams params, long first_group) {
         if (r + k >= height) continue;
         const VEC(STORED(X), 8) out = ACTIVATE_AND_FINISH(8, sums[k], filter, &p->c);
         global x_t* const to = y + plane.y + ((top + r + k) * y_width + left + j) * plane.y_step;
+        if (!NHWC) fetch_ahead(to + 4 * y_width, 1);
         // A short row may spill into rows that this item has yet to write.
         const bool room = width >= 8 || (width == y_width && (height - r - k) * width >= 8);
         if (plane.y_step == 1 && room) {

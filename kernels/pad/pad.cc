@@ -158,7 +158,8 @@ LaunchPlan PlanPad(const TensorSpec& x, const TensorSpec& y, const PadOptions& o
                          GroupSize(device, Tuned(device, "pad.group", 128)),
                          std::max(params.count, params.x_count));
   program.DefineType("X", BitsType(x.dtype)).Define("MODE", static_cast<int>(options.mode));
-  const int per_item = (IsCpu(device) ? 128 << 10 : 16) / SizeOf(x.dtype);
+  const int per_item =
+      (IsCpu(device) ? Tuned(device, "pad.run_bytes", 128 << 10) : 16) / SizeOf(x.dtype);
   program.Define(IsCpu(device) ? "SPAN" : "N", per_item);
   LaunchPlan plan;
   if (FillsWithZeroPoints(x, options)) {

@@ -38,12 +38,15 @@ absl::StatusOr<Buffer> BufferPool::Take(int64_t bytes) {
 absl::StatusOr<Buffer> BufferPool::TakeBlock(int64_t capacity) {
   {
     const std::lock_guard lock(mutex_);
-    if (std::vector<List::iterator>& idle = by_size_[capacity]; !idle.empty()) {
+    for (auto size = by_size_.lower_bound(capacity);
+         size != by_size_.end() && size->first <= capacity * slack_; ++size) {
+      std::vector<List::iterator>& idle = size->second;
+      if (idle.empty()) continue;
       Buffer block = std::move(*idle.back());  // The latest, which may still be in a cache.
       idle_.erase(idle.back());
       idle.pop_back();
-      idle_bytes_ -= capacity;
-      used_bytes_ += capacity;
+      idle_bytes_ -= block.size;
+      used_bytes_ += block.size;
       return block;
     }
   }

@@ -3,9 +3,9 @@
 
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
-#include <unordered_map>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -18,10 +18,12 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
  public:
   using Allocator = std::function<absl::StatusOr<Buffer>(int64_t bytes)>;
 
-  BufferPool(Allocator allocate, int64_t max_idle_bytes, int64_t max_allocation_bytes)
+  // An idle buffer serves a request up to `slack` times smaller.
+  BufferPool(Allocator allocate, int64_t max_idle_bytes, int64_t max_allocation_bytes, int slack)
       : allocate_(std::move(allocate)),
         max_idle_bytes_(max_idle_bytes),
-        max_allocation_bytes_(max_allocation_bytes) {}
+        max_allocation_bytes_(max_allocation_bytes),
+        slack_(slack) {}
 
   // A buffer of `bytes`, which comes back here with its last copy.
   absl::StatusOr<Buffer> Take(int64_t bytes);
@@ -44,10 +46,11 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
   const Allocator allocate_;
   const int64_t max_idle_bytes_;
   const int64_t max_allocation_bytes_;
+  const int slack_;
 
   mutable std::mutex mutex_;  // Guards everything below.
   List idle_;                 // The longest idle first, as in each entry of `by_size_`.
-  std::unordered_map<int64_t, std::vector<List::iterator>> by_size_;
+  std::map<int64_t, std::vector<List::iterator>> by_size_;
   int64_t idle_bytes_ = 0;
   int64_t used_bytes_ = 0;
 };

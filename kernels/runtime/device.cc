@@ -16,9 +16,9 @@ absl::StatusOr<std::unique_ptr<Device>> Device::Open(DeviceInfo info,
   RETURN_IF_ERROR(ClStatus(error, "opening " + info.name));
   const cl::CommandQueue queue(context, cl::Device(info.id), 0, &error);
   RETURN_IF_ERROR(ClStatus(error, "opening " + info.name));
-  const auto pool = [&](BufferPool::Allocator allocate) {
+  const auto pool = [&](BufferPool::Allocator allocate, int slack = 1) {
     return std::make_shared<BufferPool>(std::move(allocate), options.max_pooled_bytes,
-                                        info.max_allocation_bytes);
+                                        info.max_allocation_bytes, slack);
   };
 
   std::unique_ptr<Device> device(new Device);
@@ -27,7 +27,9 @@ absl::StatusOr<std::unique_ptr<Device>> Device::Open(DeviceInfo info,
     device->device_pool_ = pool([context](int64_t size) { return NewSharedMemory(context, size); });
     device->host_pool_ = device->device_pool_;
   } else {
-    device->device_pool_ = pool([context](int64_t size) { return NewDeviceMemory(context, size); });
+    // Freeing stalls a GPU, so batches of all sizes share a few large buffers.
+    device->device_pool_ =
+        pool([context](int64_t size) { return NewDeviceMemory(context, size); }, /*slack=*/4);
     device->host_pool_ = pool([queue](int64_t size) { return NewPinnedMemory(queue, size); });
     device->mapping_queue_ = queue();  // The host pool keeps it alive.
   }

@@ -29,11 +29,18 @@ cl_mem Resolve(BufferRef ref, const LoadedPlan& plan, const Bindings& bindings) 
   }
 }
 
+// A timed queue notes when it turns from transfers to launches, or back. An event for every
+// command would double the cost of a launch on NVIDIA's driver.
+struct Phase {
+  bool computes = false;
+  cl::Event first;  // Null if the command could not be queued.
+  int commands = 0;
+};
+
 // OpenCL tells of a command that ended abnormally through its event, and need not through clFinish.
-cl_int FirstError(const std::vector<cl::Event>& events) {
-  for (const cl::Event& event : events) {
-    if (event() == nullptr) continue;  // It was never queued.
-    const cl_int status = event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
+cl_int FirstError(const std::vector<Phase>& phases) {
+  for (const Phase& phase : phases) {
+    const cl_int status = phase.first.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
     if (status < 0) return status;
   }
   return CL_SUCCESS;
@@ -42,7 +49,6 @@ cl_int FirstError(const std::vector<cl::Event>& events) {
 // Waits briefly for a command without sleeping. A thread that sleeps for PoCL's workers tends to
 // wake on another core, and the cold caches there cost more than a small kernel does.
 void SpinFor(const cl::Event& event) {
-  if (event() == nullptr) return;  // It was never queued.
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::microseconds kLongest(60);
   constexpr std::chrono::microseconds kInterval(1);  // Each look takes a lock that workers need.
@@ -54,13 +60,16 @@ void SpinFor(const cl::Event& event) {
   }
 }
 
-double SecondsOf(const std::vector<cl::Event>& events) {
-  cl_ulong nanoseconds = 0;
-  for (const cl::Event& event : events) {
-    nanoseconds += event.getProfilingInfo<CL_PROFILING_COMMAND_END>() -
-                   event.getProfilingInfo<CL_PROFILING_COMMAND_START>();
+// The last phase is of one command.
+void AddTimes(const std::vector<Phase>& phases, QueueReport& report) {
+  for (size_t i = 0; i < phases.size(); ++i) {
+    const cl_ulong start = phases[i].first.getProfilingInfo<CL_PROFILING_COMMAND_START>();
+    const cl_ulong end = i + 1 < phases.size() && phases[i].commands > 1
+                             ? phases[i + 1].first.getProfilingInfo<CL_PROFILING_COMMAND_START>()
+                             : phases[i].first.getProfilingInfo<CL_PROFILING_COMMAND_END>();
+    (phases[i].computes ? report.compute_seconds : report.transfer_seconds) +=
+        static_cast<double>(std::max(end, start) - start) * 1e-9;
   }
-  return static_cast<double>(nanoseconds) * 1e-9;
 }
 
 }  // namespace
@@ -89,8 +98,12 @@ struct Queue::State {
   }
 
   // Where a command leaves its event, if the queue is timed.
-  cl_event* EventIn(std::vector<cl::Event>& events) const {
-    return timed ? &events.emplace_back()() : nullptr;
+  cl_event* EventFor(bool computes) {
+    if (!timed) return nullptr;
+    // A CPU's events are cheap, and spinning needs that of the last launch.
+    if (spins || phases.empty() || phases.back().computes != computes)
+      phases.push_back({computes, {}});
+    return phases.back().commands++ == 0 ? &phases.back().first() : nullptr;
   }
 
   cl::CommandQueue queue;
@@ -99,8 +112,7 @@ struct Queue::State {
   bool spins = false;
   std::map<const Program*, Kernels> kernels;
   int64_t launches = 0;
-  std::vector<cl::Event> transfers;
-  std::vector<cl::Event> computations;
+  std::vector<Phase> phases;
 };
 
 Queue::Queue(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -124,15 +136,16 @@ absl::StatusOr<std::unique_ptr<Queue>> Queue::Open(Device& device, bool timed) {
 
 absl::Status Queue::Write(std::span<const std::byte> from, const Buffer& to, int64_t offset) {
   if (from.empty()) return absl::OkStatus();
-  return ClStatus(clEnqueueWriteBuffer(state_->queue(), to.device, CL_FALSE, offset, from.size(),
-                                       from.data(), 0, nullptr, state_->EventIn(state_->transfers)),
-                  "writing to the device");
+  return ClStatus(
+      clEnqueueWriteBuffer(state_->queue(), to.device, CL_FALSE, offset, from.size(), from.data(),
+                           0, nullptr, state_->EventFor(/*computes=*/false)),
+      "writing to the device");
 }
 
 absl::Status Queue::Read(const Buffer& from, int64_t offset, std::span<std::byte> to) {
   if (to.empty()) return absl::OkStatus();
   return ClStatus(clEnqueueReadBuffer(state_->queue(), from.device, CL_FALSE, offset, to.size(),
-                                      to.data(), 0, nullptr, state_->EventIn(state_->transfers)),
+                                      to.data(), 0, nullptr, state_->EventFor(/*computes=*/false)),
                   "reading from the device");
 }
 
@@ -163,7 +176,7 @@ absl::Status Queue::RunPart(const LoadedPlan& plan, const Bindings& bindings, si
     RETURN_IF_ERROR(ClStatus(kernel->setArg(argument, cl_long{first}), call.kernel));
     RETURN_IF_ERROR(ClStatus(
         clEnqueueNDRangeKernel(state_->queue(), (*kernel)(), 1, nullptr, &items, &group_size, 0,
-                               nullptr, state_->EventIn(state_->computations)),
+                               nullptr, state_->EventFor(/*computes=*/true)),
         call.kernel));
     ++state_->launches;
     first += groups;
@@ -178,14 +191,18 @@ absl::Status Queue::Probe() {
 }
 
 absl::StatusOr<QueueReport> Queue::Finish() {
-  if (state_->spins && !state_->computations.empty()) SpinFor(state_->computations.back());
+  std::vector<Phase> phases = std::exchange(state_->phases, {});
+  std::erase_if(phases, [](const Phase& phase) { return phase.first() == nullptr; });
+  if (cl::Event end; !phases.empty() && phases.back().commands > 1 &&
+                     state_->queue.enqueueMarkerWithWaitList(nullptr, &end) == CL_SUCCESS) {
+    phases.push_back({phases.back().computes, end, 1});
+  }
+  if (state_->spins && !phases.empty()) SpinFor(phases.back().first);
   cl_int error = state_->queue.finish();
-  if (error == CL_SUCCESS) error = FirstError(state_->transfers);
-  if (error == CL_SUCCESS) error = FirstError(state_->computations);
-  const QueueReport report{.launches = std::exchange(state_->launches, 0),
-                           .transfer_seconds = SecondsOf(std::exchange(state_->transfers, {})),
-                           .compute_seconds = SecondsOf(std::exchange(state_->computations, {}))};
+  if (error == CL_SUCCESS) error = FirstError(phases);
+  QueueReport report{.launches = std::exchange(state_->launches, 0)};
   RETURN_IF_ERROR(ClStatus(error, "waiting for the device"));
+  AddTimes(phases, report);
   return report;
 }
 

@@ -13,6 +13,7 @@
 #include "server/access/access.h"
 #include "server/rpc/address.h"
 #include "server/rpc/call.h"
+#include "server/rpc/pollers.h"
 #include "server/rpc/reflection.h"
 
 namespace opserve {
@@ -97,8 +98,8 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const RpcOptions& op
       for (int method = 0; method < service->size(); ++method)
         self->Accept(*service, method, alive);
     }
-    self->threads_.emplace_back([server = self.get()] { server->Poll(); });
   }
+  self->pollers_ = std::make_unique<Pollers>(*self->queue_, threads);
   return self;
 }
 
@@ -108,7 +109,8 @@ RpcServer::~RpcServer() {
     calls_gone_.get_future().wait();  // An operation on a queue that is shut down would crash.
   }
   queue_->Shutdown();
-  Poll();
+  if (!pollers_) pollers_ = std::make_unique<Pollers>(*queue_, 1);  // It must be emptied.
+  pollers_.reset();
 }
 
 void RpcServer::Accept(RawService& service, int method, std::shared_ptr<const void> alive) {
@@ -134,19 +136,6 @@ void RpcServer::Dispatch(const Method& method, const std::shared_ptr<Call>& call
   if (identified.ok()) return method.handler(call);
   call->ReportTo(monitor_);
   call->Finish(identified);
-}
-
-void RpcServer::Poll() {
-  void* tag = nullptr;
-  bool ok = false;
-  const auto run = [&] {
-    if (const std::unique_ptr<Call::Tag> event{static_cast<Call::Tag*>(tag)}) (*event)(ok);
-  };
-  // An operation often completes as it starts, like the read of a message that has arrived. Next
-  // would wake another thread for it; this way it comes back to the thread that started it.
-  while (queue_->DoThenAsyncNext(run, &tag, &ok, gpr_inf_future(GPR_CLOCK_MONOTONIC)) ==
-         grpc::CompletionQueue::GOT_EVENT) {
-  }
 }
 
 }  // namespace opserve

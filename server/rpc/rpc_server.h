@@ -4,7 +4,6 @@
 #include <future>
 #include <memory>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -19,6 +18,7 @@ namespace opserve {
 
 class Access;
 class Monitor;
+class Pollers;
 
 struct RpcOptions {
   std::string listen = "127.0.0.1:50051";
@@ -45,7 +45,6 @@ class RpcServer {
   // Waits for one more call of a method.
   void Accept(RawService& service, int method, std::shared_ptr<const void> alive);
   void Dispatch(const Method& method, const std::shared_ptr<Call>& call);
-  void Poll();
 
   const Access& access_;
   Monitor& monitor_;
@@ -54,7 +53,7 @@ class RpcServer {
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
   std::promise<void> calls_gone_;
-  std::vector<std::jthread> threads_;
+  std::unique_ptr<Pollers> pollers_;
 };
 
 }  // namespace opserve

@@ -1,0 +1,86 @@
+#include "kernels/tuning/tuner.h"
+
+#include <cmath>
+
+#include "absl/strings/str_format.h"
+#include "core/status_macros.h"
+#include "kernels/tuning/timing.h"
+#include "kernels/tuning/trials.h"
+#include "opserve/errors.h"
+
+namespace opserve {
+namespace {
+
+// A smaller gain may be noise.
+constexpr double kClearGain = 1.03;
+
+// Bytes of 0x3c are ordinary numbers in every type. Stale ones could be subnormal, and slow.
+absl::StatusOr<Buffer> Filled(Device& device, Queue& queue, int64_t bytes) {
+  ASSIGN_OR_RETURN(const Buffer buffer, device.Allocate(bytes));
+  const std::vector<std::byte> ones(bytes, std::byte{0x3c});
+  const absl::Status written = queue.Write(ones, buffer);
+  RETURN_IF_ERROR(queue.Finish().status());
+  RETURN_IF_ERROR(written);
+  return buffer;
+}
+
+// For each tuning, the seconds on these operands. One that the device cannot run takes forever.
+absl::StatusOr<std::vector<double>> TimeAll(Device& device, const Stopwatch& stopwatch,
+                                            const Operation& operation, const Operands& operands,
+                                            const std::vector<Tuning>& tunings) {
+  std::vector<Buffer> inputs;
+  for (const std::optional<TensorSpec>& operand : operands) {
+    ASSIGN_OR_RETURN(inputs.emplace_back(), Filled(device, stopwatch.queue(), operand->bytes()));
+  }
+  ASSIGN_OR_RETURN(const TensorSpec y, OutputOf(operation, operands));
+  ASSIGN_OR_RETURN(const Buffer output, device.Allocate(y.bytes()));
+  const auto time = [&](const Tuning& tuning) -> absl::StatusOr<double> {
+    DeviceTraits traits = device.traits();
+    traits.tuning = tuning;
+    ASSIGN_OR_RETURN(LaunchPlan plan, Plan(operation, operands, 1, traits));
+    ASSIGN_OR_RETURN(const LoadedPlan loaded, device.Load(std::move(plan)));
+    return stopwatch.MedianSeconds(0.1, [&](int64_t) {
+      return stopwatch.queue().Run(loaded, {inputs, output, {}});
+    });
+  };
+  std::vector<double> times;
+  for (const Tuning& tuning : tunings) {
+    const absl::StatusOr<double> seconds = time(tuning);
+    if (!seconds.ok() && times.empty()) return seconds.status();
+    times.push_back(seconds.value_or(INFINITY));
+  }
+  return times;
+}
+
+}  // namespace
+
+absl::StatusOr<Tuning> Tune(Device& device,
+                            const std::function<void(const std::string&)>& progress) {
+  ASSIGN_OR_RETURN(const Stopwatch stopwatch, Stopwatch::Open(device));
+  const std::vector<Trial> trials = Trials(device.traits().shape);
+  Tuning winners;
+  for (const Trial& trial : trials) {
+    std::vector<Tuning> tunings{winners};
+    for (Tuning candidate : trial.candidates) {
+      candidate.insert(winners.begin(), winners.end());
+      tunings.push_back(std::move(candidate));
+    }
+    std::vector<double> gains(tunings.size(), 1);
+    for (const Operands& operands : trial.work) {
+      const auto times = TimeAll(device, stopwatch, trial.operation, operands, tunings);
+      if (!times.ok()) return WithContext(trial.name, times.status());
+      for (size_t i = 0; i < gains.size(); ++i) {
+        gains[i] *=
+            std::pow((*times)[0] / (*times)[i], 1.0 / static_cast<double>(trial.work.size()));
+      }
+    }
+    const auto best = std::max_element(gains.begin(), gains.end());
+    if (*best >= kClearGain) winners = tunings[best - gains.begin()];
+    progress(absl::StrFormat(
+        "[%d/%d] %s: %s", &trial - trials.data() + 1, trials.size(), trial.name,
+        *best >= kClearGain ? absl::StrFormat("%.2f times as fast", *best) : "the default stays"));
+  }
+  return winners;
+}
+
+}  // namespace opserve

@@ -1,0 +1,85 @@
+#include "kernels/tuning/tuning_file.h"
+
+#include <unistd.h>
+
+#include <fstream>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "core/printable.h"
+#include "core/status_macros.h"
+#include "kernels/tuning/trials.h"
+
+namespace opserve {
+namespace {
+
+constexpr absl::string_view kFormat = "opserve-tuning 1";
+
+std::map<std::string, std::set<int>> AllowedValues() {
+  std::map<std::string, std::set<int>> allowed;
+  for (const KernelShape shape : {KernelShape::kCpu, KernelShape::kGpu}) {
+    for (const Trial& trial : Trials(shape)) {
+      for (const Tuning& candidate : trial.candidates) {
+        for (const auto& [setting, value] : candidate) allowed[setting].insert(value);
+      }
+    }
+  }
+  return allowed;
+}
+
+}  // namespace
+
+std::filesystem::path TuningPath(const std::filesystem::path& cache_dir, const DeviceInfo& device) {
+  std::string name = device.name;
+  std::replace_if(
+      name.begin(), name.end(), [](char c) { return !absl::ascii_isalnum(c); }, '-');
+  return cache_dir / "tuning" /
+         (name + (device.traits.shape == KernelShape::kCpu ? ".cpu.txt" : ".gpu.txt"));
+}
+
+absl::StatusOr<Tuning> ReadTuning(const std::filesystem::path& path) {
+  std::ifstream file(path);
+  if (std::error_code error; !file && !std::filesystem::exists(path, error)) return Tuning{};
+  std::string line;
+  std::getline(file, line);
+  if (absl::StripAsciiWhitespace(absl::StripPrefix(line, "\xef\xbb\xbf")) != kFormat) {
+    return Invalid(path.string(), " does not begin with \"", kFormat, "\"");
+  }
+  const std::map<std::string, std::set<int>> allowed = AllowedValues();
+  Tuning tuning;
+  for (int number = 2; std::getline(file, line); ++number) {
+    const std::vector<std::string> words =
+        absl::StrSplit(line.substr(0, line.find('#')), absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
+    const auto setting = words.empty() ? allowed.end() : allowed.find(words[0]);
+    if (setting == allowed.end()) continue;
+    int value = 0;
+    if (words.size() != 2 || !absl::SimpleAtoi(words[1], &value) ||
+        !setting->second.contains(value)) {
+      return Invalid(path.string(), ":", number, ": \"", Printable(line), "\" must set one of ",
+                     absl::StrJoin(setting->second, ", "));
+    }
+    tuning[words[0]] = value;
+  }
+  return tuning;
+}
+
+absl::Status WriteTuning(const std::filesystem::path& path, const Tuning& tuning) {
+  std::error_code error;
+  std::filesystem::create_directories(path.parent_path(), error);
+  const std::filesystem::path staged = absl::StrCat(path.string(), ".", getpid());
+  std::ofstream file(staged);
+  file << kFormat
+       << "\n# Written by opserved --tune. Delete this file to go back to the defaults.\n";
+  for (const auto& [setting, value] : tuning) file << setting << ' ' << value << '\n';
+  file.close();
+  if (file) std::filesystem::rename(staged, path, error);
+  if (file && !error) return absl::OkStatus();
+  std::filesystem::remove(staged, error);
+  return absl::FailedPreconditionError(absl::StrCat("cannot write ", path.string()));
+}
+
+}  // namespace opserve

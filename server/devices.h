@@ -1,0 +1,22 @@
+// The devices that opserved's flags ask for: listing, choosing and tuning them.
+#pragma once
+
+#include <vector>
+
+#include "kernels/runtime/discovery.h"
+#include "server/flags.h"
+
+namespace opserve {
+
+// With no device, it fails and says what to install.
+absl::Status PrintDevices();
+
+absl::StatusOr<std::vector<DeviceInfo>> DevicesOf(const Flags& flags);
+
+// Gives `device` its stored tuning. A file that cannot be used costs only speed, and a warning.
+void LoadTuning(const Flags& flags, DeviceInfo& device);
+
+// Prints its progress, and stores what it finds.
+absl::Status TuneDevices(const Flags& flags);
+
+}  // namespace opserve

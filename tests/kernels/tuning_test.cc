@@ -1,0 +1,99 @@
+// Tuning changes no result, and its file keeps its format.
+
+#include <unistd.h>
+
+#include <fstream>
+
+#include "kernels/tuning/trials.h"
+#include "kernels/tuning/tuning_file.h"
+#include "tests/kernels/harness.h"
+#include "tests/reference/random.h"
+#include "tests/support/status_matchers.h"
+
+namespace opserve::testing {
+namespace {
+
+class TuningChoice : public ::testing::TestWithParam<std::pair<KernelShape, size_t>> {};
+
+TEST_P(TuningChoice, GivesTheSameBytes) {
+  const KernelShape shape = GetParam().first;
+  const Trial trial = Trials(shape)[GetParam().second];
+  SCOPED_TRACE(trial.name);
+  for (Operands operands : trial.work) {
+    Shape& x = operands[0]->shape;
+    x[0] = x.size() == 1 ? 300'001 : 1;
+    reference::Inputs inputs;
+    for (const std::optional<TensorSpec>& operand : operands) {
+      inputs.emplace_back(reference::RandomTensor(*operand, inputs.size()));
+    }
+    DeviceTraits traits = TraitsFor(shape);
+    ASSERT_OK_AND_ASSIGN(const Tensor usual, RunAlone(trial.operation, inputs, traits));
+    EXPECT_OK(reference::CheckResult(trial.operation, inputs, usual, {.max_elements = 1000}));
+    ASSERT_OK_AND_ASSIGN(const LaunchPlan usual_plan, Plan(trial.operation, operands, 1, traits));
+    bool any_other_plan = false;
+    for (const Tuning& candidate : trial.candidates) {
+      traits.tuning = candidate;
+      ASSERT_OK_AND_ASSIGN(const Tensor tuned, RunAlone(trial.operation, inputs, traits));
+      EXPECT_OK(CheckIdentical(tuned, usual)) << ::testing::PrintToString(candidate);
+      ASSERT_OK_AND_ASSIGN(const LaunchPlan plan, Plan(trial.operation, operands, 1, traits));
+      any_other_plan |= plan.launches[0].program != usual_plan.launches[0].program ||
+                        plan.launches[0].params != usual_plan.launches[0].params;
+    }
+    if (operands[0]->elements() > 300'000) {
+      EXPECT_TRUE(any_other_plan) << "no plan reads the setting";
+    }
+  }
+}
+
+// PoCL takes minutes over the GPU's larger windows, so those are left to a GPU.
+std::vector<std::pair<KernelShape, size_t>> Choices() {
+  std::vector<std::pair<KernelShape, size_t>> choices;
+  for (const KernelShape shape : TestShapes()) {
+    const std::vector<Trial> trials = Trials(shape);
+    for (size_t i = 0; i < trials.size(); ++i) {
+      const std::string& name = trials[i].name;
+      if (shape == TestDevice().traits().shape || name == "pad" || name == "convert u8 to f32" ||
+          name.starts_with("depthwise 3x3 stride 2 f32")) {
+        choices.emplace_back(shape, i);
+      }
+    }
+  }
+  return choices;
+}
+INSTANTIATE_TEST_SUITE_P(, TuningChoice, ::testing::ValuesIn(Choices()));
+
+class TuningFile : public ::testing::Test {
+ protected:
+  ~TuningFile() override { std::filesystem::remove(path_); }
+
+  absl::StatusOr<Tuning> Read(const std::string& text) const {
+    std::ofstream(path_) << text;
+    return ReadTuning(path_);
+  }
+
+  const std::filesystem::path path_ = ::testing::TempDir() + "tuning-" + std::to_string(getpid());
+};
+
+TEST_F(TuningFile, ComesBackAsWritten) {
+  EXPECT_EQ(ReadTuning(path_).value(), Tuning{});
+  const Tuning tuning{{"pad.group", 64}, {"depthwise.3s1d1.4b.LANES", 4}};
+  ASSERT_OK(WriteTuning(path_, tuning));
+  EXPECT_EQ(ReadTuning(path_).value(), tuning);
+}
+
+TEST_F(TuningFile, OpensVersion1AsAnEditorSavesIt) {
+  EXPECT_EQ(
+      Read("\xef\xbb\xbfopserve-tuning 1\r\n\r\n# A note\r\npad.group\t256 # faster\r\ngone 3")
+          .value(),
+      (Tuning{{"pad.group", 256}}));
+}
+
+TEST_F(TuningFile, NamesWhatIsWrong) {
+  constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
+  EXPECT_THAT(Read("opserve-tuning 2\n"), FailsWith(kInvalid, "opserve-tuning 1"));
+  EXPECT_THAT(Read("opserve-tuning 1\npad.group 0\n"),
+              FailsWith(kInvalid, ":2: \"pad.group 0\" must set one of 64, 256"));
+}
+
+}  // namespace
+}  // namespace opserve::testing
