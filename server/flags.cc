@@ -47,8 +47,12 @@ void AddServing(CLI::App& app, Flags& flags) {
   app.add_option("--cache_dir", flags.service.cache_dir, "Where built programs are kept")
       ->type_name("DIR")
       ->default_str(flags.service.cache_dir.string());
+  app.add_option("--drain_delay_seconds", flags.drain_delay_seconds,
+                 "After SIGTERM, report not ready but take requests for this long")
+      ->type_name("N")
+      ->check(Between(0.0, 86400.0));
   app.add_option("--grace_seconds", flags.grace_seconds,
-                 "Time for accepted requests to finish after SIGTERM")
+                 "Time for accepted requests to finish after that")
       ->type_name("N")
       ->check(Between(0.0, 86400.0));
   app.add_option("--log_level", flags.log_level, "debug, info, warn or error")

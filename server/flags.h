@@ -19,6 +19,7 @@ struct Flags {
   std::string log_level = "info";
   std::string log_format = "text";
   std::string metrics;  // Empty: none.
+  double drain_delay_seconds = 0;
   double grace_seconds = 25;
   bool list_devices = false;
   bool tune = false;

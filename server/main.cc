@@ -32,7 +32,8 @@ class StopSignals {
   }
 
   bool Arrived(std::chrono::nanoseconds within = {}) const {
-    const timespec timeout{.tv_sec = 0, .tv_nsec = within.count()};
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(within);
+    const timespec timeout{.tv_sec = seconds.count(), .tv_nsec = (within - seconds).count()};
     return sigtimedwait(&signals_, nullptr, &timeout) > 0;
   }
 
@@ -101,7 +102,10 @@ absl::Status Serve(const Flags& flags) {
   Supervise(*service, health, signals);
   if (status) status->SetDraining();
   health.StopServing();
-  Drain(*service, signals, flags.grace_seconds);
+  // Balancers take a moment to notice. A second signal ends the delay and the grace period.
+  const bool hurry = signals.Arrived(
+      std::chrono::milliseconds(static_cast<int64_t>(flags.drain_delay_seconds * 1000)));
+  Drain(*service, signals, hurry ? 0 : flags.grace_seconds);
   // Nothing can interrupt a thread that waits for a failed device, and freeing its memory may wait.
   if (!service->engines().SafeToStop()) std::_Exit(EXIT_SUCCESS);
   return absl::OkStatus();
