@@ -1,24 +1,40 @@
-# The server on PoCL, which runs on any CPU.
+# docker build -t opserve .                          the server on PoCL, for any CPU
+# docker build -t opserve:nvidia --target=nvidia .   the server for NVIDIA GPUs
+# docker build -t opserve:test --target=test .       running this one runs every test
 #
-#   docker build -t opserve .
-#   docker run --rm -p 127.0.0.1:50051:50051 opserve
+# The work is in scripts/image, so that scripts/prove-image can check it without Docker.
 
-FROM debian:12-slim AS runtime
-COPY scripts/common.sh scripts/install-packages scripts/packages.txt /src/scripts/
-RUN /src/scripts/install-packages runtime && rm -rf /var/lib/apt/lists/*
+FROM debian:12-slim AS base
+COPY scripts/common.sh scripts/image scripts/install-packages scripts/packages.txt /src/scripts/
 
-FROM runtime AS build
-RUN /src/scripts/install-packages build
+FROM base AS tools
+RUN /src/scripts/image tools
+
+FROM tools AS build
 COPY . /src
-RUN /src/scripts/build
+RUN /src/scripts/image build
 
-FROM runtime
-RUN useradd --uid 10001 --no-create-home opserve && install -d -o opserve /var/cache/opserve
-COPY --from=build /src/build/release/bin/opserved /src/build/release/bin/opserve /usr/local/bin/
-USER 10001
-# Compiled programs. Keeping them makes a restart quick.
-ENV XDG_CACHE_HOME=/var/cache/opserve
+FROM build AS test
+RUN /src/scripts/install-packages test
+CMD ["/src/scripts/test"]
+
+FROM base AS runtime
+RUN /src/scripts/image runtime
+# The only folder that is written. It keeps compiled programs, which makes a restart quick.
+ENV XDG_CACHE_HOME=/var/cache CUDA_CACHE_PATH=/var/cache/opserve/nvidia
 VOLUME /var/cache/opserve
-EXPOSE 50051
-HEALTHCHECK --start-period=60s CMD ["opserve", "health", "--timeout=5"]
-ENTRYPOINT ["opserved", "--listen=0.0.0.0:50051"]
+EXPOSE 50051 9464
+HEALTHCHECK --interval=10s --start-period=120s CMD ["opserve", "health", "--timeout=5"]
+
+FROM runtime AS nvidia
+RUN /src/scripts/image nvidia
+COPY --from=build /staged /usr/local
+ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+USER 10001:10001
+ENTRYPOINT ["opserved", "--listen=0.0.0.0:50051", "--metrics=0.0.0.0:9464", "--device=gpu"]
+
+FROM runtime AS pocl
+RUN /src/scripts/image pocl
+COPY --from=build /staged /usr/local
+USER 10001:10001
+ENTRYPOINT ["opserved", "--listen=0.0.0.0:50051", "--metrics=0.0.0.0:9464"]

@@ -1,0 +1,5 @@
+# The load of cluster_checks.py.
+opserve_program(
+  cluster_caller
+  SOURCES caller.cc
+  PRIVATE opserve::client)

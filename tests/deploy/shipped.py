@@ -1,0 +1,38 @@
+"""What the Dockerfile and the files in deploy/ say."""
+
+import json
+import re
+from pathlib import Path
+
+import yaml
+
+ROOT = Path(__file__).resolve().parents[2]
+DEPLOY = ROOT / "deploy"
+
+
+def entrypoints():
+    """The server's flags in each image."""
+    found = re.findall(r"^FROM runtime AS (\w+)$.*?^ENTRYPOINT (.*?)$", _dockerfile(), re.M | re.S)
+    return {target: json.loads(words)[1:] for target, words in found}
+
+
+def compose_flags():
+    compose = yaml.safe_load((DEPLOY / "compose.yaml").read_text())
+    return entrypoints()["pocl"] + compose["services"]["opserve"]["command"]
+
+
+def dashboard_queries():
+    panels = json.loads((DEPLOY / "grafana/dashboard.json").read_text())["panels"]
+    queries = [target["expr"] for panel in panels for target in panel["targets"]]
+    return [query.replace("$__rate_interval", "5m") for query in queries]
+
+
+def metric_names():
+    """The server's metrics that any file or the manual's page names."""
+    files = [ROOT / "docs/deployment.md", *(path for path in DEPLOY.rglob("*") if path.is_file())]
+    text = "".join(path.read_text() for path in files)
+    return set(re.findall(r"\b(?:opserve|process)_[a-z][a-z_]+", text))
+
+
+def _dockerfile():
+    return (ROOT / "Dockerfile").read_text()
