@@ -129,7 +129,8 @@ double ArithmeticOf(const Operation& operation, const Operands& operands, const 
   // Each pixel of a convolution's output meets each weight once.
   const auto pixels = [&](Layout layout) {
     const int channel_axis = layout == Layout::kNhwc || y.rank() == 2 ? y.rank() - 1 : y.rank() - 3;
-    return static_cast<double>(y.elements() / std::max<int64_t>(y.shape[channel_axis], 1));
+    const int64_t count = y.elements() / std::max<int64_t>(y.shape[channel_axis], 1);
+    return static_cast<double>(count);
   };
   const auto weights = [&](size_t index) {
     return static_cast<double>(operands[index]->elements());

@@ -71,7 +71,7 @@ absl::StatusOr<Limits> MeasureLimits(Device& device, const Stopwatch& stopwatch)
 
   const int group = std::min(256, device.traits().max_group_size);
   const std::vector<Variant> variants =
-      cpu ? std::vector<Variant>{{8, 1, 4096}, {16, 1, 16384}}
+      cpu ? std::vector<Variant>{{8, 1, 4096}, {8, 1, 1024}, {16, 1, 16384}, {4, 1, 8192}}
           : std::vector<Variant>{{4, group, 1}, {4, group / 2, 1}, {4, group, 2}, {4, group, 4}};
   Limits limits;
   for (const Variant& variant : variants) {

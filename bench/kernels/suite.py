@@ -109,7 +109,7 @@ def main(argv: list[str]) -> None:
     if not arguments.no_peer:
         device["peer"], times = measure_peer(cases, device, seconds)
 
-    rows = [
+    rows: list[Row] = [
         {"case": case.name, "op": case.op, "dtype": case.dtype, "ours": result["seconds"]}
         | {"peer": peer, "limit": result["limit"]}
         | {"bytes": result["bytes"], "kernel": result["kernel"]}

@@ -4,11 +4,11 @@
 
 #if IS_FLOAT(X)
 
-#define DEFINE_FINISH(name, n)                                             \
-  INLINE VEC(STORED(X), n) name(VEC(LANE, n) sum, const ReduceEnding* e) { \
-    if (e->empty) sum = 0;                                                 \
-    if (e->divisor != 1) sum /= (LANE)e->divisor;                          \
-    return ENCODE(X, n, sum);                                              \
+#define DEFINE_FINISH(name, n)                                                                 \
+  INLINE VEC(STORED(X), n) name(VEC(LANE, n) sum, const ReduceEnding* e) {                     \
+    if (e->empty) sum = 0;                                                                     \
+    if (e->divisor != 1) sum /= KIND(X) == DOUBLE ? (LANE)e->divisor : (LANE)e->float_divisor; \
+    return ENCODE(X, n, sum);                                                                  \
   }
 DEFINE_FINISH(finish, 1)
 DEFINE_FINISH(finish_lanes, N)

@@ -27,10 +27,8 @@ int64_t Weigh(int64_t output, Real scale, int64_t x_length, bool antialias,
     return first;
   }
   const Real radius = std::max(scale, Real{1});
-  const auto first =
-      std::clamp<int64_t>(static_cast<int64_t>(centre - radius + 0.5), 0, x_length - 1);
-  const auto end =
-      std::clamp<int64_t>(static_cast<int64_t>(centre + radius + 0.5), first + 1, x_length);
+  const auto first = std::clamp<int64_t>(std::llround(centre - radius), 0, x_length - 1);
+  const auto end = std::clamp<int64_t>(std::llround(centre + radius), first + 1, x_length);
   weights.clear();
   double total = 0;
   for (int64_t i = first; i < end; ++i) {
