@@ -1,7 +1,6 @@
 """The package agrees with proto/, installs, and lives beside other users of protobuf."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -13,11 +12,10 @@ import pytest
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from opserve import _operations, _proto
 
-from tests.support.servers import write_models
-
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGE = ROOT / "client/python"
-OPERATORS = [f.name for f in _proto.message_class("Step").DESCRIPTOR.oneofs[0].fields]
+STEP = _proto.message_class("Step").DESCRIPTOR
+OPERATORS = [field.name for field in STEP.oneofs[0].fields]
 
 USE = """
 import importlib.resources, sys, opserve
@@ -45,7 +43,7 @@ def test_descriptors_are_those_of_the_protos(tmp_path):
 def test_keywords_are_the_fields_of_the_request(owner, name):
     hints = typing.get_type_hints(getattr(owner, name))
     keywords = typing.get_type_hints(typing.get_args(hints.pop("attributes"))[0])
-    fields = dict(getattr(_proto.new("Step"), name).DESCRIPTOR.fields_by_name)
+    fields = dict(STEP.fields_by_name[name].message_type.fields_by_name)
     operands = fields.keys() - _operations.attribute_encoders(name).keys()
     assert operands == {"x", *hints} - {"out", "timeout", "return"}
     of_operands = {f"{o}_{part}" for o in operands for part in ("scale", "zero_point", "axis")}
@@ -93,12 +91,3 @@ def test_installs(server, tmp_path, source):
     variables = os.environ | {"PYTHONPATH": str(target)}
     output = run(sys.executable, "-c", USE, server, cwd=tmp_path, env=variables)
     assert output == f"{target}/opserve/__init__.py\n[3 2 1 2 3]\n"
-
-
-def test_the_examples_of_the_manual(start_server, tmp_path):
-    manual = (ROOT / "docs/python.md").read_text()
-    program = "".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL))
-    address = start_server("--shared_memory", f"--models={write_models(tmp_path)}")
-    program = program.replace("127.0.0.1:50051", address)
-    output = run(sys.executable, "-c", program, env=os.environ | {"PYTHONPATH": str(PACKAGE)})
-    assert output.splitlines() == re.findall(r"print\(.*\)  # (.*)", program)

@@ -159,3 +159,17 @@ def test_a_region_follows_calls_to_every_replica(own_server, counts):
             assert client.run(DOUBLED, np.float32([[i]]), out=memory).output == 2 * i
         assert [counts(address)["regions"] for address in addresses] == [1, 1]
     assert [counts(address)["regions"] for address in addresses] == [0, 0]
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_call_that_may_have_overwritten_its_input_is_not_retried(own_server, counts, in_place):
+    server = own_server("--shared_memory", "--batch_delay_us=600000000")
+    with opserve.Client(server.address) as client, ThreadPoolExecutor() as pool:
+        memory = client.create_shared_memory(32)
+        x, out = memory.array(4, "f32"), memory[12 if in_place else 16 :]
+        lost = pool.submit(client.transpose, x, out=out)
+        wait_until(lambda: counts(server.address)["waiting_jobs"] == 1)
+        server.kill()
+        own_server("--shared_memory", address=server.address)
+        assert isinstance(lost.exception(), opserve.UnavailableError) == in_place
+        assert client.transpose(x, out=out).shape == (4,)

@@ -38,7 +38,9 @@ class Call:
         self._device_failures = 0
         self._away_since: float | None = None
 
-    async def persist(self, attempt: Callable[[Attempt], Awaitable[T]]) -> T:
+    async def persist(
+        self, attempt: Callable[[Attempt], Awaitable[T]], repeatable: bool = True
+    ) -> T:
         """Tries each replica that might do better than the last, and pauses between rounds."""
         if not self._replicas.started:
             await self.io.offload(self._replicas.start)
@@ -49,6 +51,9 @@ class Call:
                     return await attempt(Attempt(connection, self._deadline, self._metadata))
             except Error as error:
                 if error.reason not in ("queue_full", "not_serving", "device_failed"):
+                    raise
+                if error.may_have_run and not repeatable:
+                    error.add_note("It is not retried, since it may have overwritten its input.")
                     raise
                 failures[connection.endpoint] = error
             if self._replicas.endpoints() <= failures.keys():

@@ -104,10 +104,12 @@ class Connection:
             # gRPC nests its causes, and the innermost ones help.
             cause = re.sub(r"^failed to connect to all addresses; last error: \w+: \S+ ", "", text)
             hint = "with TLS, and do the certificates fit" if self._secure else "without TLS"
-            return _errors.UnavailableError(
+            lost = _errors.UnavailableError(
                 f"cannot reach a server at {self.endpoint} ({cause}); "
                 f"is opserved running there, {hint}?"
             )
+            lost.may_have_run = not text.startswith("failed to connect")
+            return lost
         if code is grpc.StatusCode.DEADLINE_EXCEEDED:
             return self.deadline_error()
         error = _errors.error_of(code, f"{self.endpoint}: {text}")

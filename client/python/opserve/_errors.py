@@ -15,6 +15,7 @@ class Error(Exception):
     retry_after: float = 0  # The seconds for which a busy server asks to be left alone.
     missing_tensors: tuple[str, ...] = ()
     needs_chunks: bool = False
+    may_have_run: bool = False  # The server was lost, or its device failed, during the call.
 
     def __init__(self, message: str, reason: str | None = None) -> None:
         super().__init__(message)
@@ -116,5 +117,6 @@ def decode_error(details: _proto.Message) -> Error:
     error = _BY_NUMBER.get(details.code, Error)(details.message, reason)
     error.retry_after = details.retry_after_ms / 1000
     error.missing_tensors = tuple(details.missing_tensors)
+    error.may_have_run = reason == "device_failed"
     error.needs_chunks = details.needs_chunks
     return error

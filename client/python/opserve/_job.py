@@ -125,6 +125,16 @@ class Job:
             outputs[name]["shared_memory"] = self._place(memory.region, memory.offset, len(memory))
         return bytes(_proto.new("RunRequest", outputs=outputs.values()).SerializeToString())
 
+    @property
+    def in_place(self) -> bool:
+        """Whether an output may overwrite an input."""
+        return any(
+            place["region"] == memory.region.name
+            and -len(memory) < memory.offset - place["offset"] < place["byte_size"]
+            for place in self._places.values()
+            for memory in self._destinations.values()
+        )
+
     def snapshot(self) -> None:
         """Copies the inputs that will be sent, so that the caller can reuse their arrays."""
         for name, given in self._inputs.items():

@@ -79,8 +79,9 @@ def _encoder(field: Any, blank: _proto.Message) -> _Encoder | None:
 @functools.cache
 def attribute_encoders(name: str) -> dict[str, _Encoder]:
     """By the name of each attribute of the operator `name`."""
-    blank = getattr(_proto.new("Step"), name)
-    encoders = {field.name: _encoder(field, blank) for field in blank.DESCRIPTOR.fields}
+    request = _proto.message_class("Step").DESCRIPTOR.fields_by_name[name].message_type
+    blank = _proto.new(request.name)
+    encoders = {field.name: _encoder(field, blank) for field in request.fields}
     return {attribute: encode for attribute, encode in encoders.items() if encode is not None}
 
 

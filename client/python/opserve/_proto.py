@@ -13,20 +13,23 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 Message: TypeAlias = Any
 
 
-def _load() -> Any:
+def _load(pool: Any) -> dict[str, Any]:
+    """Every class at once: protobuf 4 crashes on a nested message whose class was collected."""
     compiled = resources.files(__package__).joinpath("descriptors.binpb").read_bytes()
-    pool = descriptor_pool.DescriptorPool()
+    classes = {}
     for file in descriptor_pb2.FileDescriptorSet.FromString(compiled).file:
         pool.AddSerializedFile(file.SerializeToString())
-    return pool
+        for name, message in pool.FindFileByName(file.name).message_types_by_name.items():
+            classes[name] = message_factory.GetMessageClass(message)
+    return classes
 
 
-_POOL = _load()
+_POOL = descriptor_pool.DescriptorPool()
+_CLASSES = _load(_POOL)
 
 
-@functools.cache
 def message_class(name: str) -> Any:
-    return message_factory.GetMessageClass(_POOL.FindMessageTypeByName(f"opserve.v1.{name}"))
+    return _CLASSES[name]
 
 
 def new(message: str, /, **fields: Any) -> Message:

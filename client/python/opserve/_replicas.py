@@ -84,7 +84,7 @@ class Replicas:
             replica.calls += 1
         try:
             yield connection
-            connection.answered = replica.healthy = True
+            connection.answered = True
         except Error as error:
             if error.reason in ("not_serving", "device_failed"):
                 replica.healthy = False

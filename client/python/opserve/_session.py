@@ -21,8 +21,9 @@ from ._tensors import StoredTensor
 
 T = TypeVar("T")
 
-# grpcio holds several copies of a message, so larger requests go in chunks whatever the limit.
-_LARGEST_MESSAGE = 32 << 20
+_USUAL_MESSAGE_LIMIT = 256 << 20
+# grpcio holds several copies of a message, so beyond this chunks take less time and memory.
+_LARGEST_WHOLE_REQUEST = 4 << 20
 _UNREGISTER_SECONDS = 2
 
 
@@ -34,7 +35,7 @@ class Session:
         self.authorization = options.authorization()
         self.replicas = Replicas(parse_addresses(addresses), options)
         self.regions: dict[str, Region] = {}
-        self._message_limit = _LARGEST_MESSAGE
+        self._message_limit = _USUAL_MESSAGE_LIMIT
         self._process = os.getpid()
 
     def close(self) -> None:
@@ -47,7 +48,7 @@ class Session:
     async def run(self, call: Call, job: Job) -> Response:
         if any(region.name not in self.regions for region in job.regions):
             raise InvalidArgumentError("the shared memory is closed, or belongs to another client")
-        return await call.persist(functools.partial(self._run_on, call.io, job))
+        return await call.persist(functools.partial(self._run_on, call.io, job), not job.in_place)
 
     async def _run_on(self, io: Blocking, job: Job, attempt: Attempt) -> Response:
         """Gives one server whatever it turns out to lack."""
@@ -55,7 +56,8 @@ class Session:
         while True:
             try:
                 request = job.encode()
-                if limit_known or _framing.size_of(request) > self._message_limit:
+                most = min(self._message_limit, _LARGEST_WHOLE_REQUEST)
+                if limit_known or _framing.size_of(request) > most:
                     return await self._run_chunked(io, job, attempt)
                 return job.decode(await io.run(attempt, request))
             except Error as error:
@@ -82,7 +84,7 @@ class Session:
         answer = await io.unary(attempt, _proto.method_path("GetInfo"), b"")
         with decoding():
             limit = decode_server_info(answer).limits["max_message_bytes"]
-        self._message_limit = min(limit, _LARGEST_MESSAGE)
+        self._message_limit = min(limit, _USUAL_MESSAGE_LIMIT)
 
     async def _ask(self, call: Call, method: str, request: bytes, read: Callable[[bytes], T]) -> T:
         path = _proto.method_path(method)

@@ -68,6 +68,7 @@ class _Link:
 
     def _read(self, attempt: Attempt) -> None:
         error: Error = UnavailableError(f"{attempt.connection.endpoint} ended the stream")
+        error.may_have_run = True
         try:
             with attempt.explaining():
                 for message in self._answers():
