@@ -67,10 +67,12 @@ opserve_library(
   PRIVATE opserve_health_proto opserve_reflection_proto OpenSSL::Crypto ${CIVETWEB}
           ${PROMETHEUS_CORE})
 
+add_subdirectory(inference)
+
 opserve_program(
   opserved
   SOURCES devices.cc flags.cc main.cc
-  PRIVATE opserve_server CLI11::CLI11)
+  PRIVATE opserve_inference opserve_server CLI11::CLI11)
 
 set_property(
   SOURCE flags.cc main.cc metrics/exposition.cc native/native_api.cc

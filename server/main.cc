@@ -9,6 +9,7 @@
 #include "opserve/process.h"
 #include "server/devices.h"
 #include "server/flags.h"
+#include "server/inference/inference_api.h"
 #include "server/log.h"
 #include "server/metrics/status_server.h"
 #include "server/native/native_api.h"
@@ -82,16 +83,17 @@ absl::Status Serve(const Flags& flags) {
   const StopSignals signals;
   ASSIGN_OR_RETURN(const std::unique_ptr<Access> access, Access::Start(flags.access));
   std::unique_ptr<Service> service;  // It starts after the status server, which it must outlive.
-  Health health({wire::kService});
+  Health health({wire::kService, kInferenceService});
   std::unique_ptr<StatusServer> status;
   if (!flags.metrics.empty()) {
     ASSIGN_OR_RETURN(status, StatusServer::Start(flags.metrics, *access, health));
     Log(LogLevel::kInfo, "metrics on ", status->address());
   }
   ASSIGN_OR_RETURN(service, StartService(flags));
-  ASSIGN_OR_RETURN(const std::unique_ptr<RpcServer> server,
-                   RpcServer::Start(flags.rpc, *access, service->monitor(),
-                                    {NativeApi(*service), health.Methods()}));
+  ASSIGN_OR_RETURN(
+      const std::unique_ptr<RpcServer> server,
+      RpcServer::Start(flags.rpc, *access, service->monitor(),
+                       {NativeApi(*service), InferenceApi(*service, health), health.Methods()}));
   ShowGrpcErrors();
   access->WarnIfExposed(server->address());
   if (status) status->SetStarted(*service);

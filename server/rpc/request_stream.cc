@@ -83,8 +83,9 @@ void RequestStream::OnRead(const grpc::ByteBuffer* message) {
   if (message == nullptr) no_more_requests_ = true;
   const bool taken = !no_more_requests_;
   if (taken) ++requests_;
+  const int64_t number = next_number_++;
   Advance(std::move(lock));  // The next request can arrive meanwhile.
-  if (taken) on_request_(shared_from_this(), *message);
+  if (taken) on_request_(shared_from_this(), *message, number);
 }
 
 void RequestStream::OnWritten(bool sent, int64_t bytes) {

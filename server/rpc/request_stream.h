@@ -15,9 +15,9 @@ namespace opserve {
 // an answer that has been sent. So a caller that does not read ends up waiting in its own write.
 class RequestStream : public std::enable_shared_from_this<RequestStream> {
  public:
-  // Must bring about one Answer or one Abort. Several may run at once.
-  using OnRequest =
-      std::function<void(const std::shared_ptr<RequestStream>&, const grpc::ByteBuffer&)>;
+  // Must bring about one Answer or one Abort. Several may run at once. `number` counts from 0.
+  using OnRequest = std::function<void(const std::shared_ptr<RequestStream>&,
+                                       const grpc::ByteBuffer&, int64_t number)>;
 
   static void Serve(std::shared_ptr<Call> call, const Limits& limits, OnRequest on_request);
 
@@ -56,6 +56,7 @@ class RequestStream : public std::enable_shared_from_this<RequestStream> {
   std::deque<Outgoing> outbox_;
   int64_t requests_ = 0;  // Read, and their answers not yet sent.
   int64_t bytes_ = 0;     // Of those requests.
+  int64_t next_number_ = 0;
   bool reading_ = false;
   bool writing_ = false;
   bool no_more_requests_ = false;

@@ -65,6 +65,7 @@ class Regions::Mapping {
       return Invalid("the shared memory \"", key, "\" holds ", held, " bytes, too few for offset ",
                      offset, " and byte_size ", size);
     }
+    key_ = key;
     offset_ = offset;
     size_ = size > 0 ? size : held - offset;
     lead_ = offset % static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
@@ -83,6 +84,7 @@ class Regions::Mapping {
   std::span<std::byte> pages() const { return pages_; }
   uint64_t lead() const { return lead_; }  // Bytes of the first page before the region.
   uint64_t size() const { return size_; }
+  Info Describe(const std::string& name) const { return {name, key_, offset_, size_}; }
   bool Shrank() const { return ObjectSize() < offset_ + size_; }
 
  private:
@@ -91,6 +93,7 @@ class Regions::Mapping {
     return fstat(file_, &facts) == 0 ? facts.st_size : 0;
   }
 
+  std::string key_;
   int file_ = -1;
   std::span<std::byte> pages_;
   uint64_t offset_ = 0;
@@ -132,6 +135,16 @@ absl::Status Regions::Unregister(const std::string& name) {
   const auto removed = regions_.extract(name);
   lock.unlock();  // Unpinning is slow.
   return removed ? absl::OkStatus() : NoSuchRegion(name);
+}
+
+absl::StatusOr<std::vector<Regions::Info>> Regions::List(const std::string& name) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<Info> found;
+  for (const auto& [known, region] : regions_) {
+    if (name.empty() || name == known) found.push_back(region.mapping->Describe(known));
+  }
+  if (found.empty() && !name.empty()) return NoSuchRegion(name);
+  return found;
 }
 
 absl::StatusOr<Buffer> Regions::Window(const std::string& name, uint64_t offset, uint64_t allowed,

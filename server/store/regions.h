@@ -15,6 +15,13 @@ namespace opserve {
 // Thread-safe. Who may use it is for its owner to check.
 class Regions {
  public:
+  struct Info {
+    std::string name;
+    std::string key;
+    uint64_t offset;
+    uint64_t size;
+  };
+
   // The devices must outlive this.
   Regions(std::vector<Device*> devices, const Limits& limits)
       : devices_(std::move(devices)), limits_(limits) {}
@@ -29,6 +36,9 @@ class Regions {
   // The caller allows `allowed` bytes there, or with 0 the rest of the region.
   absl::StatusOr<Buffer> Window(const std::string& name, uint64_t offset, uint64_t allowed,
                                 int64_t bytes, const Device& device) const;
+
+  // The region of that name, or with an empty name all.
+  absl::StatusOr<std::vector<Info>> List(const std::string& name) const;
 
   int64_t size() const;
 

@@ -1,0 +1,193 @@
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "core/printable.h"
+#include "core/status_macros.h"
+#include "inference/inference.pb.h"
+#include "opserve/attributes.h"
+#include "opserve/errors.h"
+#include "server/inference/contents.h"
+#include "server/inference/datatypes.h"
+#include "server/inference/parameters.h"
+#include "server/inference/translate.h"
+
+namespace opserve::oip {
+namespace {
+
+using inference::ModelInferRequest;
+using Parameters = google::protobuf::Map<std::string, inference::InferParameter>;
+
+// Stock clients add these by themselves, and they ask for nothing that applies here.
+bool IsHint(const std::string& name) {
+  return name == "triton_enable_empty_final_response" || name == "content_type";
+}
+
+// The shared memory that a tensor's parameters name, if any.
+absl::StatusOr<std::optional<wire::Shared>> DecodePlace(const Parameters& parameters) {
+  std::optional<wire::Shared> place;
+  for (const auto& [name, value] : parameters) {
+    if (IsHint(name)) continue;
+    if (!place) place.emplace();
+    if (name == "shared_memory_region") {
+      ASSIGN_OR_RETURN(place->region, TextOf(name, value));
+    } else if (name == "shared_memory_offset") {
+      ASSIGN_OR_RETURN(place->offset, CountOf(name, value));
+    } else if (name == "shared_memory_byte_size") {
+      ASSIGN_OR_RETURN(place->byte_size, CountOf(name, value));
+    } else {
+      return Invalid("a tensor has no parameter \"", Printable(name), "\"; there are ",
+                     "shared_memory_region, shared_memory_byte_size and shared_memory_offset");
+    }
+  }
+  if (place && (place->region.empty() || place->byte_size == 0)) {
+    return Invalid("shared memory needs shared_memory_region, and shared_memory_byte_size above 0");
+  }
+  return place;
+}
+
+absl::StatusOr<std::optional<wire::Shared>> PlaceOf(const std::string& tensor,
+                                                    const Parameters& parameters) {
+  absl::StatusOr<std::optional<wire::Shared>> place = DecodePlace(parameters);
+  return place.ok() ? place : WithContext(Printable(tensor), place.status());
+}
+
+// Names, types and shapes. Quantizations come with the parameters, and elements after those.
+absl::Status DescribeInputs(const ModelInferRequest& message, wire::WireRequest& request) {
+  for (const ModelInferRequest::InferInputTensor& input : message.inputs()) {
+    if (input.name().empty()) return Invalid("each of `inputs` needs a name");
+    const std::optional<DType> type = ParseDatatype(input.datatype());
+    if (!type) {
+      return Invalid(Printable(input.name()), " has the datatype \"", Printable(input.datatype()),
+                     "\"; there are ", absl::StrJoin(kDatatypes, ", "));
+    }
+    request.inputs.push_back({input.name(), {*type, {input.shape().begin(), input.shape().end()}}});
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AddStep(const OperatorInfo& op, wire::WireRequest& request) {
+  Step step{op.defaults, std::vector<std::string>(op.operands.size()), "y"};
+  for (const wire::WireTensor& input : request.inputs) {
+    const auto operand = std::ranges::find(op.operands, input.name, &OperandInfo::name);
+    if (operand == op.operands.end()) {
+      const auto name = [](std::string* text, const auto& o) { absl::StrAppend(text, o.name); };
+      return Invalid(op.name, ": it has no input \"", Printable(input.name), "\"; it takes ",
+                     absl::StrJoin(op.operands, ", ", name));
+    }
+    std::string& slot = step.inputs[operand - op.operands.begin()];
+    if (!slot.empty()) return Invalid(op.name, ": ", slot, " is given twice");
+    slot = input.name;
+  }
+  for (size_t i = 0; i < step.inputs.size(); ++i) {
+    if (op.operands[i].required && step.inputs[i].empty()) {
+      return Invalid(op.name, ": ", op.operands[i].name, " is required");
+    }
+  }
+  request.pipeline.steps.push_back(std::move(step));
+  return absl::OkStatus();
+}
+
+// The input whose quantization `name`, like "x_scale", is a part of, or null.
+wire::WireTensor* QuantizedBy(absl::string_view name, wire::WireRequest& request) {
+  if (!absl::ConsumeSuffix(&name, "_scale") && !absl::ConsumeSuffix(&name, "_zero_point") &&
+      !absl::ConsumeSuffix(&name, "_axis")) {
+    return nullptr;
+  }
+  const auto input = std::ranges::find(request.inputs, name, &wire::WireTensor::name);
+  return input == request.inputs.end() ? nullptr : &*input;
+}
+
+absl::Status SetParameter(const std::string& name, std::string text, wire::WireRequest& request) {
+  if (wire::WireTensor* input = QuantizedBy(name, request)) {
+    return SetQuantization(input->spec.quantization, name, text);
+  }
+  if (request.pipeline.steps.empty()) {
+    return Invalid("model ", request.model, ": there is no parameter \"", Printable(name),
+                   "\"; there are priority, timeout, and the quantization of each input");
+  }
+  if (const auto type = ParseDatatype(text); type && name == "y_dtype") {
+    text = std::string(Name(*type));
+  } else if (name == "value" && (text == "true" || text == "false")) {
+    text = absl::StrCat(text == "true" ? 1 : 0);  // The fill of a mask.
+  }
+  return SetAttribute(request.pipeline.steps.front().operation, name, text);
+}
+
+absl::Status DecodeParameters(const Parameters& parameters, InferRequest& decoded) {
+  for (const auto& [name, value] : parameters) {
+    if (name == "priority") {
+      ASSIGN_OR_RETURN(decoded.priority, CountOf(name, value));
+    } else if (name == "timeout") {
+      ASSIGN_OR_RETURN(decoded.timeout_us, CountOf(name, value));
+    } else if (!IsHint(name)) {
+      ASSIGN_OR_RETURN(std::string text, TextOf(name, value));
+      RETURN_IF_ERROR(SetParameter(name, std::move(text), decoded.request));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status DecodeElements(const ModelInferRequest& message, const wire::Payloads& payloads,
+                            InferRequest& decoded) {
+  const auto& raw = message.raw_input_contents();
+  int raw_used = 0;
+  for (int i = 0; i < message.inputs_size(); ++i) {
+    const ModelInferRequest::InferInputTensor& given = message.inputs(i);
+    wire::WireTensor& input = decoded.request.inputs[i];
+    const std::string name = Printable(input.name);
+    ASSIGN_OR_RETURN(input.spec, CheckSpec(name, std::move(input.spec)));
+    ASSIGN_OR_RETURN(std::optional<wire::Shared> place, PlaceOf(input.name, given.parameters()));
+    if (HasElements(given.contents()) && (place || !raw.empty())) {
+      return Invalid(name, " has contents, which excludes ",
+                     place ? "shared memory" : "raw_input_contents");
+    }
+    if (place) {
+      input.source = *std::move(place);
+    } else if (raw.empty()) {
+      ASSIGN_OR_RETURN(Bytes bytes, DecodeContents(name, input.spec, given.contents()));
+      decoded.packed_bytes += input.spec.bytes();
+      input.source = wire::Payload(std::move(bytes));
+    } else {
+      if (raw_used == raw.size()) return Invalid(name, " has no entry in raw_input_contents");
+      wire::Payload bytes = payloads.Get(raw[raw_used++]);
+      RETURN_IF_ERROR(CheckByteSize(name, input.spec, bytes.size()));
+      input.source = std::move(bytes);
+    }
+  }
+  if (raw_used == raw.size()) return absl::OkStatus();
+  return Invalid("raw_input_contents has ", raw.size(), " entries, for ", raw_used,
+                 " inputs outside shared memory");
+}
+
+absl::Status DecodeOutputs(const ModelInferRequest& message, const OperatorInfo* op,
+                           wire::WireRequest& request) {
+  for (const ModelInferRequest::InferRequestedOutputTensor& output : message.outputs()) {
+    if (op != nullptr && output.name() != "y") {
+      return Invalid(op->name, ": it has no output \"", Printable(output.name()), "\", only y");
+    }
+    request.pipeline.outputs.push_back(output.name());
+    ASSIGN_OR_RETURN(request.destinations.emplace_back(),
+                     PlaceOf(output.name(), output.parameters()));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<InferRequest> DecodeRequest(const ModelInferRequest& message,
+                                           const wire::Payloads& payloads, const OperatorInfo* op) {
+  InferRequest decoded;
+  RETURN_IF_ERROR(DescribeInputs(message, decoded.request));
+  if (op != nullptr) {
+    RETURN_IF_ERROR(AddStep(*op, decoded.request));
+  } else {
+    decoded.request.model = message.model_name();
+  }
+  RETURN_IF_ERROR(DecodeParameters(message.parameters(), decoded));
+  RETURN_IF_ERROR(DecodeElements(message, payloads, decoded));
+  RETURN_IF_ERROR(DecodeOutputs(message, op, decoded.request));
+  return decoded;
+}
+
+}  // namespace opserve::oip

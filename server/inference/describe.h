@@ -1,0 +1,27 @@
+// A model, as the Open Inference Protocol's messages describe it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "server/inference/catalog.h"
+
+namespace inference {
+class ModelConfig;
+class ModelMetadataResponse;
+class ModelStatistics;
+}  // namespace inference
+
+namespace opserve::oip {
+
+void DescribeMetadata(const std::string& name, const Entry& entry,
+                      inference::ModelMetadataResponse& message);
+
+// A model that takes any number of samples advertises as many as fit in `max_message_bytes`.
+void DescribeConfig(const std::string& name, const Entry& entry, int64_t max_message_bytes,
+                    inference::ModelConfig& message);
+
+void DescribeStatistics(const std::string& name, const Entry& entry,
+                        inference::ModelStatistics& message);
+
+}  // namespace opserve::oip

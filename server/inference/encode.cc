@@ -1,0 +1,48 @@
+#include "absl/strings/str_join.h"
+#include "inference/inference.pb.h"
+#include "server/inference/datatypes.h"
+#include "server/inference/translate.h"
+
+namespace opserve::oip {
+namespace {
+
+using Output = inference::ModelInferResponse::InferOutputTensor;
+
+// In the form in which a request gives one.
+void EncodeQuantization(const Quantization& q, Output& output) {
+  const auto exactly = [](std::string* text, float scale) {
+    text->append(ToString(Scalar(double{scale})));
+  };
+  auto& parameters = *output.mutable_parameters();
+  parameters[output.name() + "_scale"].set_string_param(absl::StrJoin(q.scale, ",", exactly));
+  parameters[output.name() + "_zero_point"].set_string_param(absl::StrJoin(q.zero_point, ","));
+  if (q.axis) parameters[output.name() + "_axis"].set_int64_param(*q.axis);
+}
+
+void EncodePlace(const wire::Shared& place, int64_t bytes, Output& output) {
+  auto& parameters = *output.mutable_parameters();
+  parameters["shared_memory_region"].set_string_param(place.region);
+  parameters["shared_memory_offset"].set_int64_param(static_cast<int64_t>(place.offset));
+  parameters["shared_memory_byte_size"].set_int64_param(bytes);
+}
+
+}  // namespace
+
+void EncodeOutputs(const JobResult& result,
+                   const std::vector<std::optional<wire::Shared>>& destinations,
+                   inference::ModelInferResponse& message, wire::Payloads& payloads) {
+  for (size_t i = 0; i < result.outputs.size(); ++i) {
+    const TensorSpec& spec = result.graph->outputs[i].spec;
+    Output& output = *message.add_outputs();
+    output.set_name(result.graph->outputs[i].name);
+    output.set_datatype(DatatypeOf(spec.dtype));
+    output.mutable_shape()->Assign(spec.shape.begin(), spec.shape.end());
+    if (spec.quantized()) EncodeQuantization(spec.quantization, output);
+    if (i < destinations.size() && destinations[i]) {
+      EncodePlace(*destinations[i], spec.bytes(), output);
+    }
+    message.add_raw_output_contents(payloads.Attach(result.outputs[i]));
+  }
+}
+
+}  // namespace opserve::oip

@@ -1,0 +1,27 @@
+#include "server/inference/statistics.h"
+
+namespace opserve::oip {
+
+void Statistics::Record(Clock::time_point arrived, const absl::StatusOr<JobResult>& result) {
+  const double seconds = std::chrono::duration<double>(Clock::now() - arrived).count();
+  const std::lock_guard lock(mutex_);
+  totals_.latest = std::chrono::system_clock::now();
+  if (!result.ok()) {
+    ++totals_.failures;
+    totals_.failure_seconds += seconds;
+    return;
+  }
+  ++totals_.successes;
+  totals_.batches += 1.0 / static_cast<double>(result->batch_size);
+  totals_.success_seconds += seconds;
+  totals_.queue_seconds += result->queue_seconds;
+  totals_.transfer_seconds += result->transfer_seconds;
+  totals_.compute_seconds += result->compute_seconds;
+}
+
+Statistics::Totals Statistics::totals() const {
+  const std::lock_guard lock(mutex_);
+  return totals_;
+}
+
+}  // namespace opserve::oip
