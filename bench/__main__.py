@@ -9,6 +9,7 @@ SUITES = {
     "transport": ("bench.transport", "moving tensors, beside a gRPC echo and pinned copies"),
     "batching": ("bench.batching", "many callers, beside the same server with batching off"),
     "network": ("bench.network", "MobileNetV1, beside PyTorch or ONNX Runtime in-process"),
+    "serving": ("bench.serving.suite", "a stock inference client, beside Triton with ONNX Runtime"),
 }
 
 

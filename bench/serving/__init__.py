@@ -1,0 +1,1 @@
+"""The same stock client beside two servers."""
