@@ -52,7 +52,9 @@ Reason ReasonOf(const absl::Status& error) {
 }
 
 absl::Status WithMissingTensors(absl::Status error, const std::vector<std::string>& ids) {
-  error.SetPayload(kMissingKey, absl::Cord(absl::StrJoin(ids, ",")));
+  // Not a temporary: Clang 18 and later mangle that constructor's name unlike Debian's abseil.
+  const std::string joined = absl::StrJoin(ids, ",");
+  error.SetPayload(kMissingKey, absl::Cord(joined));
   return WithReason(std::move(error), Reason::kTensorNotFound);
 }
 

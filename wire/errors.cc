@@ -45,7 +45,8 @@ bool NeedsChunks(const absl::Status& error) {
 absl::Status WithRetryAfter(absl::Status error, std::chrono::milliseconds pause) {
   // The bounds keep a clock's arithmetic from overflowing.
   pause = std::clamp<std::chrono::milliseconds>(pause, {}, std::chrono::hours(24));
-  error.SetPayload(kRetryAfterKey, absl::Cord(absl::StrCat(pause.count())));
+  const std::string text = absl::StrCat(pause.count());  // No temporary, as in core/errors.cc.
+  error.SetPayload(kRetryAfterKey, absl::Cord(text));
   return error;
 }
 
