@@ -1,6 +1,6 @@
 """The CPU peer: ONNX Runtime, on the types that it computes in.
 
-Its convolutions always get NCHW, the layout that it is built for.
+Its convolutions get the layout that it prefers: NCHW for floats, and NHWC if they are quantized.
 """
 
 import math
@@ -77,8 +77,15 @@ def node_for(case: Case) -> Node | None:
 def session_for(node: Node, dtype: str, shape: Sequence[int], threads: int) -> Any:
     operator, constants, attributes = node
     names = [f"c{i}" for i in range(len(constants))]
+    nodes = [helper.make_node(operator, ["x", *names], ["y"], **attributes)]
+    if operator == "QLinearConv":  # Its optimiser cancels these against transposes of its own.
+        nodes = [
+            helper.make_node("Transpose", ["x"], ["planes"], perm=[0, 3, 1, 2]),
+            helper.make_node(operator, ["planes", *names], ["filtered"], **attributes),
+            helper.make_node("Transpose", ["filtered"], ["y"], perm=[0, 2, 3, 1]),
+        ]
     graph = helper.make_graph(
-        [helper.make_node(operator, ["x", *names], ["y"], **attributes)],
+        nodes,
         operator,
         [helper.make_tensor_value_info("x", onnx_type(dtype), shape)],
         [helper.make_empty_tensor_value_info("y")],
@@ -97,7 +104,8 @@ def time_case(case: Case, threads: int, seconds: float) -> float | None:
     node, x = node_for(case), case.inputs[0]
     if node is None:
         return None
-    shape = nchw_shape(case, x) if case.op.endswith("conv") else x.shape
+    order = {"Conv": "nchw", "QLinearConv": "nhwc"}.get(node[0], case.layout)
+    shape = [x.shape[case.layout.index(axis)] for axis in order]
     session = session_for(node, x.dtype, shape, threads)
     first = random_array(x.dtype, shape)
     (result,) = session.run(None, {"x": first})

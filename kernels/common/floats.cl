@@ -40,11 +40,17 @@ DEFINE_HALF_PAIRS(4, 2)
 DEFINE_HALF_PAIRS(8, 4)
 DEFINE_HALF_PAIRS(16, 8)
 #else
-DEFINE_HALF(1)
 DEFINE_HALF(2)
 DEFINE_HALF(4)
 DEFINE_HALF(8)
 DEFINE_HALF(16)
+#if CPU
+// PoCL's scalar conversions give other NaNs than its vectors, and a batch decides which one runs.
+INLINE float decode_f16_1(ushort bits) { return decode_f16_8((ushort8)bits).s0; }
+INLINE ushort encode_f16_1(float v) { return encode_f16_8((float8)v).s0; }
+#else
+DEFINE_HALF(1)
+#endif
 #endif
 
 // A bfloat is the upper half of a float. Rounding must not carry a NaN into infinity.

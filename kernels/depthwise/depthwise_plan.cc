@@ -151,6 +151,9 @@ DepthwiseParams ParamsOf(const Convolution& tensors, const Depthwise& conv,
   return params;
 }
 
+// advance() in lanes.cl counts the pixels of up to 16 rows in bytes.
+constexpr int64_t kReachFactor = 16 * sizeof(double);
+
 // The farthest that a window gets from the start of the picture, or of its border.
 int64_t Reach(const WindowAxis& axis) {
   return (axis.y_length - 1) * axis.stride + (axis.taps - 1) * axis.dilation + axis.before;
@@ -171,7 +174,8 @@ absl::StatusOr<LaunchPlan> PlanDepthwise(const Convolution& tensors,
   ProgramBuilder program(
       "depthwise/depthwise.cl", device, GroupSize(device, Tuned(device, "depthwise.group", 128)),
       std::max({params.x_count, conv.y.elements() * jobs, tensors.weights.elements(),
-                Reach(conv.rows), Reach(conv.columns)}));
+                kReachFactor *
+                    std::min(std::max(Reach(conv.rows), Reach(conv.columns)), int64_t{1} << 40)}));
   program.DefineType("X", tensors.x.dtype).DefineType("W", tensors.weights.dtype);
   program.Define("NHWC", nhwc).Define("ZERO_BORDER", options.pad_mode == PadMode::kConstant);
   program.Define("FIXED", window.fixed()).Define("TAPS", window.taps);

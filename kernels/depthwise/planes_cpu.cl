@@ -17,7 +17,7 @@ INLINE void stage_row(global const x_t* x, Plane plane, index_t row, index_t ori
   }
   int j = first;
   if (plane.x_step == 1) {
-    const int whole = MIN(end, p->x_count - 7 - start - origin);
+    const index_t whole = MIN(end, p->x_count - 7 - start - origin);
     NO_UNROLL for (; j < whole; j += 8) {
       vstore8(X_VALUE(8, vload8(0, x + start + origin + j), &p->c), 0, to + j);
     }

@@ -46,7 +46,7 @@ DeviceInfo Describe(const cl::Platform& platform, const cl::Device& device) {
   info.max_allocation_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>());
   info.id = device();
   info.traits = {
-      .shape = info.kind == "cpu" ? KernelShape::kCpu : KernelShape::kGpu,
+
       .compute_units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
       .max_group_size =
           static_cast<int>(std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
@@ -56,6 +56,11 @@ DeviceInfo Describe(const cl::Platform& platform, const cl::Device& device) {
       .exact_divide =
           (device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
   };
+  // The GPU's kernels need groups of 64 and 32 KiB of local memory. The CPU's need neither.
+  if (info.kind == "cpu" || info.traits.max_group_size < 64 ||
+      info.traits.local_memory_bytes < 32 << 10) {
+    info.traits.shape = KernelShape::kCpu;
+  }
   if (absl::StrContains(extensions, "cl_nv_device_attribute_query")) {
     cl_uint major = 0;
     device.getInfo(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major);

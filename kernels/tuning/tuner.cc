@@ -11,7 +11,8 @@
 namespace opserve {
 namespace {
 
-// A smaller gain may be noise.
+// A smaller gain may be noise, and so may one that does not show in every rematch.
+constexpr int kRematches = 4;
 constexpr double kClearGain = 1.03;
 
 // Bytes of 0x3c are ordinary numbers in every type. Stale ones could be subnormal, and slow.
@@ -52,6 +53,20 @@ absl::StatusOr<std::vector<double>> TimeAll(Device& device, const Stopwatch& sto
   return times;
 }
 
+// How many times as fast as the first each tuning is: the geometric mean over the trial's work.
+absl::StatusOr<std::vector<double>> Gains(Device& device, const Stopwatch& stopwatch,
+                                          const Trial& trial, const std::vector<Tuning>& tunings) {
+  std::vector<double> gains(tunings.size(), 1);
+  for (const Operands& operands : trial.work) {
+    const auto times = TimeAll(device, stopwatch, trial.operation, operands, tunings);
+    if (!times.ok()) return WithContext(trial.name, times.status());
+    for (size_t i = 0; i < gains.size(); ++i) {
+      gains[i] *= std::pow((*times)[0] / (*times)[i], 1.0 / static_cast<double>(trial.work.size()));
+    }
+  }
+  return gains;
+}
+
 }  // namespace
 
 absl::StatusOr<Tuning> Tune(Device& device,
@@ -65,20 +80,19 @@ absl::StatusOr<Tuning> Tune(Device& device,
       candidate.insert(winners.begin(), winners.end());
       tunings.push_back(std::move(candidate));
     }
-    std::vector<double> gains(tunings.size(), 1);
-    for (const Operands& operands : trial.work) {
-      const auto times = TimeAll(device, stopwatch, trial.operation, operands, tunings);
-      if (!times.ok()) return WithContext(trial.name, times.status());
-      for (size_t i = 0; i < gains.size(); ++i) {
-        gains[i] *=
-            std::pow((*times)[0] / (*times)[i], 1.0 / static_cast<double>(trial.work.size()));
-      }
-    }
+    ASSIGN_OR_RETURN(const std::vector<double> gains, Gains(device, stopwatch, trial, tunings));
     const auto best = std::max_element(gains.begin(), gains.end());
-    if (*best >= kClearGain) winners = tunings[best - gains.begin()];
+    const Tuning& challenger = tunings[best - gains.begin()];
+    double gain = *best;
+    for (int rematch = 0; rematch < kRematches && gain >= kClearGain; ++rematch) {
+      ASSIGN_OR_RETURN(const std::vector<double> again,
+                       Gains(device, stopwatch, trial, {winners, challenger}));
+      gain = std::min(gain, again[1]);
+    }
+    if (gain >= kClearGain) winners = challenger;
     progress(absl::StrFormat(
         "[%d/%d] %s: %s", &trial - trials.data() + 1, trials.size(), trial.name,
-        *best >= kClearGain ? absl::StrFormat("%.2f times as fast", *best) : "the default stays"));
+        gain >= kClearGain ? absl::StrFormat("%.2f times as fast", gain) : "the default stays"));
   }
   return winners;
 }

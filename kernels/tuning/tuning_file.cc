@@ -54,8 +54,12 @@ absl::StatusOr<Tuning> ReadTuning(const std::filesystem::path& path) {
   for (int number = 2; std::getline(file, line); ++number) {
     const std::vector<std::string> words =
         absl::StrSplit(line.substr(0, line.find('#')), absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
-    const auto setting = words.empty() ? allowed.end() : allowed.find(words[0]);
-    if (setting == allowed.end()) continue;
+    if (words.empty()) continue;
+    const auto setting = allowed.find(words[0]);
+    if (setting == allowed.end()) {
+      return Invalid(path.string(), ":", number, ": there is no setting \"", Printable(words[0]),
+                     "\"");
+    }
     int value = 0;
     if (words.size() != 2 || !absl::SimpleAtoi(words[1], &value) ||
         !setting->second.contains(value)) {

@@ -14,8 +14,7 @@ namespace opserve {
 // By the name of the device and its kernel shape, so it outlasts an update of the driver.
 std::filesystem::path TuningPath(const std::filesystem::path& cache_dir, const DeviceInfo& device);
 
-// Empty if there is no such file. Fails, naming the line, on a value that Tune could not have
-// chosen. A setting that no longer exists is passed over.
+// Empty if there is no such file. Fails, naming the line, on what Tune could not have chosen.
 absl::StatusOr<Tuning> ReadTuning(const std::filesystem::path& path);
 
 // Replaces the file in one step.

@@ -82,14 +82,14 @@ TEST_F(TuningFile, ComesBackAsWritten) {
 }
 
 TEST_F(TuningFile, OpensVersion1AsAnEditorSavesIt) {
-  EXPECT_EQ(
-      Read("\xef\xbb\xbfopserve-tuning 1\r\n\r\n# A note\r\npad.group\t256 # faster\r\ngone 3")
-          .value(),
-      (Tuning{{"pad.group", 256}}));
+  EXPECT_EQ(Read("\xef\xbb\xbfopserve-tuning 1\r\n\r\n# A note\r\npad.group\t256 # faster").value(),
+            (Tuning{{"pad.group", 256}}));
 }
 
 TEST_F(TuningFile, NamesWhatIsWrong) {
   constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
+  EXPECT_THAT(Read("opserve-tuning 1\npad.gruop 64"),
+              FailsWith(kInvalid, "no setting \"pad.gruop"));
   EXPECT_THAT(Read("opserve-tuning 2\n"), FailsWith(kInvalid, "opserve-tuning 1"));
   EXPECT_THAT(Read("opserve-tuning 1\npad.group 0\n"),
               FailsWith(kInvalid, ":2: \"pad.group 0\" must set one of 64, 256"));
