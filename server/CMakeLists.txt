@@ -59,6 +59,7 @@ opserve_library(
           rpc/reflection.cc
           rpc/request_stream.cc
           rpc/rpc_server.cc
+          rpc/traffic.cc
           service/admission.cc
           service/prepare.cc
           service/service.cc
@@ -71,7 +72,7 @@ add_subdirectory(inference)
 
 opserve_program(
   opserved
-  SOURCES devices.cc flags.cc main.cc
+  SOURCES devices.cc driver_folder.cc flags.cc main.cc
   PRIVATE opserve_inference opserve_server CLI11::CLI11)
 
 set_property(

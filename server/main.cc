@@ -1,5 +1,7 @@
 // opserved: chooses a device, serves until a signal, and drains.
 
+#include <sys/resource.h>
+
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
@@ -8,6 +10,7 @@
 #include "kernels/runtime/discovery.h"
 #include "opserve/process.h"
 #include "server/devices.h"
+#include "server/driver_folder.h"
 #include "server/flags.h"
 #include "server/inference/inference_api.h"
 #include "server/log.h"
@@ -54,14 +57,15 @@ absl::StatusOr<std::unique_ptr<Service>> StartService(const Flags& flags) {
   return Service::Start(std::move(devices), flags.service);
 }
 
-// Watches the devices until a signal comes.
-void Supervise(Service& service, Health& health, const StopSignals& signals) {
+// Watches the devices and the calls until a signal comes.
+void Supervise(Service& service, RpcServer& server, Health& health, const StopSignals& signals) {
   constexpr std::chrono::milliseconds kInterval(250);
   while (!signals.Arrived(kInterval)) {
     for (const std::string& change : service.engines().Watch(kInterval)) {
       Log(LogLevel::kError, change);
     }
     health.SetWorking(service.working());
+    server.traffic().EndStalledCalls(kInterval);
   }
 }
 
@@ -92,7 +96,7 @@ absl::Status Serve(const Flags& flags) {
   ASSIGN_OR_RETURN(service, StartService(flags));
   ASSIGN_OR_RETURN(
       const std::unique_ptr<RpcServer> server,
-      RpcServer::Start(flags.rpc, *access, service->monitor(),
+      RpcServer::Start(flags.rpc, service->limits(), *access, service->monitor(),
                        {NativeApi(*service), InferenceApi(*service, health), health.Methods()}));
   ShowGrpcErrors();
   access->WarnIfExposed(server->address());
@@ -101,7 +105,7 @@ absl::Status Serve(const Flags& flags) {
             << ")\n";
   if (status) std::cout << "opserved metrics on " << status->address() << '\n';
   std::cout.flush();
-  Supervise(*service, health, signals);
+  Supervise(*service, *server, health, signals);
   if (status) status->SetDraining();
   health.StopServing();
   // Balancers take a moment to notice. A second signal ends the delay and the grace period.
@@ -113,11 +117,21 @@ absl::Status Serve(const Flags& flags) {
   return absl::OkStatus();
 }
 
+// Each connection takes a descriptor, and the usual soft limit is only 1024.
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 int Main(const Flags& flags) {
   std::signal(SIGPIPE, SIG_IGN);  // Whoever read the ready line may have closed the pipe.
   TuneProcess();
   StartLogging(flags.log_level, flags.log_format);
-  ConfigureDrivers(flags.service.cache_dir);
+  RaiseDescriptorLimit();
+  const DriverFolder driver_folder(flags.service.cache_dir);
+  ConfigureDrivers(driver_folder.path());
   const absl::Status status = flags.list_devices ? PrintDevices()
                               : flags.tune       ? TuneDevices(flags)
                                                  : Serve(flags);

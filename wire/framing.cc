@@ -22,6 +22,9 @@ using google::protobuf::FieldDescriptor;
 using google::protobuf::io::CodedInputStream;
 using google::protobuf::io::CodedOutputStream;
 
+// Two bytes on the wire can become an object of hundreds. The longest pipeline has far fewer.
+constexpr int64_t kMaxParts = 1 << 18;
+
 // Reads slices in order, and can tell which of them hold a range of the message.
 class SliceReader final : public google::protobuf::io::ZeroCopyInputStream {
  public:
@@ -89,6 +92,7 @@ class Rewriter {
     return true;
   }
 
+  bool too_many_parts() const { return parts_ > kMaxParts; }
   size_t size() const { return text_.size() + spliced_bytes_; }
 
   // The result, less the replacements of kCopiedBelow bytes or more.
@@ -139,6 +143,7 @@ class Rewriter {
   }
 
   bool CopyDelimited(const FieldDescriptor* field, int size) {
+    if (++parts_ > kMaxParts) return false;
     if (field != nullptr && size > 0) {
       if (field->type() == FieldDescriptor::TYPE_BYTES) return ReplaceBytes(size);
       if (field->type() == FieldDescriptor::TYPE_MESSAGE) {
@@ -193,6 +198,7 @@ class Rewriter {
   std::string text_;
   std::vector<Splice> splices_;
   size_t spliced_bytes_ = 0;
+  int64_t parts_ = 0;
 };
 
 absl::Status Malformed(const google::protobuf::Message& message) {
@@ -226,7 +232,9 @@ absl::StatusOr<Payloads> Parse(const grpc::ByteBuffer& buffer, google::protobuf:
   Rewriter rewriter(input, take);
   if (!rewriter.CopyMessage(*message.GetDescriptor(), static_cast<int>(buffer.Length())) ||
       rewriter.size() > kMaxMessageBytes || !message.ParseFromString(rewriter.text())) {
-    return Malformed(message);
+    if (!rewriter.too_many_parts()) return Malformed(message);
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the message has over ", kMaxParts, " parts, such as steps and tensors"));
   }
   return payloads;
 }

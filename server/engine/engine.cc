@@ -214,7 +214,9 @@ void Engine::Execute(Lane& lane, Jobs jobs, const Cost& allowed, Results& result
   };
   // A result holds the buffer of its whole batch until it has been sent, but is charged only for
   // its own bytes. So slow readers must not get many of those.
-  const bool separate = size > 1 && device_->counts().used_bytes > limits_.max_queued_bytes;
+  const bool separate = size > 1 && device_->counts().used_bytes +
+                                            size * jobs[0]->executable->schedule.working_bytes >
+                                        limits_.max_queued_bytes;
   const auto executable = size > 1 ? executables_.Get(jobs[0]->graph, size) : jobs[0]->executable;
   absl::StatusOr<BatchResult> batch =
       executable.ok()
@@ -236,6 +238,10 @@ void Engine::Execute(Lane& lane, Jobs jobs, const Cost& allowed, Results& result
   batched_jobs_ += size;
   launches_ += batch->report.launches;
   for (int64_t i = 0; i < size; ++i) {
+    if (!jobs[i]->given_up.ok()) {
+      results.emplace_back(jobs[i]->given_up);
+      continue;
+    }
     const std::chrono::duration<double> waited = started - jobs[i]->submitted;
     results.push_back(JobResult{jobs[i]->graph, std::move(batch->outputs[i]), size, waited.count(),
                                 batch->report.transfer_seconds, batch->report.compute_seconds});
@@ -246,11 +252,11 @@ absl::Status Engine::Lend(Lane& lane, Jobs jobs, const Cost& most, Clock::time_p
   for (Clock::time_point now = Clock::now();; now = Clock::now()) {
     std::unique_lock lock(mutex_);
     lane.stalled = {};
-    const auto wanted = [&](const auto& job) { return job->done && CheckWanted(*job, now).ok(); };
-    if (std::ranges::none_of(jobs, wanted)) {
-      const absl::Status why = CheckWanted(*jobs[0], now);
-      return why.ok() ? absl::CancelledError() : why;
+    for (const std::unique_ptr<Job>& job : jobs) {
+      job->given_up.Update(job->done ? CheckWanted(*job, now) : absl::CancelledError());
     }
+    const auto wanted = [](const auto& job) { return job->given_up.ok(); };
+    if (std::ranges::none_of(jobs, wanted)) return jobs[0]->given_up;
     if (now >= until) return absl::OkStatus();
     BatchQueue::Taken taken = waiting_.Take(now, most);
     const bool lent = !taken.batch.empty();

@@ -71,6 +71,7 @@ struct Job {
   size_t kind = 0;       // Equal for jobs that can share a batch, and very rarely for others.
   int64_t capacity = 1;  // The most jobs in its batch.
   Cost cost;
+  absl::Status given_up;  // If its caller did so while it ran. It then writes no shared memory.
   std::shared_ptr<const Executable> executable;  // For running alone.
 
   const JobInput& input(size_t index) const {

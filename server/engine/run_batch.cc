@@ -22,6 +22,9 @@ double SliceArithmetic(const Device& device) {
 // With fewer work-groups for each compute unit, a part of a launch would leave much of it idle.
 constexpr int64_t kLeastGroupsPerUnit = 8;
 
+// A batch this many times smaller than a slice is too brief to be worth a second wait.
+constexpr double kBrief = 64;
+
 // Holds every buffer of a batch until its queue has finished.
 class BatchRun {
  public:
@@ -41,6 +44,13 @@ class BatchRun {
     for (int i = 0; i < graph_.input_count; ++i) RETURN_IF_ERROR(Upload(i));
     for (size_t i = 0; i < graph_.nodes.size(); ++i) {
       RETURN_IF_ERROR(AtNode(graph_.nodes[i], Launch(i)));
+    }
+    // A caller whose deadline has passed may be using its shared memory for something else.
+    const auto shares_memory = [](const auto& job) { return !job->destinations.empty(); };
+    if (graph_.arithmetic * static_cast<double>(jobs_.size()) > SliceArithmetic(device_) / kBrief &&
+        std::ranges::any_of(jobs_, shares_memory)) {
+      RETURN_IF_ERROR(Finish());
+      RETURN_IF_ERROR(options_.pause({}));
     }
     for (size_t i = 0; i < graph_.outputs.size(); ++i) RETURN_IF_ERROR(Download(i));
     return absl::OkStatus();
@@ -213,6 +223,7 @@ class BatchRun {
     }
     for (int64_t j = 0; j < std::ssize(jobs_); ++j) {
       const int64_t offset = graph_.values[output.value].shared ? 0 : j * bytes;
+      if (!jobs_[j]->given_up.ok()) continue;
       if (ReadsDirectly(*jobs_[j], index)) {
         RETURN_IF_ERROR(queue_.Read(from, offset, jobs_[j]->destination(index)->host_view()));
       } else {

@@ -19,7 +19,7 @@ struct BatchResult {
 
 struct BatchOptions {
   // Called between the slices of a long batch, while the queue is idle, with the time that the last
-  // one took. An error ends the batch.
+  // one took. It updates the jobs' `given_up`, and an error ends the batch.
   std::function<absl::Status(Clock::duration)> pause;
   bool separate_results = false;  // Give each job a copy, and not a part of the batch's buffer.
 };

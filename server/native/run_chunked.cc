@@ -31,7 +31,7 @@ class ChunkedRun : public std::enable_shared_from_this<ChunkedRun> {
  private:
   void ReadOrRun() {
     if (assembler_.done()) return Run();
-    call_->Read([self = shared_from_this()](const grpc::ByteBuffer* message) {
+    call_->Receive(/*in_turn=*/true, [self = shared_from_this()](const grpc::ByteBuffer* message) {
       const absl::Status added = message ? self->Add(*message) : self->assembler_.Finish();
       if (!added.ok()) return self->call_->Finish(added);
       self->ReadOrRun();

@@ -5,10 +5,16 @@
 #include "core/printable.h"
 #include "server/metrics/monitor.h"
 #include "server/rpc/address.h"
+#include "server/rpc/traffic.h"
 #include "wire/credentials.h"
 #include "wire/errors.h"
 
 namespace opserve {
+
+Call::~Call() {
+  if (is_stream_) traffic_.CloseStream(caller_hash());
+  traffic_.Forget(*this);
+}
 
 void Call::Begin(absl::string_view path) {
   const auto printable = [&](const char* key) {
@@ -31,16 +37,44 @@ void Call::Read(std::function<void(grpc::ByteBuffer*)> then) {
   }));
 }
 
+void Call::Receive(bool in_turn, std::function<void(grpc::ByteBuffer*)> then) {
+  auto start = [self = shared_from_this(), in_turn, then = std::move(then)]() mutable {
+    self->receiving_.Start();
+    self->Read([&call = *self, in_turn, then = std::move(then)](grpc::ByteBuffer* message) {
+      const bool in_time = call.receiving_.Stop();
+      if (in_turn) call.traffic_.EndRead(call.caller_hash());
+      if (in_time) then(message);
+    });
+  };
+  if (!in_turn) return start();
+  traffic_.BeginRead(caller_hash(), std::move(start));
+}
+
+absl::Status Call::OpenStream() {
+  absl::Status opened = traffic_.OpenStream(caller_hash());
+  is_stream_ = opened.ok();
+  return opened;
+}
+
+void Call::EndIfStalled(int64_t ticks, const absl::Status& error) {
+  if (receiving_.Tick(ticks)) Finish(error);
+  if (writing_.Tick(ticks)) context_.TryCancel();  // No status could pass the unsent message.
+}
+
 void Call::Write(const grpc::ByteBuffer& message, bool more, std::function<void(bool)> then) {
   grpc::WriteOptions options;
   // The first write carries the headers, and completes only once those have really been sent.
   if (std::exchange(has_written_, true) && more) options.set_buffer_hint();
-  stream_.Write(
-      message, options,
-      new Tag([self = shared_from_this(), then = std::move(then)](bool ok) { then(ok); }));
+  writing_.Start();
+  stream_.Write(message, options,
+                new Tag([self = shared_from_this(), then = std::move(then)](bool ok) {
+                  self->writing_.Stop();
+                  then(ok);
+                }));
 }
 
 void Call::Reply(const grpc::ByteBuffer& message) {
+  writing_.Start();
   stream_.WriteAndFinish(message, {}, grpc::Status::OK,
                          new Tag([self = shared_from_this()](bool) {}));
 }
@@ -53,6 +87,7 @@ void Call::Finish(absl::Status status) {
   }
   for (const auto& [key, value] : wire::TrailersOf(status))
     context_.AddTrailingMetadata(key, value);
+  writing_.Start();
   stream_.Finish({static_cast<grpc::StatusCode>(status.code()), std::string(status.message())},
                  new Tag([self = shared_from_this()](bool) {}));
 }

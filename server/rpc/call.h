@@ -11,11 +11,13 @@
 #include <memory>
 
 #include "absl/status/status.h"
+#include "server/rpc/stall_timer.h"
 #include "server/service/caller.h"
 
 namespace opserve {
 
 class Monitor;
+class Traffic;
 
 // Each pending operation holds the call, so it lives just as long as anything can happen to it.
 // Any thread may start an operation, but at most one read and one write may be pending, and Reply
@@ -25,8 +27,20 @@ class Call : public std::enable_shared_from_this<Call> {
   // What the completion queue carries. The thread that takes one from it runs and deletes it.
   using Tag = std::function<void(bool ok)>;
 
+  explicit Call(Traffic& traffic) : traffic_(traffic) {}
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call();
+
   // Gives no message if the caller has sent its last, has gone, or has lost its token.
   void Read(std::function<void(grpc::ByteBuffer* message)> then);
+
+  // Reads a message that the caller owes, while no write is pending. If the caller stalls, the call
+  // ends and `then` is never called. With `in_turn`, it first waits until --max_reads allows it.
+  void Receive(bool in_turn, std::function<void(grpc::ByteBuffer* message)> then);
+
+  // Counts the call towards --max_streams for as long as it lives.
+  absl::Status OpenStream();
 
   // `more` says that another write follows at once, so the two may share a system call.
   void Write(const grpc::ByteBuffer& message, bool more, std::function<void(bool sent)> then);
@@ -58,10 +72,17 @@ class Call : public std::enable_shared_from_this<Call> {
 
  private:
   friend class RpcServer;
+  friend class Traffic;
 
   // Notes what the headers say. `path` must outlive the call.
   void Begin(absl::string_view path);
 
+  // Counts a tick. After more than `ticks`, a Receive ends the call with `error`, and a write
+  // cancels it.
+  void EndIfStalled(int64_t ticks, const absl::Status& error);
+  size_t caller_hash() const { return std::hash<std::string>()(caller_.id); }
+
+  Traffic& traffic_;
   std::shared_ptr<const void> alive_;  // The server waits for the last of these before it stops.
   grpc::ServerContext context_;
   grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
@@ -71,6 +92,9 @@ class Call : public std::enable_shared_from_this<Call> {
   std::atomic<bool> cut_off_ = false;                   // A message was dropped for that.
   Monitor* monitor_ = nullptr;
   grpc::ByteBuffer incoming_;
+  StallTimer receiving_;
+  StallTimer writing_;
+  bool is_stream_ = false;
   bool has_written_ = false;
   std::atomic<bool> over_ = false;
   std::shared_ptr<const void> held_;

@@ -7,8 +7,8 @@ namespace opserve {
 namespace {
 
 template <class Handle>
-void ReadFirst(const std::shared_ptr<Call>& call, Handle handle) {
-  call->Read([call, handle = std::move(handle)](const grpc::ByteBuffer* message) {
+void ReadFirst(const std::shared_ptr<Call>& call, bool in_turn, Handle handle) {
+  call->Receive(in_turn, [call, handle = std::move(handle)](const grpc::ByteBuffer* message) {
     const absl::Status status =
         message ? handle(call, *message) : Invalid("the call has no message");
     if (!status.ok()) call->Finish(status);
@@ -35,7 +35,7 @@ absl::Status Reply(Call& call, const google::protobuf::Message& response,
 
 Handler OnMessage(MessageHandler handler) {
   return [handler = std::move(handler)](const std::shared_ptr<Call>& call) {
-    ReadFirst(call, std::cref(handler));
+    ReadFirst(call, /*in_turn=*/false, std::cref(handler));
   };
 }
 
@@ -46,12 +46,13 @@ Handler OnWork(Service& service, WorkHandler handler) {
         service.admission().Admit(CallerOf(*arrived).id);
     if (!admitted.ok()) return arrived->Finish(admitted.status());
     arrived->Hold(*admitted);
-    ReadFirst(arrived, [&service, &handler, ticket = admitted->get()](
-                           const std::shared_ptr<Call>& call, const grpc::ByteBuffer& message) {
-      RETURN_IF_ERROR(CheckMessageSize(message, service.limits()));
-      RETURN_IF_ERROR(ticket->Charge(static_cast<int64_t>(message.Length())));
-      return handler(call, message, *ticket);
-    });
+    ReadFirst(arrived, /*in_turn=*/true,
+              [&service, &handler, ticket = admitted->get()](const std::shared_ptr<Call>& call,
+                                                             const grpc::ByteBuffer& message) {
+                RETURN_IF_ERROR(CheckMessageSize(message, service.limits()));
+                RETURN_IF_ERROR(ticket->Charge(static_cast<int64_t>(message.Length())));
+                return handler(call, message, *ticket);
+              });
   };
 }
 

@@ -21,6 +21,7 @@ RequestStream::RequestStream(std::shared_ptr<Call> call, const Limits& limits, O
       on_request_(std::move(on_request)) {}
 
 void RequestStream::Serve(std::shared_ptr<Call> call, const Limits& limits, OnRequest on_request) {
+  if (const absl::Status opened = call->OpenStream(); !opened.ok()) return call->Finish(opened);
   const std::shared_ptr<RequestStream> stream(
       new RequestStream(std::move(call), limits, std::move(on_request)));
   stream->Advance(std::unique_lock(stream->mutex_));

@@ -2,6 +2,7 @@
 
 #include <grpcpp/impl/rpc_service_method.h>
 #include <grpcpp/impl/service_type.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
@@ -22,7 +23,12 @@ namespace {
 // Time for the last answers to leave, and for callers to close their connections.
 constexpr std::chrono::milliseconds kCloseTimeout(200);
 
-void Configure(grpc::ServerBuilder& builder) {
+void Configure(grpc::ServerBuilder& builder, const Limits& limits) {
+  // Nothing else stops a message that is far too large before all of it has been buffered.
+  const int64_t quota = std::max(limits.max_transport_bytes, 4 * limits.max_message_bytes);
+  builder.SetResourceQuota(grpc::ResourceQuota().Resize(quota));
+  // The streams of a host that has vanished would otherwise stay for two hours.
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 120'000);
   // A second server on the port must fail, not take half of the calls.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // gRPC would check its own limit no sooner than the handlers check theirs, which names its flag.
@@ -62,19 +68,21 @@ class RpcServer::RawService : public grpc::Service {
   const MethodTable table_;
 };
 
-RpcServer::RpcServer(const Access& access, Monitor& monitor) : access_(access), monitor_(monitor) {}
+RpcServer::RpcServer(const Limits& limits, const Access& access, Monitor& monitor)
+    : access_(access), monitor_(monitor), traffic_(limits) {}
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const RpcOptions& options,
+                                                            const Limits& limits,
                                                             const Access& access, Monitor& monitor,
                                                             std::vector<MethodTable> services) {
   const std::string context = absl::StrCat("cannot listen on ", options.listen);
   if (const absl::Status valid = CheckListenAddress(options.listen); !valid.ok()) {
     return WithContext(context, valid);
   }
-  std::unique_ptr<RpcServer> self(new RpcServer(access, monitor));
+  std::unique_ptr<RpcServer> self(new RpcServer(limits, access, monitor));
   services.push_back(Reflection(services));
   grpc::ServerBuilder builder;
-  Configure(builder);
+  Configure(builder, limits);
   int port = 0;
   builder.AddListeningPort(options.listen, access.credentials(), &port);
   for (MethodTable& table : services) {
@@ -114,7 +122,7 @@ RpcServer::~RpcServer() {
 }
 
 void RpcServer::Accept(RawService& service, int method, std::shared_ptr<const void> alive) {
-  const auto call = std::make_shared<Call>();
+  const auto call = std::make_shared<Call>(traffic_);
   call->alive_ = std::move(alive);
   auto* const over = new Call::Tag([call](bool) { call->over_ = true; });
   call->context_.AsyncNotifyWhenDone(over);
@@ -132,6 +140,7 @@ void RpcServer::Accept(RawService& service, int method, std::shared_ptr<const vo
 
 void RpcServer::Dispatch(const Method& method, const std::shared_ptr<Call>& call) {
   call->Begin(method.path);
+  traffic_.Watch(call);
   const absl::Status identified = method.open ? absl::OkStatus() : access_.Identify(*call);
   if (identified.ok()) return method.handler(call);
   call->ReportTo(monitor_);

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "server/rpc/method.h"
+#include "server/rpc/traffic.h"
 
 namespace grpc {
 class Server;
@@ -29,18 +30,21 @@ class RpcServer {
  public:
   // It adds reflection. A call that `access` refuses reaches no handler, and goes to `monitor`.
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(const RpcOptions& options,
+                                                          const Limits& limits,
                                                           const Access& access, Monitor& monitor,
                                                           std::vector<MethodTable> services);
 
   // Cancels the calls that remain, and waits until their handlers have let go of them.
   ~RpcServer();
 
+  Traffic& traffic() { return traffic_; }
+
   // With the port that was bound.
   const std::string& address() const { return address_; }
 
  private:
   class RawService;
-  RpcServer(const Access& access, Monitor& monitor);
+  RpcServer(const Limits& limits, const Access& access, Monitor& monitor);
 
   // Waits for one more call of a method.
   void Accept(RawService& service, int method, std::shared_ptr<const void> alive);
@@ -48,6 +52,7 @@ class RpcServer {
 
   const Access& access_;
   Monitor& monitor_;
+  Traffic traffic_;
   std::string address_;
   std::vector<std::unique_ptr<RawService>> services_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;

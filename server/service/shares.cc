@@ -10,6 +10,10 @@ bool Shares::Allows(size_t caller, int64_t amount) const {
   return own == 0 || own + amount <= open / std::ssize(held_);
 }
 
+bool Shares::AllowsLasting(size_t caller) const {
+  return total_ < OpenPart(limit_) || (total_ < limit_ && held(caller) == 0);
+}
+
 void Shares::Take(size_t caller, int64_t amount) {
   total_ += amount;
   const auto entry = held_.try_emplace(caller).first;

@@ -18,6 +18,8 @@ class Shares {
   static int64_t OpenPart(int64_t limit) { return limit - limit / 8; }
 
   bool Allows(size_t caller, int64_t amount) const;
+  // For one more of something that is held for long: the last eighth gives one to each caller.
+  bool AllowsLasting(size_t caller) const;
   void Take(size_t caller, int64_t amount);
   void Release(size_t caller, int64_t amount) { Take(caller, -amount); }
 

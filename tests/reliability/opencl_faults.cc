@@ -1,0 +1,125 @@
+// Preloaded into a server, this makes chosen OpenCL calls fail or hang.
+//
+// $OPSERVE_FAULTS names a folder. Each line of its file `rules`, which is read at every call, is
+//   CALL DEVICE LEAST_SIZE ERROR
+// A device is counted by its context, from 0, and -1 is any. An error of 0 makes the call wait
+// until the rule is gone. The file `calls` gets a line "CALL DEVICE SIZE" for each call, before it
+// waits.
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#define REAL(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
+
+namespace {
+
+// Contexts are numbered as they are first seen.
+int NumberOf(cl_context context) {
+  static std::mutex mutex;  // Guards contexts.
+  static std::vector<cl_context> contexts;
+  const std::lock_guard lock(mutex);
+  if (std::ranges::count(contexts, context) == 0) contexts.push_back(context);
+  return static_cast<int>(std::ranges::find(contexts, context) - contexts.begin());
+}
+
+int NumberOf(cl_command_queue queue) {
+  cl_context context = nullptr;
+  REAL(clGetCommandQueueInfo)(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, nullptr);
+  return NumberOf(context);
+}
+
+std::optional<cl_int> FindRule(const std::string& folder, const std::string& call, int device,
+                               size_t size) {
+  std::ifstream rules(folder + "/rules");
+  std::string name;
+  int only = 0;
+  size_t least = 0;
+  cl_int error = 0;
+  while (rules >> name >> only >> least >> error) {
+    if (name == call && (only < 0 || only == device) && size >= least) return error;
+  }
+  return std::nullopt;
+}
+
+cl_int Fault(const std::string& call, int device, size_t size = 0) {
+  const char* const folder = std::getenv("OPSERVE_FAULTS");
+  if (folder == nullptr) return CL_SUCCESS;
+  std::optional<cl_int> error = FindRule(folder, call, device, size);
+  std::ofstream(std::string(folder) + "/calls", std::ios::app)
+      << call << ' ' << device << ' ' << size << '\n';
+  for (; error == 0; error = FindRule(folder, call, device, size)) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return error.value_or(CL_SUCCESS);
+}
+
+}  // namespace
+
+// The names are those of the functions that these replace.
+// NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+extern "C" {
+
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void* host,
+                      cl_int* error) {
+  const cl_int fault = Fault("allocate", NumberOf(context), size);
+  if (fault == CL_SUCCESS) return REAL(clCreateBuffer)(context, flags, size, host, error);
+  if (error != nullptr) *error = fault;
+  return nullptr;
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* devices,
+                      const char* options, void (*notify)(cl_program, void*), void* data) {
+  if (const cl_int fault = Fault("build", -1)) return fault;
+  return REAL(clBuildProgram)(program, count, devices, options, notify, data);
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint rank,
+                              const size_t* offset, const size_t* items, const size_t* group,
+                              cl_uint count, const cl_event* after, cl_event* event) {
+  if (const cl_int fault = Fault("launch", NumberOf(queue), *items)) return fault;
+  return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, items, group, count, after,
+                                      event);
+}
+
+cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
+                            size_t size, const void* from, cl_uint count, const cl_event* after,
+                            cl_event* event) {
+  if (const cl_int fault = Fault("write", NumberOf(queue), size)) return fault;
+  return REAL(clEnqueueWriteBuffer)(queue, buffer, blocking, offset, size, from, count, after,
+                                    event);
+}
+
+cl_int clFinish(cl_command_queue queue) {
+  const cl_int finished = REAL(clFinish)(queue);
+  const cl_int fault = Fault("finish", NumberOf(queue));
+  return fault != CL_SUCCESS ? fault : finished;
+}
+
+// The rule "execute" makes a command seem to have ended abnormally.
+cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t size, void* value, size_t* given) {
+  const cl_int error = REAL(clGetEventInfo)(event, name, size, value, given);
+  if (error == CL_SUCCESS && name == CL_EVENT_COMMAND_EXECUTION_STATUS && value != nullptr &&
+      *static_cast<cl_int*>(value) == CL_COMPLETE) {
+    *static_cast<cl_int*>(value) = Fault("execute", -1);
+  }
+  return error;
+}
+
+// Not OpenCL, but the last step of writing a program to the disk cache.
+int rename(const char* from, const char* to) noexcept {
+  if (std::strstr(from, "/staged-") != nullptr) Fault("publish", -1);
+  return REAL(rename)(from, to);
+}
+}
+// NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,155 @@
+"""Each limit refuses by its name, before anything is allocated, and the server goes on."""
+
+import threading
+
+import grpc
+import numpy as np
+import opserve
+import pytest
+from opserve import _proto
+
+from tests.reliability.front_ends import KINDS, STREAMS, CallError, Work, blur, pad
+from tests.support.servers import wait_until
+
+
+def resize(shape, size):
+    return Work("resize", {"x": np.ones(shape, np.float32)}, {"size": size})
+
+
+@pytest.mark.parametrize(
+    ("flags", "work", "named"),
+    [
+        ([], pad([1], after=1 << 38), "max_tensor_bytes"),
+        (["--max_tensor_bytes=1MiB"], resize((1, 1, 1, 1024), [1024, 1]), "max_tensor_bytes"),
+        (["--max_working_bytes=1MiB"], pad([1], after=1 << 18), "max_working_bytes"),
+        (["--max_queued_bytes=1MiB"], pad([1], after=1 << 18), "max_queued_bytes"),
+        (["--max_message_bytes=64KiB"], pad(np.ones(1 << 15)), "max_message_bytes"),
+        (["--max_arithmetic=100000000"], blur(), "max_arithmetic"),
+        (["--max_arithmetic=1000000"], resize((1, 1, 1, 1024), [1024, 1]), "max_arithmetic"),
+        (["--max_plan_bytes=64MiB"], resize((1, 1, 1, 1), [1 << 22, 1]), "max_plan_bytes"),
+    ],
+)
+def test_a_request_over_a_limit(subject, flags, work, named):
+    server = subject(*flags)
+    for kind in KINDS:
+        with pytest.raises(CallError, match=f"^RESOURCE_EXHAUSTED: .*--{named}="):
+            server.connect(kind).run(work)
+    assert server.count("pooled_bytes") <= 256 << 10
+    assert server.count("launches") == 0
+    server.connect().check()
+    server.wait_until_idle()
+
+
+def test_long_tables_are_planned_aside_and_give_the_right_result(subject):
+    y = subject().connect().run(resize((1, 1, 1, 1), [1 << 17, 1]))
+    assert np.array_equal(y, np.ones(1 << 17))
+
+
+def test_a_long_list_of_scales_is_not_copied_for_every_step(subject):
+    x = opserve.QuantizedArray(np.zeros(1 << 16, np.uint8), np.arange(1.0, 1 + (1 << 16)), 0, 0)
+    chain = opserve.placeholder("x")
+    for _ in range(100):
+        chain = chain.pad(before=[0], after=[0], mode="edge")
+    with pytest.raises(opserve.ResourceExhaustedError, match="--max_plan_bytes="):
+        subject("--max_plan_bytes=16MiB").client.run(chain, x)
+
+
+def test_steps_and_inputs(subject):
+    server = subject("--max_steps=2")
+    step = opserve.placeholder("x").convert(y_dtype="f32")
+    with pytest.raises(opserve.ResourceExhaustedError, match=r"3 steps.*--max_steps=2"):
+        server.client.run(step.convert(y_dtype="f32").convert(y_dtype="f32"), np.ones(1))
+    request = _proto.new(
+        "RunRequest",
+        steps=[{"convert": {"x": {"ref": "0"}, "y_dtype": "DTYPE_F32"}}],
+        inputs=[{"name": str(i), "dtype": "DTYPE_U8", "data": b"1"} for i in range(31)],
+    )
+    run = server.connect().channel.unary_unary(_proto.method_path("Run"))
+    with pytest.raises(grpc.RpcError, match=r"31 inputs.*--max_steps=2"):
+        run(request.SerializeToString())
+
+
+def test_a_message_of_countless_empty_steps_is_not_parsed(subject):
+    run = subject().connect().channel.unary_unary(_proto.method_path("Run"))
+    with pytest.raises(grpc.RpcError, match="parts") as refusal:
+        run(b"\x0a\x00" * (1 << 20))
+    assert refusal.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+
+
+def test_a_message_far_over_the_limit_is_not_buffered_whole(subject):
+    server = subject("--max_message_bytes=1MiB", "--max_transport_bytes=16MiB")
+    caller = server.connect()
+    caller.check()
+    before = server.status("VmHWM")
+    assert caller.outcome(caller.open(pad([1]), [bytes(512 << 20)])) == "RESOURCE_EXHAUSTED"
+    assert server.status("VmHWM") - before < 256 << 20
+    server.connect().check()
+
+
+@pytest.fixture
+def silence():
+    """silence(*messages) yields those, and then nothing until the test is over."""
+    over = threading.Event()
+
+    def messages(*first):
+        yield from first
+        over.wait()
+
+    yield messages
+    over.set()
+
+
+@pytest.mark.parametrize("kind", STREAMS)
+def test_open_streams(subject, silence, kind):
+    server = subject("--max_streams=8")
+    greedy, work = server.connect(kind), pad([1])
+    streams = [greedy.open(work, silence(*greedy.messages(work))) for _ in range(7)]
+    assert all(next(stream) for stream in streams)
+    with pytest.raises(CallError, match=r"^RESOURCE_EXHAUSTED: .*--max_streams=8"):
+        greedy.check()
+    server.connect(kind).check()
+    streams[0].cancel()
+    wait_until(lambda: greedy.outcome(greedy.start(work)) == "OK")
+
+
+@pytest.mark.parametrize("kind", ["operator", "chunked", "infer"])
+def test_calls_that_send_nothing_keep_no_other_caller_out(subject, silence, kind):
+    server = subject("--max_reads=8")
+    mute = server.connect(kind)
+    stalled = [mute.open(pad([1]), silence()) for _ in range(7)]
+    server.wait_for("queued_requests", 7)
+    unread = mute.start(pad([1]))
+    server.wait_for("queued_requests", 8)
+    server.connect(kind).check()
+    assert server.count("batched_jobs") == 1
+    stalled[0].cancel()
+    assert list(mute.finish(unread)) == [1, 0]
+
+
+def test_callers_that_stop_sending_or_never_read_are_cut_off(subject, silence):
+    server = subject("--max_stall_seconds=1")
+    large = pad([1], after=8 << 20)
+    callers = {kind: server.connect(kind) for kind in KINDS}
+    idle = callers["stream"].open(large, silence())
+    mute = [callers[kind].open(large, silence()) for kind in ("operator", "infer")]
+    mute.append(callers["chunked"].open(large, silence(callers["chunked"].messages(large)[0])))
+    deaf = [caller.start(large) for caller in callers.values()]
+    for call in mute:
+        with pytest.raises(CallError, match=r"^DEADLINE_EXCEEDED: .*--max_stall_seconds=1"):
+            callers["operator"].finish(call)
+    server.wait_for("batched_jobs", len(deaf))
+    server.wait_until_idle()
+    server.wait_for("device_bytes", 0)
+    assert idle.is_active()
+
+
+def test_an_unread_result_does_not_keep_its_whole_batch(subject):
+    server = subject("--max_queued_bytes=40MiB", "--max_batch_size=4", "--batch_delay_us=60000000")
+    callers = [server.connect() for _ in range(4)]
+    unread = []
+    for _ in range(2):
+        calls = [caller.start(pad([1], after=1_500_000)) for caller in callers]
+        unread.append(calls.pop())
+        assert all(callers[0].finish(call)[:2].tolist() == [1, 0] for call in calls)
+        server.wait_for("queued_requests", len(unread))
+    assert server.count("device_bytes") <= 40 << 20
