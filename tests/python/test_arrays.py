@@ -119,3 +119,48 @@ def test_a_large_tensor_is_copied_only_into_its_result(client):
         tracemalloc.stop()
     assert_array_equal(y, x)
     assert peak < 1.5 * x.nbytes
+
+
+JOINS = {
+    "stack": lambda a, b: np.stack([a, b]),
+    "vstack": lambda a, b: np.vstack([a, b]),
+    "concatenate": lambda a, b: np.concatenate((a, b), axis=1),
+    "append": np.append,
+    "block": lambda a, b: np.block([[a], [b]]),
+    "list": lambda a, b: [a, b],
+    "nested": lambda a, b: ([a], [b]),
+}
+
+
+@pytest.mark.parametrize("join", JOINS.values(), ids=JOINS)
+def test_joining_keeps_a_shared_quantization_or_fails(client, join):
+    values = X[0].astype(np.uint8)
+    q, real = opserve.QuantizedArray(values, 0.5, 2), (X[0] - 2) / 2
+    assert_array_equal(client.convert(join(q, q), y_dtype="f32"), join(real, real))
+    by_axis = opserve.QuantizedArray(values, [1, 2, 3], axis=0)
+    for pair in ((q, opserve.QuantizedArray(values, 2)), (values, q), (by_axis, by_axis)):
+        with pytest.raises(opserve.InvalidArgumentError, match="QuantizedArray"):
+            client.convert(join(*pair), y_dtype="f32")
+
+
+def test_copying_keeps_a_single_scale_or_fails():
+    q = opserve.QuantizedArray(np.uint8([1, 2]), 0.5, 2)
+    for copy in (np.copy(q), np.copy(a=q), np.broadcast_to(q, (3, 2))):
+        assert copy.quantization == q.quantization
+    with pytest.raises(opserve.InvalidArgumentError, match="single scale"):
+        np.copy(opserve.QuantizedArray(np.uint8([1, 2]), [1, 2], axis=0))
+
+
+def test_names_of_types_never_count_bytes(client):
+    for name, dtype in (("u8", np.uint8), ("int8", np.int8), (np.dtype("i8"), np.int64)):
+        assert client.convert(X, y_dtype=name).dtype == dtype
+    for name in ("i8", "f8", "u4", "<f4", "float"):
+        with pytest.raises(opserve.InvalidArgumentError, match="must be one of"):
+            client.convert(X, y_dtype=name)
+
+
+def test_a_chain_holds_copies(client):
+    x, weights = np.float32([[3]]), np.float32([[2]])
+    chain = opserve.constant(x).pointwise_conv(weights)
+    x[:] = weights[:] = 0
+    assert client.run(chain).output == 6

@@ -1,6 +1,7 @@
 """Operators, pipelines, models, stored tensors, chunks and shared memory."""
 
 import gc
+import os
 import pickle
 from pathlib import Path
 
@@ -189,3 +190,29 @@ def test_shared_memory_that_cannot_be_had(client, start_server):
             other.transpose(X, out=client.create_shared_memory(X.nbytes))
     with pytest.raises(opserve.ResourceExhaustedError, match="/dev/shm"):
         client.create_shared_memory(2**70)
+
+
+def test_sizes_of_shared_memory_are_integers_of_any_type(client):
+    before = set(Path("/dev/shm").glob(f"opserve-{os.getpid()}-*"))
+    with pytest.raises(opserve.InvalidArgumentError, match="must be an integer"):
+        client.create_shared_memory(1e6)
+    assert set(Path("/dev/shm").glob(f"opserve-{os.getpid()}-*")) <= before
+    memory = client.create_shared_memory(np.int64(16))
+    assert memory.array(np.int64(4), "f32").shape == (4,)
+    with pytest.raises(opserve.InvalidArgumentError, match="must be an integer"):
+        memory.array((2, 2.0), "f32")
+
+
+def test_outputs_may_not_overlap(client):
+    x, memory = opserve.constant(np.float32([1, 3])), client.create_shared_memory(512)
+    both = [x.reduce_sum().named("a"), x.reduce_mean().named("b")]
+    for a, b in ((memory, memory), (memory[:257], memory[256:]), (memory[256:], memory[:257])):
+        with pytest.raises(opserve.InvalidArgumentError, match="a and b memory that overlaps"):
+            client.run(both, out={"a": a, "b": b})
+    for b in (memory[256:], client.create_shared_memory(4)):
+        assert client.run(both, out={"a": memory[:256], "b": b}) == {"a": 4, "b": 2}
+
+
+def test_one_output_may_be_named_by_a_string(client):
+    chain = opserve.placeholder().reduce_mean().named("mean").convert(y_dtype="u8")
+    assert client.run(chain, np.float32([1, 2]), outputs="mean") == {"mean": 1.5}

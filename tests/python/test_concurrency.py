@@ -1,6 +1,7 @@
 """Threads, asyncio and streams."""
 
 import asyncio
+import queue
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -123,3 +124,42 @@ def test_asyncio_stream(server):
         assert last.result().output == 24
 
     asyncio.run(calls())
+
+
+def test_a_done_callback_never_waits_for_its_own_thread(own_server):
+    server = own_server(WAITS_FOR_A_FULL_BATCH, "--max_batch_size=2")
+    outcomes = queue.SimpleQueue()
+
+    def callback(_):
+        futures = [stream.submit(TOTAL, sample(i)) for i in (2, 3, 4, 5)]
+        with pytest.raises(opserve.FailedPreconditionError, match="done-callback"):
+            stream.close()
+        with pytest.raises(opserve.FailedPreconditionError, match="done-callback"):
+            next(stream.map(TOTAL, [sample(1)]))
+        outcomes.put(futures)
+
+    with opserve.Client(server.address) as client, client.open_stream(2) as stream:
+        stream.submit(TOTAL, sample(0)).add_done_callback(callback)
+        stream.submit(TOTAL, sample(1))
+        assert [f.result().output for f in outcomes.get(timeout=60)] == [16, 24, 32, 40]
+
+
+@pytest.mark.parametrize("from_callback", [False, True])
+def test_closing_a_client_ends_its_streams(own_server, counts, from_callback):
+    server = own_server(WAITS_FOR_A_FULL_BATCH, "--max_batch_size=2")
+    before = set(threading.enumerate())
+    client = opserve.Client(server.address)
+    idle, busy = client.with_options(retry=False).open_stream(), client.open_stream()
+    waiting = busy.submit(TOTAL, np.float32([1]))
+    wait_until(lambda: counts(server.address)["queued_requests"] == 1)
+    if from_callback:
+        busy.submit(TOTAL, sample(1)).add_done_callback(lambda _: client.close())
+        busy.submit(TOTAL, sample(2))
+    else:
+        client.close()
+    with pytest.raises(opserve.CancelledError, match="closed"):
+        waiting.result()
+    wait_until(lambda: set(threading.enumerate()) <= before)
+    for refused in (lambda: idle.submit(TOTAL, sample(1)), client.open_stream):
+        with pytest.raises(opserve.CancelledError, match="closed"):
+            refused()

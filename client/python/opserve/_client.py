@@ -18,6 +18,7 @@ from ._io import Blocking, Suspending, complete
 from ._job import Inputs, Job, Response, Runnable, RunOptions
 from ._operators import Operators
 from ._options import CallKeywords, ClientKeywords, Options
+from ._replicas import closed_error
 from ._session import Session
 from ._shared_memory import SharedMemory
 from ._stream import AsyncStream, Stream
@@ -34,14 +35,30 @@ class _Lifetime:
     def __init__(self, session: Session) -> None:
         atexit.register(session.close)
         self._session = session
+        self._lock = threading.Lock()  # Guards _streams and _ended.
+        self._streams: weakref.WeakSet[Stream] = weakref.WeakSet()
+        self._ended = False
         # On a thread of its own, since the collector can interrupt one that holds a lock.
         closer = threading.Thread(target=self._end, args=(session,), daemon=True)
         self._finalizer = weakref.finalize(self, closer.start)
         self._finalizer.atexit = False
 
+    def adopt(self, stream: Stream) -> Stream:
+        """Has `end` close the stream too."""
+        with self._lock:
+            if not self._ended:
+                self._streams.add(stream)
+                return stream
+        stream.close()
+        raise closed_error()
+
     def end(self) -> None:
+        with self._lock:
+            self._ended, streams = True, list(self._streams)
         self._finalizer.detach()
-        self._end(self._session)
+        self._end(self._session)  # First, so that the streams' requests fail as any call does.
+        for stream in streams:
+            stream._end()
 
     @staticmethod
     def _end(session: Session) -> None:
@@ -117,7 +134,7 @@ class Client(_Base[Array]):
 
     def open_stream(self, max_in_flight: int = 64) -> Stream:
         """For many requests at once from one thread."""
-        return Stream(self._job, self._run, max_in_flight)
+        return self._lifetime.adopt(Stream(self._job, self._run, max_in_flight))
 
     def store(self, array: ArrayLike, *, timeout: float | None = None) -> StoredTensor:
         """Uploads a tensor that many calls will use, such as weights."""
@@ -138,7 +155,7 @@ class Client(_Base[Array]):
         complete(self._check_health(timeout))
 
     def close(self) -> None:
-        """Cancels the calls in flight, and removes the client's shared memory."""
+        """Cancels the calls in flight, closes the streams, and removes the shared memory."""
         self._lifetime.end()
 
     def __enter__(self) -> Self:

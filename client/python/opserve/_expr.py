@@ -106,17 +106,22 @@ def placeholder(name: str = "x") -> Expr:
 
 
 def constant(tensor: Input, name: str = "") -> Expr:
-    """An input that the pipeline holds."""
-    return Expr(_name=name, _given=as_given(tensor, name or "the constant"))
+    """An input that the pipeline holds, as a copy."""
+    return Expr(_name=name, _given=_copied(tensor, name or "the constant"))
 
 
 def as_given(tensor: Input, name: str) -> Tensor | StoredTensor:
     return tensor if isinstance(tensor, StoredTensor) else Tensor.of(tensor, name)
 
 
-def _operand(name: str, operand: Operand, attributes: dict[str, Any]) -> Expr:
+def _copied(tensor: Input, name: str) -> Tensor | StoredTensor:
+    return tensor if isinstance(tensor, StoredTensor) else Tensor.of(tensor, name).copy()
+
+
+def _operand(name: str, operand: Operand, attributes: dict[str, Any], copy: bool) -> Expr:
     """Takes the operand's quantization, if any, out of `attributes`."""
-    expr = operand if isinstance(operand, Expr) else Expr(_given=as_given(operand, name))
+    hold = _copied if copy else as_given
+    expr = operand if isinstance(operand, Expr) else Expr(_given=hold(operand, name))
     parts = [attributes.pop(f"{name}_{part}", None) for part in ("scale", "zero_point", "axis")]
     if all(part is None for part in parts):
         return expr
@@ -133,7 +138,9 @@ def _operand(name: str, operand: Operand, attributes: dict[str, Any]) -> Expr:
 
 def apply(operator: str, attributes: Mapping[str, object], **operands: Operand | None) -> Expr:
     rest = dict(attributes)
-    exprs = {name: _operand(name, o, rest) for name, o in operands.items() if o is not None}
+    # A chain outlives this call, whereas a client's lone operator is run at once.
+    copy = isinstance(operands.get("x"), Expr)
+    exprs = {name: _operand(name, o, rest, copy) for name, o in operands.items() if o is not None}
     return Expr(_operator=operator, _operands=exprs, _fields=encode_attributes(operator, rest))
 
 

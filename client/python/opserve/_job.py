@@ -1,6 +1,7 @@
 """One pipeline or model with its inputs: the messages that ask for it, and those that answer."""
 
 import contextlib
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypedDict
@@ -30,7 +31,7 @@ _CHUNK_FRAMING_BYTES = 16
 
 
 class RunOptions(TypedDict, total=False):
-    outputs: Sequence[str]  # The steps whose results are wanted, if not the usual ones.
+    outputs: str | Sequence[str]  # The steps whose results are wanted, if not the usual ones.
     out: SharedMemory | Mapping[str, SharedMemory] | None  # Where outputs are to be written.
 
 
@@ -77,7 +78,8 @@ class Job:
         if unknown := options.keys() - RunOptions.__annotations__.keys():
             raise TypeError(f"unexpected keyword {min(unknown)!r}; inputs are passed in a dict")
         named = inputs if isinstance(inputs, Mapping) else {} if inputs is None else {"x": inputs}
-        outputs = list(options.get("outputs", ()))
+        wanted = options.get("outputs", ())
+        outputs = [wanted] if isinstance(wanted, str) else list(wanted)
         if isinstance(what, str):
             head = _proto.new("RunRequest", model=what).SerializeToString()
             self._inputs = {name: as_given(tensor, name) for name, tensor in named.items()}
@@ -123,6 +125,12 @@ class Job:
             if not isinstance(memory, SharedMemory) or len(memory) == 0:
                 raise InvalidArgumentError(f"out must give {name} a SharedMemory that is not empty")
             outputs[name]["shared_memory"] = self._place(memory.region, memory.offset, len(memory))
+        for (a, first), (b, second) in itertools.combinations(self._destinations.items(), 2):
+            distance = first.offset - second.offset
+            if first.region is second.region and -len(first) < distance < len(second):
+                raise InvalidArgumentError(
+                    f"out gives {a} and {b} memory that overlaps; give each its own memory[a:b]"
+                )
         return bytes(_proto.new("RunRequest", outputs=outputs.values()).SerializeToString())
 
     @property

@@ -1,5 +1,6 @@
 """Integer arrays that stand for real numbers."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -7,6 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._errors import InvalidArgumentError
+
+# Functions that only move values yet give plain arrays, with the parameter that takes the values.
+# np.stack, np.append and their like call np.concatenate.
+_MOVERS = {np.concatenate: "arrays", np.block: "arrays", np.copy: "a", np.broadcast_to: "array"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,7 @@ class Quantization:
 class QuantizedArray(np.ndarray[Any, np.dtype[Any]]):
     """An array of stored values with their quantization. Quantized results have this type.
 
-    Slices, other views and copies keep a single scale. Arithmetic gives plain arrays.
+    Views, copies and joins keep a single scale. Arithmetic gives plain arrays.
     """
 
     _quantization: Quantization | None
@@ -74,7 +79,35 @@ class QuantizedArray(np.ndarray[Any, np.dtype[Any]]):
         plain = np.asarray(array)
         return plain[()] if plain.ndim == 0 else plain
 
+    def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        result = super().__array_function__(func, types, args, kwargs)
+        if func not in _MOVERS:
+            return result
+        q = common_quantization(args[0] if args else kwargs[_MOVERS[func]])
+        if q is None or kwargs.get("dtype") is not None:  # Another type is plain, as by astype.
+            return result
+        return QuantizedArray(result, q.scale, q.zero_point)
+
     def __reduce__(self) -> tuple[Any, ...]:
         if (q := self.quantization) is None:
             return np.array, (np.asarray(self),)
         return QuantizedArray, (np.asarray(self), q.scale, q.zero_point, q.axis)
+
+
+def _quantizations(parts: object) -> Iterator[Quantization | None]:
+    if isinstance(parts, list | tuple) and not set(map(type, parts)) <= {bool, int, float}:
+        for part in parts:
+            yield from _quantizations(part)
+    else:
+        yield parts.quantization if isinstance(parts, QuantizedArray) else None
+
+
+def common_quantization(parts: object) -> Quantization | None:
+    """Of an array made from `parts`, which is an array or nested lists of them."""
+    q, *others = set(_quantizations(parts))
+    if others or (q is not None and q.axis is not None):
+        raise InvalidArgumentError(
+            "quantized arrays can be joined or copied only if all have the same single scale and "
+            "zero point; use np.asarray on each, and give the result its own with QuantizedArray"
+        )
+    return q

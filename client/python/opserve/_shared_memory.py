@@ -3,11 +3,12 @@
 import asyncio
 import math
 import mmap
+import operator
 import os
 import secrets
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,10 +16,18 @@ from ._errors import InvalidArgumentError, ResourceExhaustedError
 from ._tensors import Array, dtype_name, numpy_dtype
 
 
+def _whole(number: Any, subject: str) -> int:
+    try:
+        return operator.index(number)
+    except TypeError:
+        raise InvalidArgumentError(f"{subject} is {number!r}; it must be an integer") from None
+
+
 class Region:
     """A POSIX shared memory object. Its mapping lasts as long as any array that views it."""
 
     def __init__(self, size: int) -> None:
+        size = _whole(size, "the size of shared memory")
         if size < 1:
             raise InvalidArgumentError("a region of shared memory needs at least one byte")
         self.name = f"opserve-{os.getpid()}-{secrets.token_hex(8)}"
@@ -71,7 +80,8 @@ class SharedMemory:
 
     def array(self, shape: int | Sequence[int], dtype: Hashable) -> Array:
         """A writable array on the first bytes. `dtype` is like "f32" or np.float32."""
-        shape = (shape,) if isinstance(shape, int) else tuple(shape)
+        extents: Any = shape if np.iterable(shape) else [shape]
+        shape = tuple(_whole(extent, "an extent of the shape") for extent in extents)
         element = numpy_dtype(dtype_name(dtype))
         size = math.prod(shape) * element.itemsize
         if not 0 <= size <= len(self):

@@ -10,8 +10,8 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator
 from typing import Any, Self, TypeAlias, Unpack
 
-from ._errors import CancelledError, InvalidArgumentError
-from ._io import Blocking
+from ._errors import CancelledError, FailedPreconditionError, InvalidArgumentError
+from ._io import Blocking, post
 from ._job import Inputs, Job, Response, Runnable, RunOptions
 from ._stream_links import OverStreams
 
@@ -44,7 +44,8 @@ class Stream(_Base):
 
     def __init__(self, make_job: _MakeJob, run: _Run, max_in_flight: int) -> None:
         super().__init__(make_job, run, max_in_flight)
-        self._changed = threading.Condition()  # Guards _in_flight and _closed.
+        self._changed = threading.Condition()  # Guards _in_flight, _closed and _stopped.
+        self._stopped = False
         self._in_flight: set[concurrent.futures.Future[Response]] = set()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._serve, name="opserve-stream", daemon=True)
@@ -68,9 +69,13 @@ class Stream(_Base):
         """Starts what `Client.run` does, once fewer than `max_in_flight` are unanswered.
 
         The arrays may be reused as soon as this returns, unless they lie in shared memory.
+        A done-callback never waits for room, since its thread is the one that makes room.
         """
         with self._changed:
-            self._changed.wait_for(lambda: len(self._in_flight) < self._max_in_flight)
+            if not self._in_callback():
+                self._changed.wait_for(
+                    lambda: self._closed or len(self._in_flight) < self._max_in_flight
+                )
             request = self._start(what, inputs, timeout, options)
             future = asyncio.run_coroutine_threadsafe(request, self._loop)
             self._in_flight.add(future)
@@ -80,10 +85,27 @@ class Stream(_Base):
     def _forget(self, future: concurrent.futures.Future[Response]) -> None:
         with self._changed:
             self._in_flight.discard(future)
-            self._changed.notify_all()
+            self._notify()
+
+    def _notify(self) -> None:
+        """With the lock held. Wakes those who wait, and ends the thread once its work is over."""
+        self._changed.notify_all()
+        if self._closed and not self._in_flight and not self._stopped:
+            self._stopped = True
+            post(self._loop, self._loop.stop)
+
+    def _in_callback(self) -> bool:
+        return threading.current_thread() is self._thread
+
+    def _refuse_in_callback(self, method: str) -> None:
+        if self._in_callback():
+            raise FailedPreconditionError(
+                f"{method}() in a done-callback would wait for its own thread; call it elsewhere"
+            )
 
     def map(self, what: Runnable, inputs: Iterable[Inputs]) -> Iterator[Response]:
         """The response to each of `inputs`, in their order. It reads only `max_in_flight` ahead."""
+        self._refuse_in_callback("map")
         window: deque[concurrent.futures.Future[Response]] = deque()
         try:
             for each in inputs:
@@ -98,13 +120,18 @@ class Stream(_Base):
 
     def close(self, *, cancel: bool = False) -> None:
         """Waits for the requests in flight, or cancels them."""
+        self._refuse_in_callback("close")
+        self._end(cancel=cancel)
+
+    def _end(self, *, cancel: bool = False) -> None:
+        """Also for the client, which a done-callback may close."""
         with self._changed:
-            was_closed, self._closed = self._closed, True
-            for future in list(self._in_flight) if cancel else ():
-                future.cancel()
-            self._changed.wait_for(lambda: not self._in_flight)
-        if not was_closed:
-            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._closed = True
+            unwanted = list(self._in_flight) if cancel else []
+            self._notify()
+        for future in unwanted:  # Without the lock, since this runs their callbacks.
+            future.cancel()
+        if not self._in_callback():
             self._thread.join()
 
     def __enter__(self) -> Self:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _proto
 from ._errors import InvalidArgumentError
-from ._quantized import Quantization, QuantizedArray
+from ._quantized import Quantization, QuantizedArray, common_quantization
 
 Array: TypeAlias = NDArray[Any]
 
@@ -33,7 +33,10 @@ def dtype_name(dtype: Any, subject: str = "the type") -> str:
     if text in _NUMPY_NAMES:
         return text
     try:
-        return _OUR_NAMES.get(text) or _OUR_NAMES[np.dtype(dtype).name]
+        # NumPy's short codes count bytes, so its "i8" and "u4" would mislead beside our names.
+        if text in _OUR_NAMES or isinstance(dtype, str | bytes):
+            return _OUR_NAMES[text]
+        return _OUR_NAMES[np.dtype(dtype).name]
     except (KeyError, TypeError):
         known = ", ".join(_NUMPY_NAMES)
         raise InvalidArgumentError(f"{subject} is {text}; it must be one of {known}") from None
@@ -101,6 +104,8 @@ class Tensor:
             array = np.asarray(value)
         except ValueError as error:
             raise InvalidArgumentError(f"{name} is not an array: {error}") from None
+        if isinstance(value, list | tuple):
+            quantization = common_quantization(value)
         dtype = dtype_name(array.dtype, f"the type of {name}")
         return cls(dtype, np.asarray(array, numpy_dtype(dtype), order="C"), quantization)
 
