@@ -28,11 +28,11 @@ class LruCache {
   }
 
   // Returns the value that `key` has now, so that callers who missed together agree on one.
-  std::shared_ptr<const Value> Insert(Key key, std::shared_ptr<const Value> value,
+  std::shared_ptr<const Value> Insert(const Key& key, std::shared_ptr<const Value> value,
                                       int64_t cost = 1) {
     if (cost > capacity_) return value;
     const std::lock_guard lock(mutex_);
-    const auto [entry, added] = entries_.try_emplace(std::move(key), Entry{value, cost, {}});
+    const auto [entry, added] = entries_.try_emplace(key, Entry{value, cost, {}});
     if (!added) return entry->second.value;
     entry->second.place = order_.insert(order_.end(), &entry->first);
     for (cost_ += cost; cost_ > capacity_; order_.pop_front()) {

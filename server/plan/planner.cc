@@ -100,7 +100,7 @@ absl::StatusOr<std::shared_ptr<const Graph>> Planner::Build(std::string key,
                                                             std::span<const GraphInput> inputs) {
   ASSIGN_OR_RETURN(Graph graph, BuildGraph(pipeline, inputs, limits_, fuse_));
   const int64_t cost = graph.cache_entries() + std::ssize(key) / kKeyBytesPerEntry;
-  return graphs_.Insert(std::move(key), std::make_shared<const Graph>(std::move(graph)), cost);
+  return graphs_.Insert(key, std::make_shared<const Graph>(std::move(graph)), cost);
 }
 
 }  // namespace opserve
