@@ -195,7 +195,8 @@ absl::StatusOr<LoadReport> GenerateLoad(std::span<const Client> connections, con
     const size_t count = (options.callers + i) / connections.size();
     RETURN_IF_ERROR(AddCallers(connections[i], count, request, options, callers));
   }
-  const LoadReport warm_up = RunPhase(callers, {.duration = options.warm_up, .interrupted = options.interrupted});
+  const LoadReport warm_up =
+      RunPhase(callers, {.duration = options.warm_up, .interrupted = options.interrupted});
   LoadReport report = RunPhase(callers, options);
   if (options.retry) {  // It is meant to show that none is lost.
     report.failures += warm_up.failures;
