@@ -78,24 +78,25 @@ std::span<const std::string> OrLastStep(std::span<const std::string> outputs,
 
 absl::StatusOr<std::shared_ptr<const Graph>> Planner::GraphOf(const Pipeline& pipeline,
                                                               std::span<const GraphInput> inputs) {
-  std::string key =
+  const std::string key =
       Key().Add('p', pipeline.steps, inputs, OrLastStep(pipeline.outputs, pipeline)).Take();
   if (std::shared_ptr<const Graph> graph = graphs_.Find(key)) return graph;
-  return Build(std::move(key), pipeline, inputs);
+  return Build(key, pipeline, inputs);
 }
 
 absl::StatusOr<std::shared_ptr<const Graph>> Planner::GraphOf(
     const NamedPipeline& named, std::span<const GraphInput> inputs,
     const std::vector<std::string>& outputs) {
   const std::vector<std::string>& wanted = outputs.empty() ? named.pipeline.outputs : outputs;
-  std::string key = Key().Add('n', named.name, inputs, OrLastStep(wanted, named.pipeline)).Take();
+  const std::string key =
+      Key().Add('n', named.name, inputs, OrLastStep(wanted, named.pipeline)).Take();
   if (std::shared_ptr<const Graph> graph = graphs_.Find(key)) return graph;
   std::vector<GraphInput> all(inputs.begin(), inputs.end());
   all.insert(all.end(), named.weights.begin(), named.weights.end());
-  return Build(std::move(key), {named.pipeline.steps, wanted}, all);
+  return Build(key, {named.pipeline.steps, wanted}, all);
 }
 
-absl::StatusOr<std::shared_ptr<const Graph>> Planner::Build(std::string key,
+absl::StatusOr<std::shared_ptr<const Graph>> Planner::Build(const std::string& key,
                                                             const Pipeline& pipeline,
                                                             std::span<const GraphInput> inputs) {
   ASSIGN_OR_RETURN(Graph graph, BuildGraph(pipeline, inputs, limits_, fuse_));

@@ -35,7 +35,8 @@ class Planner {
   int64_t cached() const { return graphs_.size(); }
 
  private:
-  absl::StatusOr<std::shared_ptr<const Graph>> Build(std::string key, const Pipeline& pipeline,
+  absl::StatusOr<std::shared_ptr<const Graph>> Build(const std::string& key,
+                                                     const Pipeline& pipeline,
                                                      std::span<const GraphInput> inputs);
 
   const Limits limits_;
