@@ -115,7 +115,7 @@ absl::Status TestServer::Launch() {
 }
 
 Client TestServer::NewClient(ClientOptions options) const {
-  return Client::Connect(address_, options).value();
+  return Client::Connect(address_, std::move(options)).value();
 }
 
 absl::StatusOr<int64_t> TestServer::Count(const std::string& name) const {
