@@ -97,20 +97,23 @@ def test_no_request_is_lost_to_a_kill_or_a_rolling_restart(own_server, counts):
             load.result()
 
 
-def test_a_hung_replica_is_left_out(own_server):
-    good, hung = own_server(), own_server()
-    with opserve.Client([good.address, hung.address], health_interval=0.05) as client:
-        call(client)
-        call(client)
+def test_calls_leave_a_replica_that_falls_silent(own_server, counts):
+    good, hung = own_server(), own_server("--batch_delay_us=600000000")
+    addresses, x = [good.address, hung.address], np.float32([[3]])
+    with (
+        opserve.Client(addresses, health_interval=0.05, timeout=60) as client,
+        opserve.Client(addresses, health_interval=0.05, timeout=60) as streamer,
+        streamer.open_stream() as stream,
+        ThreadPoolExecutor(4) as pool,
+    ):
+        # Each client has some of its calls held back at the replica that will fall silent.
+        answers = [pool.submit(client.run, DOUBLED, x) for _ in range(4)]
+        wait_until(lambda: counts(hung.address)["waiting_jobs"] > 0)
+        answers += [stream.submit(DOUBLED, x) for _ in range(4)]
+        wait_until(lambda: counts(hung.address)["waiting_jobs"] > 1)
         hung.process.send_signal(signal.SIGSTOP)
-
-        def all_answer():
-            try:
-                return all(client.get_info(timeout=0.5) for _ in range(10))
-            except opserve.DeadlineExceededError:
-                return False
-
-        wait_until(all_answer)
+        assert [answer.result().output for answer in answers] == [6] * 8
+        assert all(client.get_info(timeout=5) for _ in range(10))
 
 
 def test_follows_a_dns_name(own_server, counts, monkeypatch):

@@ -12,13 +12,13 @@ from typing import Any, ClassVar, Self, TypeVar, Unpack
 from numpy.typing import ArrayLike
 
 from ._call import Call
+from ._connection import closed_error
 from ._expr import apply
 from ._info import ModelInfo, ServerInfo
 from ._io import Blocking, Suspending, complete
 from ._job import Inputs, Job, Response, Runnable, RunOptions
 from ._operators import Operators
 from ._options import CallKeywords, ClientKeywords, Options
-from ._replicas import closed_error
 from ._session import Session
 from ._shared_memory import SharedMemory
 from ._stream import AsyncStream, Stream

@@ -34,6 +34,10 @@ _LOST = (
 )
 
 
+def closed_error() -> _errors.CancelledError:
+    return _errors.CancelledError("the client is closed")
+
+
 class Connection:
     """Thread-safe. Once retired, it closes when its last user has released it."""
 
@@ -41,6 +45,8 @@ class Connection:
         self.endpoint = endpoint
         self.answered = False  # By opserved itself, even if with an error.
         self.lost = False
+        self.abandoned = False
+        self.silences = 0  # Unanswered health checks in a row.
         arguments: list[tuple[str, Any]] = [*_CHANNEL_OPTIONS]
         arguments.append(("grpc.enable_http_proxy", int(endpoint.use_proxy)))
         if authority := options.tls_server_name or endpoint.authority:
@@ -83,6 +89,19 @@ class Connection:
             was_closed, self._closed = self._closed, True
         if not was_closed:
             self._channel.close()
+
+    def abandon(self) -> None:
+        """Ends the calls on it so that they move on, for a server that has fallen silent."""
+        self.lost = self.abandoned = True
+        self.close()
+
+    def closed_error(self) -> _errors.Error:
+        """The exception for a call that was cancelled by closing it."""
+        if not self.abandoned:
+            return closed_error()
+        error = _errors.UnavailableError(f"the server at {self.endpoint} has stopped answering")
+        error.may_have_run = True
+        return error
 
     @property
     def closed(self) -> bool:

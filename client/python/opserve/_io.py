@@ -16,7 +16,6 @@ from . import _proto
 from ._connection import Connection
 from ._framing import Piece
 from ._options import Metadata
-from ._replicas import closed_error
 
 T = TypeVar("T")
 
@@ -44,7 +43,7 @@ class Attempt:
             yield
         except (grpc.RpcError, grpc.FutureCancelledError, ValueError) as failure:
             if self.connection.closed:
-                raise closed_error() from None
+                raise self.connection.closed_error() from None
             if not isinstance(failure, grpc.RpcError):
                 raise
             error = self.connection.explain(failure)

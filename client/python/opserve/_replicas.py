@@ -6,17 +6,17 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-import grpc
-
 from ._addresses import Address, Endpoint
-from ._connection import Connection
-from ._errors import CancelledError, Error
+from ._connection import Connection, closed_error
+from ._errors import DeadlineExceededError, Error
 from ._options import Options
 
 HEALTH_CHECK = "/grpc.health.v1.Health/Check"
 SERVING = b"\x08\x01"  # A HealthCheckResponse with that status.
 
 _LEAST_PROBE_SECONDS = 2
+# A machine that loses power closes no connection, so its calls would wait for their deadlines.
+_SILENCES_TO_ABANDON = 3
 
 
 @dataclass(eq=False)
@@ -24,10 +24,6 @@ class _Replica:
     connection: Connection | None = None
     healthy: bool = True
     calls: int = 0
-
-
-def closed_error() -> CancelledError:
-    return CancelledError("the client is closed")
 
 
 class Replicas:
@@ -131,16 +127,26 @@ class Replicas:
         timeout = max(self._options.health_interval, _LEAST_PROBE_SECONDS)
         # A closed channel raises ValueError, and a certificate that is being replaced an Error.
         with contextlib.ExitStack() as held, contextlib.suppress(Error, ValueError):
-            probes = []
+            watched: dict[Connection, _Replica] = {}
             with self._lock:
-                for endpoint, replica in self._replicas.items() if len(self._replicas) > 1 else ():
+                # One that has left its name is watched until its calls are over.
+                for connection in self._connections:
+                    if connection.endpoint not in self._replicas and not connection.closed:
+                        watched[connection.acquire()] = _Replica()
+                        held.callback(connection.release)
+                if len(watched) + len(self._replicas) == 1:  # There is no choice to make.
+                    return
+                for endpoint, replica in self._replicas.items():
                     connection = self._connect(endpoint, replica)
+                    watched[connection] = replica
                     held.callback(connection.release)
-                    probe = connection.unary(HEALTH_CHECK).future(b"", timeout=timeout)
-                    probes.append((replica, connection, probe))
-            for replica, connection, probe in probes:
-                try:
-                    replica.healthy = probe.result() == SERVING
-                except grpc.RpcError as failure:
-                    replica.healthy = False
-                    connection.explain(failure)
+            probes = [c.unary(HEALTH_CHECK).future(b"", timeout=timeout) for c in watched]
+            for (connection, replica), probe in zip(watched.items(), probes, strict=True):
+                failure = probe.exception()
+                replica.healthy = failure is None and probe.result() == SERVING
+                silent = failure and isinstance(connection.explain(failure), DeadlineExceededError)
+                connection.silences = connection.silences + 1 if silent else 0
+            if any(replica.healthy for replica in watched.values()):  # Else the fault may be ours.
+                for connection in watched:
+                    if connection.silences >= _SILENCES_TO_ABANDON:
+                        connection.abandon()
