@@ -15,6 +15,21 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} takes no requests. Its log says whether the device failed."
 
+      # A server with several devices stays ready while one of them works.
+      - alert: OpserveDeviceFailed
+        expr: opserve_working_devices < max_over_time(opserve_working_devices[7d])
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has lost a device. Only a restart tries it again."
+
+      # Clients hide a crash by repeating their calls.
+      - alert: OpserveRestarting
+        expr: resets(process_cpu_seconds_total{job="opserve"}[30m]) > 2
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} keeps restarting. Do its limits fit in its memory?"
+
       - alert: OpserveFaults
         expr: |
           sum by (instance) (rate(opserve_requests_total{status=~"INTERNAL|UNAVAILABLE"}[5m]))

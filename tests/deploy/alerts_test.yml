@@ -6,6 +6,9 @@ tests:
   - interval: 1m
     input_series:
       - { series: 'opserve_ready{instance="a"}', values: 1x20 0x20 }
+      - { series: 'opserve_working_devices{instance="b"}', values: 2x20 1x20 }
+      - series: process_cpu_seconds_total{instance="b",job="opserve"}
+        values: 0+9x10 0+9x10 0+9x5 0+9x5 0+9x7 # One restart, and later three more.
       - { series: 'opserve_requests_total{instance="a",status="OK"}', values: 0+1000x41 }
       - series: opserve_requests_total{instance="a",status="INVALID_ARGUMENT"}
         values: 0+500x41
@@ -24,4 +27,4 @@ tests:
         exp_samples: []
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 40m
-        exp_samples: [{ labels: "{}", value: 6 }]
+        exp_samples: [{ labels: "{}", value: 8 }]

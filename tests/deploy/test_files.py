@@ -58,6 +58,17 @@ def test_kubernetes_schemas(overlay):
         kubernetes_validate.validate(resource, kubernetes_validate.latest_version(), strict=True)
 
 
+def peak_memory(metrics, rpc_threads, on_gpu):
+    """The host's part of the bound in docs/reliability.md, for one device."""
+    found = re.findall(r'opserve_limit{name="max_(\w+?)(?:_bytes)?"} (\S+)', metrics)
+    most = {name: float(value) for name, value in found}
+    base = 512 << 20
+    reading = 2 * most["transport"] + rpc_threads * (20 * most["message"] + 2 * most["plan"])
+    tensors = 2 * (most["queued"] + most["stored"]) + (0 if on_gpu else 8 / 7 * most["working"])
+    plans = (1 << 20) * (most["plans"] + 4 * most["batch_size"])
+    return base + reading + 1.25 * tensors + 2 * most["pooled"] + plans
+
+
 @pytest.mark.parametrize(("overlay", "image"), [("cpu", "pocl"), ("gpu", "nvidia")])
 def test_the_server_runs_as_a_pod_would(environment, tmp_path, overlay, image):
     pod = rendered(overlay)["Deployment"]["spec"]["template"]["spec"]
@@ -87,9 +98,10 @@ def test_the_server_runs_as_a_pod_would(environment, tmp_path, overlay, image):
             http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
                 assert http.open(url + container[probe]["httpGet"]["path"]).status == 200
-            served = re.findall(
-                r"(?m)^(?:# TYPE )?(\w+)", http.open(f"{url}/metrics").read().decode()
-            )
-            assert metric_names() and metric_names() <= set(served)
+            metrics = http.open(f"{url}/metrics").read().decode()
         finally:
             process.kill()
+    served = re.findall(r"(?m)^(?:# TYPE )?(\w+)", metrics)
+    assert metric_names() and metric_names() <= set(served)
+    memory = int(container["resources"]["limits"]["memory"].removesuffix("Gi")) << 30
+    assert peak_memory(metrics, int(flags["--rpc_threads"]), on_gpu=overlay == "gpu") < memory

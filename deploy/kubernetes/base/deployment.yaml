@@ -46,6 +46,17 @@ spec:
           args:
             - --drain_delay_seconds=5
             - --grace_seconds=25
+            # The defaults allow far more than a pod's memory. With these, the peak that
+            # docs/reliability.md derives fits in 8 GiB, so overload is refused and kills no pod.
+            - --rpc_threads=2
+            - --max_message_bytes=32MiB
+            - --max_transport_bytes=512MiB
+            - --max_queued_bytes=512MiB
+            - --max_working_bytes=1GiB
+            - --max_stored_bytes=256MiB
+            - --max_pooled_bytes=512MiB
+            - --max_plan_bytes=16MiB
+            - --max_plans=256
           ports:
             - name: grpc
               containerPort: 50051

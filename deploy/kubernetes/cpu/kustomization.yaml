@@ -19,9 +19,3 @@ patches:
         value:
           requests: { cpu: 4, memory: 8Gi }
           limits: { cpu: 4, memory: 8Gi }
-      - op: add
-        path: /spec/template/spec/containers/0/args/-
-        value: --max_queued_bytes=2GiB
-      - op: add
-        path: /spec/template/spec/containers/0/args/-
-        value: --rpc_threads=2

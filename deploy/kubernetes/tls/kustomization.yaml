@@ -1,4 +1,4 @@
-# kubectl create secret tls opserve-tls --cert=server.pem --key=server.key
+# kubectl create secret tls opserve-tls --cert=server.crt --key=server.key
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:

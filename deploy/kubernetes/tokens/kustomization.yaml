@@ -1,4 +1,4 @@
-# kubectl create secret generic opserve-tokens --from-file=tokens=tokens.txt
+# kubectl create secret generic opserve-tokens --from-file=tokens=tokens
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:
