@@ -1,6 +1,7 @@
 """Usage: caller.py ADDRESS retry|never
 
 Calls with stored weights from a few threads, until standard input closes or five minutes pass.
+Then prints how many calls it made, and any failures.
 """
 
 import itertools
@@ -13,12 +14,13 @@ import opserve
 
 stop = threading.Event()
 failures = []
+calls = []
 
 
 def call(client, weights):
     for i in itertools.count():
         if stop.wait(0.015):
-            return
+            return calls.append(i)
         try:
             if client.pointwise_conv(np.float32([[i]]), weights) != 3 * i:
                 failures.append("a wrong result")
@@ -36,4 +38,4 @@ with opserve.Client(sys.argv[1], retry=sys.argv[2] == "retry") as client:
     stop.set()
     for thread in threads:
         thread.join()
-print(*failures[:3] or ["no failures"], sep="\n")
+print(sum(calls), "calls,", *failures[:3] or ["no failures"])

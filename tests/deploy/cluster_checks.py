@@ -4,6 +4,7 @@ Every check is made through the proxy and with the clients' own balancing, in Py
 """
 
 import contextlib
+import re
 import signal
 import subprocess
 import sys
@@ -46,7 +47,8 @@ def load(callers, routes=ROUTES, retry="retry"):
         assert process.stdout.readline() == "calling\n"
     yield
     reports = {name: process.communicate()[0] for name, process in processes.items()}
-    assert reports == dict.fromkeys(processes, "no failures\n")
+    print(retry, reports)
+    assert all(re.fullmatch(r"[1-9]\d* calls, no failures\n", text) for text in reports.values())
 
 
 def wait_for_work(replica, jobs=50):
@@ -65,6 +67,7 @@ def test_each_replica_takes_a_fair_share(cluster, callers, language, route):
         wait_for_work(replicas[0], 120)
         after = [count(replica, "batched_jobs") for replica in replicas]
     shares = [new - old for new, old in zip(after, before, strict=True)]
+    print("shares", shares)
     assert min(shares) > 0.2 * sum(shares)
 
 

@@ -1,4 +1,7 @@
-"""Runs cluster_checks.py on a network of its own, where the shipped names and ports are free."""
+"""Runs cluster_checks.py on a network of its own, where the shipped names and ports are free.
+
+With `pytest -s` it prints each replica's share, and the calls that each check made.
+"""
 
 import os
 import sys
@@ -21,5 +24,5 @@ def test_replicas_behind_the_proxy_and_without_it(tmp_path):
     pytest = (sys.executable, "-m", "pytest", "-x", f"--basetemp={tmp_path / 'inner'}", checks)
     variables = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
     variables["OPSERVE_TEST_OWN_NETWORK"] = "1"
-    command = (*apart, "sh", "-c", SET_UP, tool("ip"), resolver, *pytest, "--durations=5")
+    command = (*apart, "sh", "-c", SET_UP, tool("ip"), resolver, *pytest, "-rP")
     print(output_of(*command, cwd=ROOT, env=variables))
