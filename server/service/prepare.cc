@@ -130,16 +130,20 @@ absl::Status Service::PlaceOutputs(const wire::WireRequest& request, const Calle
                                    Ticket& ticket, bool chunked, Job& job) {
   const std::vector<Graph::Output>& outputs = job.graph->outputs;
   int64_t response_bytes = 0;
+  std::vector<Regions::Place> places;
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (i < request.destinations.size() && request.destinations[i]) {
+      const wire::Shared& place = *request.destinations[i];
+      const int64_t bytes = outputs[i].spec.bytes();
       job.destinations.resize(i + 1);
       ASSIGN_OR_RETURN(job.destinations[i],
-                       Window(*request.destinations[i], outputs[i].name, outputs[i].spec.bytes(),
-                              caller, job.engine->device()));
+                       Window(place, outputs[i].name, bytes, caller, job.engine->device()));
+      places.push_back({outputs[i].name, place.region, place.offset, bytes});
     } else {
       response_bytes += EncodedSize(outputs[i], request.numbers() && !chunked);
     }
   }
+  if (places.size() > 1) RETURN_IF_ERROR(regions_.CheckApart(places));
   if (!chunked && response_bytes > limits().max_message_bytes) {
     return wire::MessageTooLarge(absl::StrCat("the response takes ", response_bytes,
                                               " bytes, over the limit ",

@@ -39,6 +39,15 @@ absl::Status NoSuchRegion(absl::string_view name) {
                     Reason::kRegionNotFound);
 }
 
+// Bytes of a shared memory object. An object is known by its file, since a key can be reused.
+struct Extent {
+  std::pair<dev_t, ino_t> object;
+  uint64_t begin;
+  uint64_t end;
+
+  auto operator<=>(const Extent&) const = default;
+};
+
 std::string LastError() { return std::generic_category().message(errno); }
 
 }  // namespace
@@ -60,12 +69,14 @@ class Regions::Mapping {
       const std::string cause = LastError();
       return Invalid("cannot open the shared memory \"", key, "\": ", cause);
     }
-    const uint64_t held = ObjectSize();
+    const struct stat facts = Facts();
+    const auto held = static_cast<uint64_t>(facts.st_size);
     if (offset >= held || size > held - offset) {
       return Invalid("the shared memory \"", key, "\" holds ", held, " bytes, too few for offset ",
                      offset, " and byte_size ", size);
     }
     key_ = key;
+    object_ = {facts.st_dev, facts.st_ino};
     offset_ = offset;
     size_ = size > 0 ? size : held - offset;
     lead_ = offset % static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
@@ -85,16 +96,22 @@ class Regions::Mapping {
   uint64_t lead() const { return lead_; }  // Bytes of the first page before the region.
   uint64_t size() const { return size_; }
   Info Describe(const std::string& name) const { return {name, key_, offset_, size_}; }
-  bool Shrank() const { return ObjectSize() < offset_ + size_; }
+  bool Shrank() const { return static_cast<uint64_t>(Facts().st_size) < offset_ + size_; }
+
+  Extent ExtentOf(uint64_t offset, uint64_t bytes) const {
+    return {object_, offset_ + offset, offset_ + offset + bytes};
+  }
 
  private:
-  uint64_t ObjectSize() const {
+  struct stat Facts() const {
     struct stat facts {};
-    return fstat(file_, &facts) == 0 ? facts.st_size : 0;
+    if (fstat(file_, &facts) != 0) facts.st_size = 0;
+    return facts;
   }
 
   std::string key_;
   int file_ = -1;
+  std::pair<dev_t, ino_t> object_;
   std::span<std::byte> pages_;
   uint64_t offset_ = 0;
   uint64_t size_ = 0;
@@ -173,6 +190,30 @@ absl::StatusOr<Buffer> Regions::Window(const std::string& name, uint64_t offset,
   const uint64_t start = mapping->lead() + offset;
   // Kernels take a buffer from its start.
   return Buffer{start == 0 ? pinned.device : nullptr, pinned.host + start, bytes, pinned.owner};
+}
+
+absl::Status Regions::CheckApart(const std::vector<Place>& outputs) const {
+  std::vector<std::pair<Extent, const Place*>> extents;
+  std::unique_lock lock(mutex_);
+  for (const Place& output : outputs) {
+    const auto found = regions_.find(output.region);
+    if (found == regions_.end()) return NoSuchRegion(output.region);
+    if (output.bytes == 0) continue;
+    extents.emplace_back(found->second.mapping->ExtentOf(output.offset, output.bytes), &output);
+  }
+  lock.unlock();
+
+  std::ranges::sort(extents);
+  const auto first = std::ranges::adjacent_find(extents, [](const auto& a, const auto& b) {
+    return a.first.object == b.first.object && b.first.begin < a.first.end;
+  });
+  if (first == extents.end()) return absl::OkStatus();
+  const auto describe = [](const Place& place) {
+    return absl::StrCat(Printable(place.tensor), " takes ", place.bytes, " bytes at offset ",
+                        place.offset, " of the region \"", Printable(place.region), "\"");
+  };
+  return Invalid("two outputs overlap in shared memory: ", describe(*first->second), ", and ",
+                 describe(*std::next(first)->second));
 }
 
 int64_t Regions::size() const {

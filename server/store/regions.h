@@ -22,6 +22,14 @@ class Regions {
     uint64_t size;
   };
 
+  // Where a tensor lies.
+  struct Place {
+    std::string tensor;
+    std::string region;
+    uint64_t offset;
+    int64_t bytes;
+  };
+
   // The devices must outlive this.
   Regions(std::vector<Device*> devices, const Limits& limits)
       : devices_(std::move(devices)), limits_(limits) {}
@@ -36,6 +44,9 @@ class Regions {
   // The caller allows `allowed` bytes there, or with 0 the rest of the region.
   absl::StatusOr<Buffer> Window(const std::string& name, uint64_t offset, uint64_t allowed,
                                 int64_t bytes, const Device& device) const;
+
+  // Fails if two of these outputs share a byte, even through different regions of one object.
+  absl::Status CheckApart(const std::vector<Place>& outputs) const;
 
   // The region of that name, or with an empty name all.
   absl::StatusOr<std::vector<Info>> List(const std::string& name) const;

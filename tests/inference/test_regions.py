@@ -89,6 +89,34 @@ def test_bad_places(client, region, x, outputs, code, cause):
         client.infer("transpose", [x], outputs=outputs)
 
 
+def test_outputs_may_not_overlap(client, region):
+    handle, key = region
+    client.register_system_shared_memory("whole", key, 1024)
+    other = shared_memory.create_shared_memory_region("other", f"{key}-other", 1024)
+    try:
+        client.register_system_shared_memory("other", f"{key}-other", 1024)
+    finally:
+        shared_memory.destroy_shared_memory_region(other)
+
+    def infer(region, offset):
+        """The 12 bytes of `average` go to offset 64 of the object, and the 8 of `scores` here."""
+        outputs = [triton.InferRequestedOutput(name) for name in ("average", "scores")]
+        outputs[0].set_shared_memory("frames", 100)
+        outputs[1].set_shared_memory(region, 100, offset)
+        client.infer("colours", inputs_of(x=np.ones((1, 4, 4, 3), np.uint8)), outputs=outputs)
+
+    def written():
+        return shared_memory.get_contents_as_numpy(handle, np.float32, [7], offset=56).tolist()
+
+    for place in (("frames", 0), ("frames", 11), ("whole", 57), ("whole", 75)):
+        with refused("INVALID_ARGUMENT", "outputs overlap.*average takes 12 bytes at offset 0"):
+            infer(*place)
+    assert written() == [0] * 7
+    for place in (("frames", 12), ("whole", 56), ("other", 64)):
+        infer(*place)
+    assert written() == [1, 2, 1, 1, 1, 1, 2]
+
+
 def test_it_is_off_by_default(connect, start_server):
     client = connect(start_server())
     assert "system_shared_memory" not in client.get_server_metadata().extensions

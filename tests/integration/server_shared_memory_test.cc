@@ -132,6 +132,36 @@ TEST_F(RawRegions, EachUseIsChecked) {
   EXPECT_THAT(Peek("r", 0), FailsWith(StatusCode::kInvalidArgument, "shrunk"));
 }
 
+TEST_F(RawRegions, OutputsMayNotOverlap) {
+  StartServer({"--shared_memory"});
+  ASSERT_OK(Register("r", key_, 0, 8192));
+  ASSERT_OK(Register("s", key_.substr(1), 5000, 0));
+  // Writes four bytes at offset 5004 of the object, and four more where it is told.
+  const auto run = [&](const std::string& region, uint64_t offset) {
+    v1::RunRequest request = RawCopy(4);
+    request.mutable_steps(0)->set_output("y");
+    *request.add_steps() = v1::Step(request.steps(0));
+    request.mutable_steps(1)->set_output("z");
+    const auto put = [&](const std::string& name, const std::string& in, uint64_t at) {
+      v1::Output& output = *request.add_outputs();
+      output.set_name(name);
+      output.mutable_shared_memory()->set_region(in);
+      output.mutable_shared_memory()->set_offset(at);
+    };
+    put("y", "r", 5004);
+    put("z", region, offset);
+    return RawClient(server().address()).Call<v1::RunResponse>(wire::kRun, request).status();
+  };
+  for (const uint64_t offset : {1, 4, 7}) {
+    EXPECT_THAT(run("r", 5000 + offset), FailsWith(StatusCode::kInvalidArgument, "overlap"));
+    EXPECT_THAT(run("s", offset), FailsWith(StatusCode::kInvalidArgument, "overlap"));
+  }
+  for (const uint64_t offset : {0, 8}) {
+    EXPECT_OK(run("r", 5000 + offset));
+    EXPECT_OK(run("s", offset));
+  }
+}
+
 TEST_F(RawRegions, UnregisteringLetsACallInFlightFinish) {
   StartServer({"--shared_memory", "--max_batch_size=2", kWaitForFullBatches});
   ASSERT_EQ(pwrite(file_, "abcd", 4, 0), 4);
