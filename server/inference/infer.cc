@@ -1,7 +1,5 @@
 #include "server/inference/infer.h"
 
-#include <algorithm>
-
 #include "core/status_macros.h"
 #include "inference/inference.pb.h"
 #include "server/inference/answer_order.h"
@@ -16,12 +14,6 @@ using inference::ModelInferRequest;
 using inference::ModelInferResponse;
 using Result = absl::StatusOr<JobResult>;
 
-Clock::time_point DeadlineOf(const InferRequest& request, const Call& call) {
-  constexpr uint64_t kNever = 1'000'000'000'000'000;
-  if (request.timeout_us == 0 || request.timeout_us > kNever) return call.deadline();
-  return std::min(call.deadline(), Clock::now() + std::chrono::microseconds(request.timeout_us));
-}
-
 // What is kept of a request until its answer.
 class Inference {
  public:
@@ -34,18 +26,16 @@ class Inference {
   }
 
   // The job lacks only its `done`.
-  absl::StatusOr<PreparedJob> Prepare(Service& service, Call& call, const Caller& caller,
-                                      Ticket& ticket, const ModelInferRequest& message,
+  absl::StatusOr<PreparedJob> Prepare(Service& service, Call& call, Ticket& ticket,
+                                      const ModelInferRequest& message,
                                       const wire::Payloads& payloads) {
     ASSIGN_OR_RETURN(InferRequest decoded, DecodeRequest(message, payloads, entry_->op));
     if (decoded.packed_bytes > 0) RETURN_IF_ERROR(ticket.Charge(decoded.packed_bytes));
     destinations_ = decoded.request.destinations;
-    const Clock::time_point deadline = DeadlineOf(decoded, call);
+    const JobOptions options{.timeout_seconds = static_cast<double>(decoded.timeout_us) / 1e6};
     ASSIGN_OR_RETURN(PreparedJob prepared,
-                     service.Prepare(std::move(decoded.request), caller, ticket));
+                     PrepareFor(service, call, ticket, std::move(decoded.request), options));
     prepared.job->priority = decoded.priority;
-    prepared.job->deadline = deadline;
-    prepared.job->cancelled = call.over();
     return prepared;
   }
 
@@ -93,7 +83,7 @@ absl::Status Infer(Service& service, const Catalog& catalog, const std::shared_p
   ASSIGN_OR_RETURN(const wire::Payloads payloads, wire::Parse(message, request));
   Inference inference(request);
   RETURN_IF_ERROR(inference.FindModel(catalog, request));
-  auto prepared = inference.Prepare(service, *call, CallerOf(*call), ticket, request, payloads);
+  auto prepared = inference.Prepare(service, *call, ticket, request, payloads);
   if (!prepared.ok()) {
     Answer(*call, inference, inference.Refuse(service, CallerOf(*call), prepared.status()));
     return absl::OkStatus();
@@ -145,12 +135,10 @@ void InferOnStream(Service& service, const Catalog& catalog, const Turn& turn,
   const auto submit = [&]() -> absl::Status {
     RequestStream& stream = *turn.stream;
     RETURN_IF_ERROR(inference.FindModel(catalog, request));
-    RETURN_IF_ERROR(CheckMessageSize(message, service.limits()));
-    ASSIGN_OR_RETURN(std::shared_ptr<Ticket> ticket, service.admission().Admit(stream.caller().id));
-    RETURN_IF_ERROR(ticket->Charge(static_cast<int64_t>(message.Length())));
-    ASSIGN_OR_RETURN(
-        PreparedJob prepared,
-        inference.Prepare(service, stream.call(), stream.caller(), *ticket, request, *payloads));
+    ASSIGN_OR_RETURN(std::shared_ptr<Ticket> ticket,
+                     AdmitOnStream(service, stream.call(), message));
+    ASSIGN_OR_RETURN(PreparedJob prepared,
+                     inference.Prepare(service, stream.call(), *ticket, request, *payloads));
     stream.Count(*ticket);
     prepared.job->done = [turn, inference,
                           ticket = std::move(ticket)](const Result& result) mutable {

@@ -21,8 +21,8 @@ class ChunkedRun : public std::enable_shared_from_this<ChunkedRun> {
     if (!request.has_run()) return Invalid("the first message of RunChunked must hold `run`");
     ASSIGN_OR_RETURN(wire::WireRequest decoded, wire::DecodeRunRequest(request.run(), payloads));
     form_ = {.destinations = decoded.destinations, .chunked = true};
-    ASSIGN_OR_RETURN(prepared_, service_.Prepare(std::move(decoded), CallerOf(*call_), ticket,
-                                                 /*chunked=*/true));
+    ASSIGN_OR_RETURN(prepared_,
+                     PrepareFor(service_, *call_, ticket, std::move(decoded), {.chunked = true}));
     for (const auto& [name, bytes] : prepared_.unfilled) assembler_.Expect(name, bytes);
     ReadOrRun();
     return absl::OkStatus();
@@ -47,8 +47,6 @@ class ChunkedRun : public std::enable_shared_from_this<ChunkedRun> {
   }
 
   void Run() {
-    prepared_.job->deadline = call_->deadline();
-    prepared_.job->cancelled = call_->over();
     prepared_.job->done = [self = shared_from_this()](const absl::StatusOr<JobResult>& result) {
       if (!result.ok()) return self->call_->Finish(result.status());
       self->WriteResult(*result);

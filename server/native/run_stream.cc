@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "core/status_macros.h"
 #include "opserve/v1/pipeline.pb.h"
 #include "server/native/run.h"
@@ -26,30 +24,18 @@ void Answer(RequestStream& stream, uint64_t id, const absl::StatusOr<JobResult>&
   stream.Answer(message, std::move(ticket));
 }
 
-absl::StatusOr<Clock::time_point> DeadlineOf(const v1::RunStreamRequest& request,
-                                             const Call& call) {
-  constexpr double kNever = 1e9;
-  const double seconds = request.timeout_seconds();
-  if (!(seconds >= 0)) return Invalid("timeout_seconds is ", seconds, "; it must be 0 or more");
-  if (seconds == 0 || seconds > kNever) return call.deadline();
-  const auto timeout = std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(seconds));
-  return std::min(call.deadline(), Clock::now() + timeout);
-}
-
 absl::Status Submit(Service& service, const std::shared_ptr<RequestStream>& stream,
                     const grpc::ByteBuffer& message, const v1::RunStreamRequest& request,
                     const wire::Payloads& payloads) {
-  RETURN_IF_ERROR(CheckMessageSize(message, service.limits()));
-  ASSIGN_OR_RETURN(const Clock::time_point deadline, DeadlineOf(request, stream->call()));
-  ASSIGN_OR_RETURN(std::shared_ptr<Ticket> ticket, service.admission().Admit(stream->caller().id));
-  RETURN_IF_ERROR(ticket->Charge(static_cast<int64_t>(message.Length())));
+  const double seconds = request.timeout_seconds();
+  if (!(seconds >= 0)) return Invalid("timeout_seconds is ", seconds, "; it must be 0 or more");
+  ASSIGN_OR_RETURN(std::shared_ptr<Ticket> ticket, AdmitOnStream(service, stream->call(), message));
   ASSIGN_OR_RETURN(wire::WireRequest decoded, wire::DecodeRunRequest(request.run(), payloads));
   ResponseForm form{decoded.destinations, decoded.numbers()};
   ASSIGN_OR_RETURN(PreparedJob prepared,
-                   service.Prepare(std::move(decoded), stream->caller(), *ticket));
+                   PrepareFor(service, stream->call(), *ticket, std::move(decoded),
+                              {.timeout_seconds = seconds}));
   stream->Count(*ticket);
-  prepared.job->deadline = deadline;
-  prepared.job->cancelled = stream->call().over();
   prepared.job->done = [stream, id = request.id(), form = std::move(form),
                         ticket =
                             std::move(ticket)](const absl::StatusOr<JobResult>& result) mutable {

@@ -1,5 +1,7 @@
 #include "server/rpc/messages.h"
 
+#include <algorithm>
+
 #include "core/status_macros.h"
 #include "wire/errors.h"
 
@@ -15,6 +17,13 @@ void ReadFirst(const std::shared_ptr<Call>& call, bool in_turn, Handle handle) {
   });
 }
 
+Clock::time_point DeadlineOf(const Call& call, double timeout_seconds) {
+  constexpr double kNever = 1e9;
+  if (timeout_seconds == 0 || timeout_seconds > kNever) return call.deadline();
+  const std::chrono::duration<double> timeout(timeout_seconds);
+  return std::min(call.deadline(), Clock::now() + std::chrono::ceil<Clock::duration>(timeout));
+}
+
 }  // namespace
 
 absl::Status CheckMessageSize(const grpc::ByteBuffer& message, const Limits& limits) {
@@ -23,6 +32,25 @@ absl::Status CheckMessageSize(const grpc::ByteBuffer& message, const Limits& lim
                                             " bytes, over the limit ",
                                             FlagOf(limits, &Limits::max_message_bytes),
                                             "; RunChunked or shared memory can carry its tensors"));
+}
+
+absl::StatusOr<std::shared_ptr<Ticket>> AdmitOnStream(Service& service, const Call& call,
+                                                      const grpc::ByteBuffer& message) {
+  // First, so that a full queue does not make a client retry what can never fit.
+  RETURN_IF_ERROR(CheckMessageSize(message, service.limits()));
+  ASSIGN_OR_RETURN(std::shared_ptr<Ticket> ticket, service.admission().Admit(call.caller().id));
+  RETURN_IF_ERROR(ticket->Charge(static_cast<int64_t>(message.Length())));
+  return ticket;
+}
+
+absl::StatusOr<PreparedJob> PrepareFor(Service& service, Call& call, Ticket& ticket,
+                                       wire::WireRequest request, const JobOptions& options) {
+  const Clock::time_point deadline = DeadlineOf(call, options.timeout_seconds);
+  ASSIGN_OR_RETURN(PreparedJob prepared,
+                   service.Prepare(std::move(request), call.caller(), ticket, options.chunked));
+  prepared.job->deadline = deadline;
+  prepared.job->cancelled = call.over();
+  return prepared;
 }
 
 absl::Status Reply(Call& call, const google::protobuf::Message& response,

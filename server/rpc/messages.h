@@ -15,6 +15,19 @@ inline const Caller& CallerOf(const Call& call) { return call.caller(); }
 
 absl::Status CheckMessageSize(const grpc::ByteBuffer& message, const Limits& limits);
 
+// Admits a request that has arrived on a stream, and charges its message.
+absl::StatusOr<std::shared_ptr<Ticket>> AdmitOnStream(Service& service, const Call& call,
+                                                      const grpc::ByteBuffer& message);
+
+struct JobOptions {
+  double timeout_seconds = 0;  // Beside the call's deadline. 0: none.
+  bool chunked = false;
+};
+
+// Service::Prepare, for a job that is wanted only as long as `call` is. It lacks only its `done`.
+absl::StatusOr<PreparedJob> PrepareFor(Service& service, Call& call, Ticket& ticket,
+                                       wire::WireRequest request, const JobOptions& options = {});
+
 // Ends the call with `response`.
 absl::Status Reply(Call& call, const google::protobuf::Message& response,
                    const wire::Payloads& payloads = {});
