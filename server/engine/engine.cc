@@ -52,7 +52,7 @@ Engine::Engine(std::unique_ptr<Device> device, const Limits& limits, const Engin
     : device_(std::move(device)),
       limits_(limits),
       turn_away_(std::move(turn_away)),
-      executables_(*device_, limits),
+      executables_(*device_, limits, /*batch_all=*/options.batch_delay.count() > 0),
       waiting_(options.batch_delay) {}
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Start(std::unique_ptr<Device> device,

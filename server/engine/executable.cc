@@ -10,6 +10,18 @@ namespace {
 // A few busy graphs are run at every batch size, and most at only one.
 int64_t CacheCapacity(const Limits& limits) { return limits.max_plans + 4 * limits.max_batch_size; }
 
+// A device that works in the host's memory reads a lone job's inputs where they arrived, but a
+// batch must copy them together. That pays only as long as it takes less than the launches it
+// saves.
+bool FasterAlone(const Graph& graph, const Device& device) {
+  constexpr int64_t kBytesPerLaunch = 256 << 10;
+  int64_t joined = 0;
+  for (const Graph::Value& input : std::span(graph.values).first(graph.input_count)) {
+    if (input.used && !input.shared) joined += input.spec.bytes();
+  }
+  return device.zero_copy() && joined > kBytesPerLaunch * std::ssize(graph.nodes);
+}
+
 }  // namespace
 
 void Assign(std::shared_ptr<const Executable> single, Job& job) {
@@ -18,8 +30,8 @@ void Assign(std::shared_ptr<const Executable> single, Job& job) {
   job.executable = std::move(single);
 }
 
-ExecutableCache::ExecutableCache(Device& device, const Limits& limits)
-    : device_(device), limits_(limits), cache_(CacheCapacity(limits)) {}
+ExecutableCache::ExecutableCache(Device& device, const Limits& limits, bool batch_all)
+    : device_(device), limits_(limits), batch_all_(batch_all), cache_(CacheCapacity(limits)) {}
 
 absl::StatusOr<std::shared_ptr<const Executable>> ExecutableCache::Get(
     const std::shared_ptr<const Graph>& graph, int64_t jobs) {
@@ -42,7 +54,9 @@ absl::StatusOr<std::shared_ptr<const Executable>> ExecutableCache::Load(
     const std::shared_ptr<const Graph>& graph, int64_t jobs, Schedule schedule) {
   auto executable = std::make_shared<Executable>();
   executable->graph = graph;
-  if (jobs == 1) executable->capacity = BatchCapacity(*graph, schedule, device_.traits(), limits_);
+  if (jobs == 1 && (batch_all_ || !FasterAlone(*graph, device_))) {
+    executable->capacity = BatchCapacity(*graph, schedule, device_.traits(), limits_);
+  }
   for (size_t i = 0; i < schedule.stages.size(); ++i) {
     absl::StatusOr<LoadedPlan> plan = device_.Load(std::move(schedule.stages[i].plan));
     if (!plan.ok()) return AtNode(graph->nodes[i], plan.status());

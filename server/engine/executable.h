@@ -29,7 +29,8 @@ void Assign(std::shared_ptr<const Executable> single, Job& job);
 // Thread-safe.
 class ExecutableCache {
  public:
-  ExecutableCache(Device& device, const Limits& limits);
+  // With `batch_all`, even jobs that are faster alone may share a batch.
+  ExecutableCache(Device& device, const Limits& limits, bool batch_all);
 
   // Builds missing programs on the calling thread.
   absl::StatusOr<std::shared_ptr<const Executable>> Get(const std::shared_ptr<const Graph>& graph,
@@ -45,6 +46,7 @@ class ExecutableCache {
 
   Device& device_;
   const Limits limits_;
+  const bool batch_all_;
   // An entry keeps its graph alive, so the address in its key cannot come to mean another.
   LruCache<std::pair<const Graph*, int64_t>, Executable> cache_;
 };

@@ -152,6 +152,18 @@ TEST_F(Batching, TheByteCapEndsABatch) {
   }
 }
 
+TEST_F(Batching, ACpuRunsLargeInputsAloneUnlessADelayAsksForBatches) {
+  const std::vector requests(4, Copy(SomeBytes(300000)));
+  const ScratchFolder folder;  // With an empty cache they all wait for one build, and so meet.
+  StartServer({"--device=cpu", "--cache_dir=" + folder / "cache"});
+  for (const auto& answer : RunTogether(client(), requests)) ASSERT_OK(answer);
+  EXPECT_EQ(Count("batches"), 4);
+
+  StartServer({"--device=cpu", "--max_batch_size=4", kWaitForFullBatches});
+  for (const auto& answer : RunTogether(client(), requests)) ASSERT_OK(answer);
+  EXPECT_EQ(Count("batches"), 1);
+}
+
 TEST_F(Batching, NeitherANewShapeNorABatchNorARestartBuildsAProgram) {
   const ScratchFolder folder;
   const std::string cache = "--cache_dir=" + folder / "cache";
