@@ -21,7 +21,6 @@ from bench.serving.layers import LAYERS, Layer
 from bench.serving.sides import Side, Turn, children_of
 
 TARGET = 2.0  # For the geometric mean of the throughput ratios.
-INSTANCES = (1, 2)  # Of each of Triton's models. Each case counts the faster setting.
 ROUNDS = 3
 
 
@@ -108,12 +107,10 @@ def main(argv: list[str]) -> None:
         ours = servers.enter_context(opserved(options, f"--models={scratch}/models"))
         (pid,) = children_of(os.getpid())
         sides = [Side("opserve", ours.address, pid)]
-        for count in INSTANCES:
-            folder = Path(scratch, f"triton{count}")
-            address, pid = servers.enter_context(triton.running(LAYERS, folder, count))
+        for number, setting in enumerate(triton.SETTINGS):  # Each case counts the fastest.
+            folder = Path(scratch, f"triton{number}")
+            address, pid = servers.enter_context(triton.running(LAYERS, folder, setting))
             with InferenceServerClient(address) as client:
                 version = client.get_server_metadata().version
-            sides.append(
-                Side(f"Triton {version}, {count} instance{'s' * (count > 1)}", address, pid)
-            )
+            sides.append(Side(f"Triton {version}, {setting.name}", address, pid))
         compare(ours.device, sides, cases, options.quick)

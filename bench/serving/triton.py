@@ -13,6 +13,7 @@ import sys
 import sysconfig
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from tritonclient.grpc import InferenceServerClient
@@ -31,6 +32,28 @@ output {{ name: "y" data_type: TYPE_FP32 dims: {shape} }}
 dynamic_batching {{}}
 instance_group {{ kind: KIND_CPU count: {instances} }}
 """
+
+
+# By default Triton takes fresh pages for each large request, some 10,000 faults at 16 MiB. With
+# these it keeps its memory, as opserve does.
+TUNED_FLAGS = [
+    "--grpc-infer-allocation-pool-size=64",
+    f"--backend-config=python,shm-default-byte-size={1152 << 20}",  # A full batch, in and out.
+]
+TUNED_MALLOC = {"mmap_max": 0, "trim_threshold": 16 << 30, "hugetlb": 1, "arena_max": 1}
+
+
+@dataclass(frozen=True)
+class Setting:
+    instances: int  # Of each model. They divide the cores between them.
+    tuned: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.instances} instance{'s' * (self.instances > 1)}{', tuned' * self.tuned}"
+
+
+SETTINGS = [Setting(1, tuned=False), Setting(1, tuned=True), Setting(2, tuned=True)]
 
 
 def add_stub(package: Path) -> None:
@@ -67,11 +90,11 @@ def is_ready(address: str) -> bool:
 
 
 @contextlib.contextmanager
-def running(layers: Sequence[Layer], folder: Path, instances: int) -> Iterator[tuple[str, int]]:
+def running(layers: Sequence[Layer], folder: Path, setting: Setting) -> Iterator[tuple[str, int]]:
     """Gives the server's address and process id."""
     package, port = install_triton(), free_port()
     server = package / "pytriton/tritonserver"
-    write_models(layers, folder / "models", instances)
+    write_models(layers, folder / "models", setting.instances)
     command = [
         str(server / "bin/tritonserver"),
         f"--model-repository={folder / 'models'}",
@@ -87,6 +110,10 @@ def running(layers: Sequence[Layer], folder: Path, instances: int) -> Iterator[t
         "PYTHONHOME": sys.base_prefix,
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
     }
+    if setting.tuned:
+        command += TUNED_FLAGS
+        tunables = (f"glibc.malloc.{name}={value}" for name, value in TUNED_MALLOC.items())
+        variables["GLIBC_TUNABLES"] = ":".join(tunables)
     log, address = folder / "log", f"127.0.0.1:{port}"
     with (
         log.open("w") as output,

@@ -1,5 +1,6 @@
 """What Triton's Python backend runs: the model.onnx beside this file, in ONNX Runtime."""
 
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,8 @@ LARGEST_JOINED_BYTES = 64 << 10
 class TritonPythonModel:
     def initialize(self, arguments: dict[str, str]) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = len(os.sched_getaffinity(0))
+        instances = json.loads(arguments["model_config"])["instance_group"][0]["count"]
+        options.intra_op_num_threads = max(1, len(os.sched_getaffinity(0)) // instances)
         # Threads that spin would take the cores from the server around them.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         path = Path(__file__).with_name("model.onnx")
