@@ -1,17 +1,23 @@
 """Runs the examples of the manual. Words after a code fence's language mark them:
 
-    sh run        must succeed
+    sh run        must succeed. After a line `opserved ... &`, the page talks to that server
     console run   the same, and the `$ ` lines must print the others; `...` stands for any text
     python run    one program for the page, which must print what `print(...)  # comments` say
-    cpp run       a whole program, or statements that see `client`, `x` and the earlier statements;
-                  each absl::StatusOr that they declare must be OK
+    cpp run       a whole program, or statements that see `client`, the pictures `x` and `picture`,
+                  and the earlier statements. Each absl::StatusOr that they declare must be OK, and
+                  they must print what `std::cout ...;  // comments` say
+    promql run    each line must parse, and use only metrics that the page's own server has
     ANY file=NAME saved under that name first
 
 Each page has a folder of sample files, and a server that stands in for the default address.
 """
 
+import contextlib
+import json
 import os
 import re
+import shlex
+import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +32,8 @@ from tests.support.tools import output_of, tool
 
 ROOT = Path(__file__).resolve().parents[2]
 DEFAULT_ADDRESS = re.compile(r"(?:127\.0\.0\.1|localhost):50051")
+METRICS_ADDRESS = "127.0.0.1:9090"
+ANY_PORT = "127.0.0.1:0"
 
 # The real network's name and types, without its cost. tests/examples runs the real one.
 SMALL_MOBILENET = """
@@ -49,13 +57,19 @@ opserve() {
 """
 
 STATEMENTS = """
+#include <algorithm>
 #include <iostream>
 
 #include "opserve/client.h"
 
+opserve::Tensor Grey(int64_t side) {{
+  const std::vector<uint8_t> pixels(side * side * 3, 1);
+  return opserve::Tensor::Of<uint8_t>({{1, side, side, 3}}, pixels);
+}}
+
 int main() {{
-  opserve::Client client = opserve::Client::Connect().value();
-  const auto x = opserve::Tensor::Of<uint8_t>({{1, 4, 4, 3}}, std::vector<uint8_t>(48, 1));
+  absl::StatusOr<opserve::Client> client = opserve::Client::Connect();
+  const opserve::Tensor x = Grey(64), picture = Grey(224);
 {}
 }}
 """
@@ -82,6 +96,10 @@ def write_samples(folder):
         np.save(folder / name, random.random(shape, np.float32))
     np.save(folder / "batch", np.zeros((2, 224, 224, 3), np.uint8))
     Image.fromarray(random.integers(0, 256, (48, 64, 3), np.uint8)).save(folder / "photo.jpg")
+    model = folder / "models/colours"  # Its page holds the model.txtpb.
+    model.mkdir(parents=True)
+    np.save(model / "mix", np.eye(3, dtype=np.float32))
+    (model / "labels.txt").write_text("red\ngreen\nblue\n")
 
 
 @pytest.fixture(scope="module")
@@ -95,20 +113,42 @@ def address(environment, tmp_path_factory):
     server.stop()
 
 
-class Page:
+def check_printed(output, lines):
+    printed = iter(output.splitlines())
+    for line in lines:
+        assert line in printed  # Which consumes the lines up to it, and so checks the order.
+
+
+class Page(contextlib.ExitStack):
     def __init__(self, folder, address, environment):
+        super().__init__()
         self._folder = folder
         self._address = address
+        self._metrics = ANY_PORT
         self._environment = environment | {
             "PATH": f"{environment['OPSERVE_BIN']}:{os.environ['PATH']}",
             "PYTHONPATH": str(ROOT / "client/python"),
-            "SERVER": address,
         }
 
     def aimed(self, text):
         """`text`, with the test's server in place of the default one."""
         text = re.sub(r"\b(Client|Connect)\(\)", rf'\1("{self._address}")', text)
-        return DEFAULT_ADDRESS.sub(self._address, text)
+        return DEFAULT_ADDRESS.sub(self._address, text).replace(METRICS_ADDRESS, self._metrics)
+
+    def start_server(self, flags):
+        command = ["opserved", f"--listen={ANY_PORT}", *shlex.split(self.aimed(flags))]
+        options = {"cwd": self._folder, "env": self._environment, "stdout": subprocess.PIPE}
+        process = self.enter_context(subprocess.Popen(command, text=True, **options))
+        self.callback(process.terminate)
+
+        def announced(what):
+            found = re.match(rf"opserved {what} on (\S+)", process.stdout.readline())
+            assert found, f"opserved {flags} did not start"
+            return found[1]
+
+        self._address = announced("listening")
+        if "--metrics" in flags:
+            self._metrics = announced("metrics")
 
     def output(self, *command):
         return output_of(*command, cwd=self._folder, env=self._environment)
@@ -117,7 +157,11 @@ class Page:
         script = "".join(texts)
         if "grpcurl" in script:
             tool("grpcurl")
-        return self.output("bash", "-c", SHELL + self.aimed(script))
+        if own := re.search(r"^opserved (.*) &$", script, re.MULTILINE):
+            before = self.sh([script[: own.start()]])
+            self.start_server(own[1])
+            return before + self.sh([script[own.end() :]])
+        return self.output("bash", "-c", f"SERVER={self._address}{SHELL}{self.aimed(script)}")
 
     def console(self, texts):
         command = re.compile(r"^\$ ((?:.*\\\n)*.*\n)", re.MULTILINE)
@@ -128,9 +172,8 @@ class Page:
 
     def python(self, texts):
         program = self.aimed("".join(texts))
-        printed = iter(self.output(sys.executable, "-c", program).splitlines())
-        for line in re.findall(r"print\(.*\)  # (.*)", program):
-            assert line in printed  # Which consumes the lines up to it, and so checks the order.
+        output = self.output(sys.executable, "-c", program)
+        check_printed(output, re.findall(r"print\(.*\)  # (.*)", program))
 
     def cpp(self, texts):
         programs = [text for text in texts if "int main(" in text]
@@ -144,7 +187,17 @@ class Page:
         prefix = f"-DCMAKE_PREFIX_PATH={install(self._environment, self._folder / 'prefix')}"
         for number, program in enumerate(programs):
             folder = self._folder / f"app{number}"
-            self.output(build_app(folder, self.aimed(program), FIND_PACKAGE, prefix))
+            output = self.output(build_app(folder, self.aimed(program), FIND_PACKAGE, prefix))
+            check_printed(output, re.findall(r"std::cout .*;  // (.*)", program))
+
+    def promql(self, texts):
+        queries = "".join(texts)
+        metrics = self.output("curl", "--silent", "--fail", f"{self._metrics}/metrics")
+        for name in re.findall(r"opserve_\w+", queries):
+            assert re.search(rf"^(# TYPE )?{name}\b", metrics, re.MULTILINE), f"{name} is unknown"
+        rules = [{"record": f"q{i}", "expr": line} for i, line in enumerate(queries.splitlines())]
+        (self._folder / "rules").write_text(json.dumps({"groups": [{"name": "a", "rules": rules}]}))
+        self.output(tool("promtool"), "check", "rules", "rules")
 
 
 @pytest.mark.parametrize("path", sorted(PAGES), ids=lambda path: path.name)
@@ -157,20 +210,22 @@ def test_page(path, address, environment, tmp_path):
         else:
             assert mark == "run"
             examples.setdefault(language, []).append(text)
-    page = Page(tmp_path, address, environment)
-    for language, texts in examples.items():
-        getattr(page, language)(texts)
+    with Page(tmp_path, address, environment) as page:
+        for language, texts in examples.items():
+            getattr(page, language)(texts)
 
 
 @pytest.mark.parametrize(
     ("language", "text"),
     [
         ("sh", "opserve pad missing.npy\ntrue\n"),
+        ("sh", "opserved --models=missing &\n"),
         ("console", "$ echo one\ntwo\n"),
         ("python", "print(1)  # 2\n"),
-        ("cpp", 'absl::StatusOr<opserve::ModelInfo> model = client.GetModel("missing");\n'),
+        ("cpp", 'absl::StatusOr<opserve::ModelInfo> model = client->GetModel("missing");\n'),
     ],
 )
 def test_a_wrong_example_fails(language, text, address, environment, tmp_path):
-    with pytest.raises(AssertionError, match=r"missing|two|'2'"):
-        getattr(Page(tmp_path, address, environment), language)([text])
+    page = Page(tmp_path, address, environment)
+    with page, pytest.raises(AssertionError, match=r"missing|two|'2'"):
+        getattr(page, language)([text])
