@@ -5,5 +5,6 @@ opserve_library(
   opserve_wire
   SOURCES chunks.cc credentials.cc errors.cc framing.cc operations.cc payload.cc requests.cc
           tensor_id.cc tensors.cc
-  PUBLIC opserve_core opserve_proto PkgConfig::GRPC absl::inlined_vector
+  PUBLIC opserve_core opserve_proto absl::inlined_vector
+         $<BUILD_INTERFACE:PkgConfig::GRPC> $<INSTALL_INTERFACE:opserve::grpc>
   PRIVATE OpenSSL::Crypto OpenSSL::SSL absl::function_ref)
