@@ -30,6 +30,12 @@ def cpu_seconds(pid: int) -> float:
     return sum(int(stat[11]) + int(stat[12]) for stat in family) / os.sysconf("SC_CLK_TCK")
 
 
+def machine_cpu_seconds() -> float:
+    """All the time that the cores were not idle, including what a hypervisor took."""
+    _, user, nice, system, _, _, irq, softirq, steal = Path("/proc/stat").read_text().split()[:9]
+    return sum(map(int, (user, nice, system, irq, softirq, steal))) / os.sysconf("SC_CLK_TCK")
+
+
 @dataclass(frozen=True)
 class Turn:
     """Times are in seconds, and those of the CPU are for each request."""
@@ -39,6 +45,7 @@ class Turn:
     p99: float
     server_cpu_seconds: float
     client_cpu_seconds: float
+    other_cpu_seconds: float  # Of the rest of the machine, which should be near 0.
     batch_size: float
 
 
@@ -48,12 +55,15 @@ class Counters:
     batches: int
     server_cpu_seconds: float
     client_cpu_seconds: float
+    machine_cpu_seconds: float
 
     def turn_since(self, before: "Counters", rate: float, p50: float, p99: float) -> Turn:
         requests = self.requests - before.requests
         server = (self.server_cpu_seconds - before.server_cpu_seconds) / requests
         client = (self.client_cpu_seconds - before.client_cpu_seconds) / requests
-        return Turn(rate, p50, p99, server, client, requests / (self.batches - before.batches))
+        machine = (self.machine_cpu_seconds - before.machine_cpu_seconds) / requests
+        other, batches = max(0, machine - server - client), self.batches - before.batches
+        return Turn(rate, p50, p99, server, client, other, requests / batches)
 
 
 @dataclass(frozen=True)
@@ -70,7 +80,8 @@ class Side:
         with InferenceServerClient(self.address) as client:
             (model,) = client.get_inference_statistics(layer.name).model_stats
         own = sum(os.times()[:4])  # With the children that have ended.
-        return Counters(model.inference_count, model.execution_count, cpu_seconds(self.pid), own)
+        times = (cpu_seconds(self.pid), own, machine_cpu_seconds())
+        return Counters(model.inference_count, model.execution_count, *times)
 
 
 def input_of(layer: Layer) -> InferInput:

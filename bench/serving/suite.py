@@ -49,9 +49,9 @@ def take_turns(sides: Sequence[Side], case: Case, quick: bool) -> list[Turn]:
 
 
 def line_of(name: str, turn: Turn) -> list[str]:
-    times = (turn.p50, turn.p99, turn.server_cpu_seconds, turn.client_cpu_seconds)
+    cpu = (turn.server_cpu_seconds, turn.client_cpu_seconds, turn.other_cpu_seconds)
     rate, batch = f"{turn.requests_per_second:,.1f}", f"{turn.batch_size:.1f}"
-    return [f"  {name}", rate, *map(format_seconds, times), batch, ""]
+    return [f"  {name}", rate, *map(format_seconds, (turn.p50, turn.p99, *cpu)), batch, ""]
 
 
 def summarise(client: str, rows: Sequence[Row]) -> float:
@@ -82,13 +82,13 @@ def compare(device: str, sides: Sequence[Side], cases: Sequence[Case], quick: bo
             case.name, 1 / ours.requests_per_second, 1 / peer.requests_per_second, None, details
         )
         rows.append(row)
-        lines.append([case.name, *[""] * 6, f"{row.speed:.2f}x"])
+        lines.append([case.name, *[""] * 7, f"{row.speed:.2f}x"])
         lines += [line_of("opserve", ours), line_of(peer_name, peer)]
 
     runtime = f"ONNX Runtime {onnxruntime.__version__} on the CPU"
     print(f"\nserving on {device}, beside Triton with {runtime}\n")
-    header = ["case", "per second", "p50", "p99", "server CPU", "client CPU", "batch", "speed"]
-    print_table(header, lines)
+    header = ["case", "per second", "p50", "p99", "server CPU", "client CPU", "other CPU"]
+    print_table([*header, "batch", "speed"], lines)
     means = {client: summarise(client, rows) for client in sorted({case.client for case in cases})}
     write_json("serving", device, rows, quick=quick, runtime=runtime, target=TARGET, means=means)
 
