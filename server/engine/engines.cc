@@ -78,6 +78,12 @@ std::vector<std::string> Engines::Watch(Clock::duration interval) {
   return changes;
 }
 
+bool Engines::Works(const Device& device) const {
+  return std::ranges::any_of(members_, [&](const Member& member) {
+    return &member.engine->device() == &device && member.engine->state() == Engine::State::kWorking;
+  });
+}
+
 int64_t Engines::working_count() const {
   return std::ranges::count(members_, Engine::State::kWorking,
                             [](const Member& member) { return member.engine->state(); });

@@ -25,6 +25,7 @@ class Engines {
   // Call it every `interval`, from one thread. Says which devices have failed or come back.
   std::vector<std::string> Watch(Clock::duration interval);
 
+  bool Works(const Device& device) const;
   int64_t working_count() const;
   bool working() const { return working_count() > 0; }
   // Whether destroying this will not wait for a device.

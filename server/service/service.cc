@@ -21,7 +21,8 @@ Service::Service(std::unique_ptr<Engines> engines, ServiceOptions options)
       admission_(options_.limits),
       planner_(options_.limits, options_.fuse),
       store_(options_.limits),
-      regions_(engines_->devices(), options_.limits) {}
+      regions_(engines_->devices(), std::bind_front(&Engines::Works, engines_.get()),
+               options_.limits) {}
 
 absl::StatusOr<std::unique_ptr<Service>> Service::Start(std::vector<DeviceInfo> devices,
                                                         ServiceOptions options) {

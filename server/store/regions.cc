@@ -130,7 +130,8 @@ absl::Status Regions::Register(const std::string& name, const std::string& key, 
   const Buffer unpinned{nullptr, mapping->pages().data(), std::ssize(mapping->pages()), mapping};
   Region region{mapping, {}};
   for (Device* const device : devices_) {
-    region.pinned.push_back(device->Pin(mapping->pages(), mapping).value_or(unpinned));
+    region.pinned.push_back(
+        works_(*device) ? device->Pin(mapping->pages(), mapping).value_or(unpinned) : unpinned);
   }
 
   const std::lock_guard lock(mutex_);

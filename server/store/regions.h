@@ -1,6 +1,7 @@
 // The POSIX shared memory that callers on this host have registered.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -30,9 +31,11 @@ class Regions {
     int64_t bytes;
   };
 
-  // The devices must outlive this.
-  Regions(std::vector<Device*> devices, const Limits& limits)
-      : devices_(std::move(devices)), limits_(limits) {}
+  // The devices must outlive this. Memory is pinned only for those that `works` approves, since a
+  // call to one that has failed may never return.
+  Regions(std::vector<Device*> devices, std::function<bool(const Device&)> works,
+          const Limits& limits)
+      : devices_(std::move(devices)), works_(std::move(works)), limits_(limits) {}
 
   // Maps `size` bytes from `offset` of the object `key`, or with a size of 0 all that follow.
   absl::Status Register(const std::string& name, const std::string& key, uint64_t offset,
@@ -61,6 +64,7 @@ class Regions {
   };
 
   const std::vector<Device*> devices_;
+  const std::function<bool(const Device&)> works_;
   const Limits limits_;
   mutable std::mutex mutex_;  // Guards regions_.
   std::map<std::string, Region> regions_;

@@ -142,3 +142,14 @@ def test_a_failed_device_is_dropped_and_its_waiting_jobs_move(subject, error):
             1,
             0,
         ]
+
+
+def test_shared_memory_is_registered_without_a_failed_device(subject):
+    server = subject("--device=0,1", "--shared_memory", faults=True, devices=2)
+    server.faults.set(EVERY_COMMAND, OUT_OF_RESOURCES, device=0)
+    server.wait_for("working_devices", 1)
+    server.faults.set("allocate", HANG, device=0)
+    with server.client.create_shared_memory(8192) as memory:
+        x = memory.array((3,), np.float32)
+        x[:] = 5
+        assert list(server.client.pad(x, before=[0], after=[1], out=memory[4096:])) == [5, 5, 5, 0]
