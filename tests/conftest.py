@@ -1,6 +1,6 @@
 """The real command line and the real server, for every Python test.
 
-The programs are in $OPSERVE_BIN, by default build/release/bin.
+The programs are in $OPSERVE_BIN, by default build/release/bin. $OPSERVED names another server.
 """
 
 import contextlib
@@ -12,6 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.support.servers import Server
+
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(os.environ.get("OPSERVE_BIN", ROOT / "build/release/bin")).resolve()
 ENVIRONMENT = {
@@ -19,18 +21,6 @@ ENVIRONMENT = {
     "OPSERVE_BIN": str(BIN),
     "XDG_CACHE_HOME": os.environ.get("OPSERVE_TEST_CACHE", str(ROOT / "build/test-cache")),
 }
-
-
-@contextlib.contextmanager
-def running_server(*flags):
-    command = [BIN / "opserved", "--listen=127.0.0.1:0", *flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT) as process:
-        try:
-            ready = re.match(r"opserved listening on (\S+)", process.stdout.readline())
-            assert ready, "the server did not start"
-            yield ready[1]
-        finally:
-            process.terminate()
 
 
 class CommandLine:
@@ -91,13 +81,13 @@ def environment():
 def start_server():
     """start_server(*flags) gives the address of a server that lasts to the end of the module."""
     with contextlib.ExitStack() as servers:
-        yield lambda *flags: servers.enter_context(running_server(*flags))
+        yield lambda *flags: servers.enter_context(Server(ENVIRONMENT, *flags)).address
 
 
 @pytest.fixture(scope="session")
 def server():
-    with running_server("--shared_memory") as address:
-        yield address
+    with Server(ENVIRONMENT, "--shared_memory") as started:
+        yield started.address
 
 
 @pytest.fixture

@@ -1,50 +1,14 @@
 import contextlib
 import re
-import subprocess
-import urllib.error
-import urllib.request
-from pathlib import Path
 
 import pytest
 
 from tests.support.certificates import Identity
+from tests.support.servers import Server
 
 
-class WatchedServer:
+class WatchedServer(Server):
     """A server whose log and metrics a test can read."""
-
-    def __init__(self, command, environment, log):
-        self._log = log
-        with log.open("w") as errors:
-            self.process = subprocess.Popen(
-                command, stdout=subprocess.PIPE, stderr=errors, text=True, env=environment
-            )
-
-    def wait_until_ready(self):
-        with self.process.stdout as output:
-            lines = output.readline() + output.readline()
-        ready = re.fullmatch(r"opserved listening on (\S+) .*\nopserved metrics on (\S+)\n", lines)
-        assert ready, self.log()
-        self.address, self.metrics_address = ready.groups()
-        return self
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def log(self):
-        return self._log.read_text()
-
-    def get(self, path, method="GET"):
-        """The status and the text."""
-        request = urllib.request.Request(f"http://{self.metrics_address}{path}", method=method)
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        try:
-            response = direct.open(request, timeout=60)
-        except urllib.error.HTTPError as error:
-            response = error
-        with response:
-            return response.status, response.read().decode()
 
     def metrics(self):
         lines = self.get("/metrics")[1].splitlines()
@@ -64,11 +28,11 @@ def launch(environment, tmp_path_factory):
     with contextlib.ExitStack() as servers:
 
         def start(*flags):
-            program = Path(environment["OPSERVE_BIN"], "opserved")
-            command = [program, "--listen=127.0.0.1:0", "--metrics=127.0.0.1:0", *flags]
-            server = WatchedServer(command, environment, tmp_path_factory.mktemp("server") / "log")
-            servers.callback(server.kill)
-            return server
+            log = tmp_path_factory.mktemp("server") / "log"
+            server = WatchedServer(
+                environment, "--metrics=127.0.0.1:0", *flags, log=log, wait=False
+            )
+            return servers.enter_context(server)
 
         yield start
 

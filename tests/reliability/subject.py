@@ -2,19 +2,20 @@
 
 import re
 import signal
-import subprocess
 from pathlib import Path
 
 import opserve
 
 from tests.reliability.front_ends import FrontEnd
-from tests.support.servers import wait_until
+from tests.support.servers import Server, wait_until
 
 # OpenCL's errors.
 OUT_OF_MEMORY = -4
 OUT_OF_RESOURCES = -5
 BUILD_FAILURE = -11
 HANG = 0
+
+RPC_THREADS = 3  # A held device can keep one of them.
 
 
 class Faults:
@@ -40,7 +41,7 @@ class Faults:
         return [(int(device), int(size)) for device, size in lines]
 
 
-class Subject:
+class Subject(Server):
     def __init__(self, environment, folder, *flags, faults=False, devices=1, wrapper=()):
         programs = Path(environment["OPSERVE_BIN"])
         # The size of a slice depends on the compute units. Releases of PoCL differ in these names.
@@ -51,30 +52,14 @@ class Subject:
             environment["LD_PRELOAD"] = str(programs / "libopencl_faults.so")
             environment["OPSERVE_FAULTS"] = str(folder)
         self.faults = Faults(folder)
-        self._log = folder / "log"
         self._front_ends = []
-        # A held device can keep one of the threads.
-        command = [programs / "opserved", "--listen=127.0.0.1:0", "--device=cpu", "--rpc_threads=3"]
-        with self._log.open("w") as log:
-            self.process = subprocess.Popen(
-                [*wrapper, *command, *flags],
-                stdout=subprocess.PIPE,
-                stderr=log,
-                text=True,
-                env=environment,
-            )
-        with self.process.stdout as output:
-            ready = re.match(r"opserved listening on (\S+)", output.readline())
-        assert ready, self.log()
-        self.address = ready[1]
+        flags = ("--device=cpu", f"--rpc_threads={RPC_THREADS}", *flags)
+        super().__init__(environment, *flags, log=folder / "log", wrapper=wrapper)
         self.client = opserve.Client(self.address, retry=False)
 
     def connect(self, kind="operator"):
         self._front_ends.append(FrontEnd(kind, self.address))
         return self._front_ends[-1]
-
-    def log(self):
-        return self._log.read_text()
 
     def count(self, name):
         return self.client.get_info().counts[name]
@@ -110,10 +95,6 @@ class Subject:
         self.wait_for("queued_requests", 0)
         assert self.count("queued_bytes") == 0
 
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
     def close(self):
         """Unless it has been killed, the server must stop cleanly, with no sanitizer's report."""
         self.client.close()
@@ -123,5 +104,4 @@ class Subject:
         try:
             assert self.process.wait(timeout=60) in (0, -signal.SIGKILL), self.log()
         finally:
-            self.kill()
-        assert not re.search("Sanitizer|runtime error", self.log()), self.log()
+            self.__exit__()

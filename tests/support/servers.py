@@ -1,8 +1,11 @@
-"""Servers that a test stops, kills and starts again."""
+"""The one way in which tests start a server."""
 
+import contextlib
 import re
 import subprocess
 import time
+import urllib.error
+import urllib.request
 from pathlib import Path
 
 MODEL = """
@@ -38,23 +41,55 @@ def wait_until(condition):
 
 
 class Server:
-    def __init__(self, environment, *flags, address="127.0.0.1:0"):
-        self._environment = environment
-        self._flags = flags
-        self.address = address
-        self.start()
+    """opserved. With `log` its log goes to that file; without, its errors go to the test's stderr.
 
-    def start(self):
+    `wrapper` is a command that runs it. Without `wait`, wait_until_ready must follow.
+    """
+
+    def __init__(self, environment, *flags, address="127.0.0.1:0", log=None, wrapper=(), wait=True):
+        self._environment = environment
+        program = environment.get("OPSERVED") or Path(environment["OPSERVE_BIN"], "opserved")
+        self._command = [*wrapper, program]
+        self._flags = flags if log else ("--log_level=error", *flags)
+        self._log = log
+        self.address = address
+        self.start(wait)
+
+    def start(self, wait=True):
         """On the same address as before."""
-        program = Path(self._environment["OPSERVE_BIN"], "opserved")
-        command = [program, f"--listen={self.address}", "--log_level=error", *self._flags]
-        self.process = subprocess.Popen(
-            command, stdout=subprocess.PIPE, text=True, env=self._environment
-        )
+        command = [*self._command, f"--listen={self.address}", *self._flags]
+        with self._log.open("a") if self._log else contextlib.nullcontext() as log:
+            self.process = subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=log, text=True, env=self._environment
+            )
+        if wait:
+            self.wait_until_ready()
+
+    def wait_until_ready(self):
         with self.process.stdout as output:
-            ready = re.match(r"opserved listening on (\S+)", output.readline())
-        assert ready, "the server did not start"
-        self.address = ready[1]
+            self.address = self._announced("listening", output)
+            if any(str(flag).startswith("--metrics") for flag in self._flags):
+                self.metrics_address = self._announced("metrics", output)
+        return self
+
+    def _announced(self, what, output):
+        found = re.match(rf"opserved {what} on (\S+)", output.readline())
+        assert found, self.log() if self._log else "the server did not start"
+        return found[1]
+
+    def log(self):
+        return self._log.read_text()
+
+    def get(self, path, method="GET"):
+        """The status and the text of a page of --metrics."""
+        request = urllib.request.Request(f"http://{self.metrics_address}{path}", method=method)
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            response = direct.open(request, timeout=60)
+        except urllib.error.HTTPError as error:
+            response = error
+        with response:
+            return response.status, response.read().decode()
 
     def stop(self):
         self.process.terminate()
@@ -63,3 +98,10 @@ class Server:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.kill()
+        assert not (self._log and re.search("Sanitizer|runtime error", self.log())), self.log()
