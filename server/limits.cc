@@ -19,6 +19,9 @@ constexpr auto kLimits = std::to_array<LimitInfo>({
     {&Limits::max_message_bytes, "max_message_bytes",
      "Size of one request or response; clients send larger tensors in chunks", 1024,
      kLargestMessage},
+    // A message under 16 KiB is not counted, and cannot have more than the least.
+    {&Limits::max_message_parts, "max_message_parts",
+     "Steps, tensors, names and lists in one request", 8192},
     {&Limits::max_tensor_bytes, "max_tensor_bytes", "Size of any input, intermediate or output"},
     {&Limits::max_working_bytes, "max_working_bytes",
      "Size of all tensors that a batch needs at once"},

@@ -12,6 +12,7 @@ namespace opserve {
 // Each field is set by the flag of its name. LimitTable says what it means.
 struct Limits {
   int64_t max_message_bytes = int64_t{256} << 20;
+  int64_t max_message_parts = 1 << 18;
   int64_t max_tensor_bytes = int64_t{4} << 30;
   int64_t max_working_bytes = int64_t{16} << 30;
   int64_t max_plan_bytes = int64_t{256} << 20;

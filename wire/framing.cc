@@ -12,6 +12,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "core/status_macros.h"
+#include "opserve/errors.h"
 #include "wire/errors.h"
 
 namespace opserve::wire {
@@ -21,9 +22,6 @@ using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using google::protobuf::io::CodedInputStream;
 using google::protobuf::io::CodedOutputStream;
-
-// Two bytes on the wire can become an object of hundreds. The longest pipeline has far fewer.
-constexpr int64_t kMaxParts = 1 << 18;
 
 // Reads slices in order, and can tell which of them hold a range of the message.
 class SliceReader final : public google::protobuf::io::ZeroCopyInputStream {
@@ -79,7 +77,8 @@ class Rewriter {
   // Consumes a field's `size` bytes from the input, and gives what replaces them.
   using Replace = absl::FunctionRef<std::optional<Payload>(int size)>;
 
-  Rewriter(CodedInputStream& input, Replace replace) : input_(input), replace_(replace) {}
+  Rewriter(CodedInputStream& input, Replace replace, int64_t max_parts = kMaxMessageBytes)
+      : input_(input), replace_(replace), parts_left_(max_parts) {}
 
   // Copies the next `size` bytes, a message of this type. False if it is malformed.
   bool CopyMessage(const Descriptor& type, int size) {
@@ -92,7 +91,7 @@ class Rewriter {
     return true;
   }
 
-  bool too_many_parts() const { return parts_ > kMaxParts; }
+  bool too_many_parts() const { return parts_left_ < 0; }
   size_t size() const { return text_.size() + spliced_bytes_; }
 
   // The result, less the replacements of kCopiedBelow bytes or more.
@@ -116,7 +115,14 @@ class Rewriter {
   }
 
  private:
-  enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
+  enum WireType : uint8_t {
+    kVarint = 0,
+    kFixed64 = 1,
+    kDelimited = 2,
+    kStartGroup = 3,
+    kEndGroup = 4,
+    kFixed32 = 5
+  };
 
   struct Splice {
     size_t position;  // In `text_`.
@@ -124,9 +130,16 @@ class Rewriter {
   };
 
   bool CopyField(const Descriptor& type) {
+    constexpr int kLongestTagOrSize = 5;  // For protobuf's parser. Its stream takes more.
+    const int tag_start = input_.CurrentPosition();
     const uint32_t tag = input_.ReadTag();
-    if (tag >> 3 == 0) return false;
+    const int value_start = input_.CurrentPosition();
+    if (tag >> 3 == 0 || value_start - tag_start > kLongestTagOrSize) return false;
     InsertVarint(text_.size(), tag);
+    if ((tag & 7) == kStartGroup || (tag & 7) == kEndGroup) {
+      open_groups_ += (tag & 7) == kStartGroup ? 1 : -1;  // The parser checks that they pair up.
+      return --parts_left_ >= 0;
+    }
     if ((tag & 7) == kFixed64) return CopyRaw(8);
     if ((tag & 7) == kFixed32) return CopyRaw(4);
     uint64_t value = 0;
@@ -135,15 +148,18 @@ class Rewriter {
       InsertVarint(text_.size(), value);
       return true;
     }
-    if ((tag & 7) != kDelimited || value > static_cast<uint64_t>(input_.BytesUntilLimit())) {
+    if ((tag & 7) != kDelimited || value > static_cast<uint64_t>(input_.BytesUntilLimit()) ||
+        input_.CurrentPosition() - value_start > kLongestTagOrSize) {
       return false;
     }
-    return CopyDelimited(type.FindFieldByNumber(static_cast<int>(tag >> 3)),
-                         static_cast<int>(value));
+    // No message has a group, so all that is in one is unknown.
+    return CopyDelimited(
+        open_groups_ == 0 ? type.FindFieldByNumber(static_cast<int>(tag >> 3)) : nullptr,
+        static_cast<int>(value));
   }
 
   bool CopyDelimited(const FieldDescriptor* field, int size) {
-    if (++parts_ > kMaxParts) return false;
+    if (--parts_left_ < 0) return false;
     if (field != nullptr && size > 0) {
       if (field->type() == FieldDescriptor::TYPE_BYTES) return ReplaceBytes(size);
       if (field->type() == FieldDescriptor::TYPE_MESSAGE) {
@@ -195,10 +211,11 @@ class Rewriter {
 
   CodedInputStream& input_;
   Replace replace_;
+  int64_t parts_left_;
   std::string text_;
   std::vector<Splice> splices_;
   size_t spliced_bytes_ = 0;
-  int64_t parts_ = 0;
+  int open_groups_ = 0;
 };
 
 absl::Status Malformed(const google::protobuf::Message& message) {
@@ -213,7 +230,8 @@ absl::Status CheckSize(const google::protobuf::Message& message, size_t size) {
 
 }  // namespace
 
-absl::StatusOr<Payloads> Parse(const grpc::ByteBuffer& buffer, google::protobuf::Message& message) {
+absl::StatusOr<Payloads> Parse(const grpc::ByteBuffer& buffer, google::protobuf::Message& message,
+                               int64_t max_parts) {
   std::vector<grpc::Slice> slices;
   if (!buffer.Dump(&slices).ok()) return Invalid("the call has no ", message.GetTypeName());
   RETURN_IF_ERROR(CheckSize(message, buffer.Length()));
@@ -229,12 +247,15 @@ absl::StatusOr<Payloads> Parse(const grpc::ByteBuffer& buffer, google::protobuf:
     if (!input.Skip(size)) return std::nullopt;
     return Payload(Bytes::Own(payloads.Hold(reader.View(offset, size))));
   };
-  Rewriter rewriter(input, take);
+  Rewriter rewriter(input, take, max_parts);
   if (!rewriter.CopyMessage(*message.GetDescriptor(), static_cast<int>(buffer.Length())) ||
       rewriter.size() > kMaxMessageBytes || !message.ParseFromString(rewriter.text())) {
     if (!rewriter.too_many_parts()) return Malformed(message);
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the message has over ", kMaxParts, " parts, such as steps and tensors"));
+    return WithReason(
+        absl::ResourceExhaustedError(absl::StrCat("the message has too many steps, tensors, names "
+                                                  "and lists, over the limit --max_message_parts=",
+                                                  max_parts)),
+        Reason::kLimitExceeded);
   }
   return payloads;
 }

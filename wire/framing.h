@@ -18,8 +18,10 @@ namespace opserve::wire {
 inline constexpr size_t kMaxMessageBytes = 0x7fffffff;
 
 // Fills `message`, or gives INVALID_ARGUMENT. Read its `bytes` fields only through the result's
-// Get. The result outlives `buffer` and `message`.
-absl::StatusOr<Payloads> Parse(const grpc::ByteBuffer& buffer, google::protobuf::Message& message);
+// Get. The result outlives `buffer` and `message`. Two bytes on the wire can become an object of
+// hundreds, so a server refuses more than `max_parts` nested messages, strings and lists.
+absl::StatusOr<Payloads> Parse(const grpc::ByteBuffer& buffer, google::protobuf::Message& message,
+                               int64_t max_parts = kMaxMessageBytes);
 
 // Fills `buffer`. Large payloads become slices, and their owners are released when gRPC has sent
 // them, on any thread. Those under kCopiedBelow bytes are copied, and hold on to nothing.

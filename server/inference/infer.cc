@@ -80,7 +80,8 @@ void Answer(Call& call, const Inference& inference, const Result& result) {
 absl::Status Infer(Service& service, const Catalog& catalog, const std::shared_ptr<Call>& call,
                    const grpc::ByteBuffer& message, Ticket& ticket) {
   ModelInferRequest request;
-  ASSIGN_OR_RETURN(const wire::Payloads payloads, wire::Parse(message, request));
+  ASSIGN_OR_RETURN(const wire::Payloads payloads,
+                   wire::Parse(message, request, service.limits().max_message_parts));
   Inference inference(request);
   RETURN_IF_ERROR(inference.FindModel(catalog, request));
   auto prepared = inference.Prepare(service, *call, ticket, request, payloads);
@@ -129,7 +130,8 @@ struct Turn {
 void InferOnStream(Service& service, const Catalog& catalog, const Turn& turn,
                    const grpc::ByteBuffer& message) {
   ModelInferRequest request;
-  const absl::StatusOr<wire::Payloads> payloads = wire::Parse(message, request);
+  const absl::StatusOr<wire::Payloads> payloads =
+      wire::Parse(message, request, service.limits().max_message_parts);
   if (!payloads.ok()) return turn.Abort(payloads.status());  // It has no id to answer to.
   Inference inference(request);
   const auto submit = [&]() -> absl::Status {

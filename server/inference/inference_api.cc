@@ -144,7 +144,7 @@ MethodTable InferenceApi(Service& service, Health& health) {
       RETURN_IF_ERROR(CheckMessageSize(message, service.limits()));
       Request request;
       Response response;
-      RETURN_IF_ERROR(wire::Parse(message, request).status());
+      RETURN_IF_ERROR(wire::Parse(message, request, service.limits().max_message_parts).status());
       RETURN_IF_ERROR(handle({service, health, *catalog, CallerOf(*call)}, request, response));
       return Reply(*call, response);
     });

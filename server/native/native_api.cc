@@ -87,7 +87,7 @@ Handler Control(Service& service, absl::Status (*handle)(Service&, Call&, const 
   return OnMessage([&service, handle](const auto& call, const grpc::ByteBuffer& message) {
     RETURN_IF_ERROR(CheckMessageSize(message, service.limits()));
     Request request;
-    RETURN_IF_ERROR(wire::Parse(message, request).status());
+    RETURN_IF_ERROR(wire::Parse(message, request, service.limits().max_message_parts).status());
     return handle(service, *call, request);
   });
 }
@@ -95,7 +95,8 @@ Handler Control(Service& service, absl::Status (*handle)(Service&, Call&, const 
 Handler StoreHandler(Service& service) {
   return OnWork(service, [&service](const auto& call, const grpc::ByteBuffer& message, Ticket&) {
     v1::StoreRequest request;
-    ASSIGN_OR_RETURN(const wire::Payloads payloads, wire::Parse(message, request));
+    ASSIGN_OR_RETURN(const wire::Payloads payloads,
+                     wire::Parse(message, request, service.limits().max_message_parts));
     return Store(service, *call, request, payloads);
   });
 }

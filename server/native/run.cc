@@ -32,7 +32,8 @@ absl::Status RunUnary(Service& service, const std::shared_ptr<Call>& call, Ticke
 Handler OperatorHandler(Service& service, const OperatorInfo& info) {
   return OnWork(service, [&](const auto& call, const grpc::ByteBuffer& message, Ticket& ticket) {
     const std::unique_ptr<google::protobuf::Message> request = wire::NewRequest(info);
-    ASSIGN_OR_RETURN(const wire::Payloads payloads, wire::Parse(message, *request));
+    ASSIGN_OR_RETURN(const wire::Payloads payloads,
+                     wire::Parse(message, *request, service.limits().max_message_parts));
     ASSIGN_OR_RETURN(auto decoded, wire::DecodeOperatorRequest(*request, payloads));
     return RunUnary(service, call, ticket, std::move(decoded), /*named=*/false);
   });
@@ -41,7 +42,8 @@ Handler OperatorHandler(Service& service, const OperatorInfo& info) {
 Handler RunHandler(Service& service) {
   return OnWork(service, [&](const auto& call, const grpc::ByteBuffer& message, Ticket& ticket) {
     v1::RunRequest request;
-    ASSIGN_OR_RETURN(const wire::Payloads payloads, wire::Parse(message, request));
+    ASSIGN_OR_RETURN(const wire::Payloads payloads,
+                     wire::Parse(message, request, service.limits().max_message_parts));
     ASSIGN_OR_RETURN(auto decoded, wire::DecodeRunRequest(request, payloads));
     return RunUnary(service, call, ticket, std::move(decoded), /*named=*/true);
   });

@@ -17,7 +17,8 @@ class ChunkedRun : public std::enable_shared_from_this<ChunkedRun> {
 
   absl::Status Begin(const grpc::ByteBuffer& message, Ticket& ticket) {
     v1::RunChunkedRequest request;
-    ASSIGN_OR_RETURN(const wire::Payloads payloads, wire::Parse(message, request));
+    ASSIGN_OR_RETURN(const wire::Payloads payloads,
+                     wire::Parse(message, request, service_.limits().max_message_parts));
     if (!request.has_run()) return Invalid("the first message of RunChunked must hold `run`");
     ASSIGN_OR_RETURN(wire::WireRequest decoded, wire::DecodeRunRequest(request.run(), payloads));
     form_ = {.destinations = decoded.destinations, .chunked = true};
@@ -41,7 +42,8 @@ class ChunkedRun : public std::enable_shared_from_this<ChunkedRun> {
   absl::Status Add(const grpc::ByteBuffer& message) {
     RETURN_IF_ERROR(CheckMessageSize(message, service_.limits()));
     v1::RunChunkedRequest request;
-    ASSIGN_OR_RETURN(const wire::Payloads payloads, wire::Parse(message, request));
+    ASSIGN_OR_RETURN(const wire::Payloads payloads,
+                     wire::Parse(message, request, service_.limits().max_message_parts));
     if (request.has_run()) return Invalid("only the first message of RunChunked holds `run`");
     return assembler_.Add(payloads.Get(request.chunk()));
   }

@@ -8,16 +8,20 @@
 namespace opserve {
 namespace {
 
-using Response = grpc::health::v1::HealthCheckResponse;
+using Verdict = grpc::health::v1::HealthCheckResponse;
 
-grpc::ByteBuffer Encode(Response::ServingStatus status) {
-  Response response;
+grpc::ByteBuffer Encode(Verdict::ServingStatus status) {
+  Verdict response;
   response.set_status(status);
   const grpc::Slice bytes(response.SerializeAsString());
   return {&bytes, 1};
 }
 
 absl::StatusOr<std::string> ServiceOf(const grpc::ByteBuffer& message) {
+  constexpr size_t kMaxRequestBytes = 4 << 10;  // Anyone may send one.
+  if (message.Length() > kMaxRequestBytes) {
+    return absl::ResourceExhaustedError("a health request is over 4 KiB");
+  }
   grpc::health::v1::HealthCheckRequest request;
   RETURN_IF_ERROR(wire::Parse(message, request).status());
   return request.service();
@@ -29,7 +33,7 @@ MethodTable Health::Methods() {
   const auto check = [this](const auto& call, const grpc::ByteBuffer& message) -> absl::Status {
     ASSIGN_OR_RETURN(const std::string name, ServiceOf(message));
     if (!Knows(name)) return absl::NotFoundError("there is no service \"" + Printable(name) + "\"");
-    call->Reply(Encode(serving() ? Response::SERVING : Response::NOT_SERVING));
+    call->Reply(Encode(serving() ? Verdict::SERVING : Verdict::NOT_SERVING));
     return absl::OkStatus();
   };
   const auto watch = [this](const auto& call, const grpc::ByteBuffer& message) -> absl::Status {
@@ -37,7 +41,7 @@ MethodTable Health::Methods() {
     if (Knows(name)) {
       Report(call);
     } else {
-      call->Write(Encode(Response::SERVICE_UNKNOWN), /*more=*/false, [](bool) {});
+      call->Write(Encode(Verdict::SERVICE_UNKNOWN), /*more=*/false, [](bool) {});
     }
     return absl::OkStatus();
   };
@@ -74,7 +78,7 @@ bool Health::serving() {
 
 void Health::Report(const std::shared_ptr<Call>& watcher) {
   const bool told = serving();
-  const grpc::ByteBuffer message = Encode(told ? Response::SERVING : Response::NOT_SERVING);
+  const grpc::ByteBuffer message = Encode(told ? Verdict::SERVING : Verdict::NOT_SERVING);
   watcher->Write(message, /*more=*/false, [this, watcher, told](bool sent) {
     if (!sent) return;
     std::unique_lock lock(mutex_);

@@ -152,6 +152,24 @@ TEST(Framing, DamagedMessagesAreJudgedAsProtobufJudgesThem) {
   EXPECT_GT(refused, 100);
 }
 
+TEST(Framing, OddEncodingsAreJudgedAsProtobufJudgesThem) {
+  using namespace std::string_literals;
+  const std::vector<std::pair<std::string, bool>> endings{
+      {"\xf8\x80\x80\x80\x00\x01"s, true},       // A tag of five bytes,
+      {"\xf8\x80\x80\x80\x80\x00\x01"s, false},  // and of six.
+      {"\x7a\x80\x80\x80\x80\x00"s, true},       // The same for a size.
+      {"\x7a\x80\x80\x80\x80\x80\x00"s, false},
+      {"\x7b\x12\x01\xff\x7c"s, true},  // An unknown group, whose field 2 is not the message's.
+      {"\x7b"s, false},
+      {"\x7c\x7b"s, false}};
+  for (const auto& [ending, valid] : endings) {
+    const std::string text = Encoded(kCopiedBelow) + ending;
+    v1::RunStreamRequest message;
+    EXPECT_EQ(message.ParseFromString(text), valid) << ::testing::PrintToString(ending);
+    EXPECT_EQ(Parse(Sliced(text, 100), message).ok(), valid) << ::testing::PrintToString(ending);
+  }
+}
+
 TEST(Chunks, FitTheLimitAndComeTogetherAgain) {
   const std::string text = Noise(1000);
   std::string copy(text.size(), '\0');
