@@ -14,7 +14,7 @@ opserve_library(
   opserve_log
   SOURCES log.cc
   PUBLIC absl::strings
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::GRPC spdlog::spdlog)
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::GRPC protobuf::libprotobuf spdlog::spdlog)
 
 # From a pipeline to its results. Knows neither gRPC nor protobuf.
 opserve_library(

@@ -1,5 +1,6 @@
 #include "server/log.h"
 
+#include <google/protobuf/stubs/logging.h>
 #include <grpc/support/log.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
@@ -60,6 +61,12 @@ void StartLogging(const std::string& least, const std::string& format) {
   spdlog::set_level(spdlog::level::from_str(least));
   gpr_set_log_function(
       [](gpr_log_func_args* entry) { Log(LogLevel::kDebug, "grpc: ", entry->message); });
+  // It complains of each malformed string that a caller sends, who is told so anyway.
+  google::protobuf::SetLogHandler(
+      [](google::protobuf::LogLevel level, const char*, int, const std::string& message) {
+        const bool fatal = level == google::protobuf::LOGLEVEL_FATAL;
+        Log(fatal ? LogLevel::kError : LogLevel::kDebug, "protobuf: ", message);
+      });
 }
 
 void ShowGrpcErrors() {

@@ -1,6 +1,7 @@
 #include "client/lib/region.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -46,6 +47,8 @@ absl::StatusOr<Bytes> CreateObject(const std::string& key, size_t size) {
   if (size == 0) return Invalid("a region of shared memory needs at least one byte");
   const int file = shm_open(key.c_str(), O_RDWR | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
   if (file < 0) return CannotCreate(size, errno);
+  // The lock lasts as long as the mapping. Its end tells the server that this process has gone.
+  flock(file, LOCK_EX | LOCK_NB);
   // Reserved now, since a full /dev/shm would otherwise show as SIGBUS at some later write.
   int error = EINTR;
   while (error == EINTR) error = posix_fallocate(file, 0, static_cast<off_t>(size));

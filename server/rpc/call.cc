@@ -1,7 +1,11 @@
 #include "server/rpc/call.h"
 
+#include <grpc/grpc_security.h>
+
 #include <utility>
 
+#include "absl/hash/hash.h"
+#include "absl/strings/str_cat.h"
 #include "core/printable.h"
 #include "server/metrics/monitor.h"
 #include "server/rpc/address.h"
@@ -10,6 +14,20 @@
 #include "wire/errors.h"
 
 namespace opserve {
+namespace {
+
+// The peer's address. Over a Unix socket all peers have the same, but gRPC keeps one security
+// context for each connection, even with no TLS.
+std::string ConnectionOf(grpc::ServerContext& context) {
+  std::string peer = context.peer();
+  if (!peer.starts_with("unix")) return peer;
+  grpc_auth_context* const security = grpc_call_auth_context(context.c_call());
+  const size_t connection = absl::HashOf(security);
+  grpc_auth_context_release(security);
+  return absl::StrCat("unix:", absl::Hex(connection));
+}
+
+}  // namespace
 
 Call::~Call() {
   if (is_stream_) traffic_.CloseStream(caller_hash());
@@ -22,7 +40,7 @@ void Call::Begin(absl::string_view path) {
     return value.empty() ? std::string() : Printable(value);
   };
   path_ = path;
-  caller_.id = context_.peer();
+  caller_.id = ConnectionOf(context_);
   caller_.local = IsLocalPeer(caller_.id);
   caller_.request_id = printable(wire::kRequestIdKey);
   caller_.traceparent = printable(wire::kTraceparentKey);

@@ -1,15 +1,18 @@
 #include "server/store/regions.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <condition_variable>
 #include <system_error>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "core/printable.h"
 #include "core/status_macros.h"
@@ -19,6 +22,7 @@ namespace opserve {
 namespace {
 
 constexpr size_t kMaxNameLength = 200;
+constexpr std::chrono::milliseconds kOwnerCheckInterval(500);
 
 absl::Status CheckKey(absl::string_view key) {
   const absl::string_view name = absl::StripPrefix(key, "/");
@@ -77,6 +81,7 @@ class Regions::Mapping {
     }
     key_ = key;
     object_ = {facts.st_dev, facts.st_ino};
+    owned_ = absl::StartsWith(absl::StripPrefix(key, "/"), "opserve-") && Locked();
     offset_ = offset;
     size_ = size > 0 ? size : held - offset;
     lead_ = offset % static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
@@ -102,7 +107,22 @@ class Regions::Mapping {
     return {object_, offset_ + offset, offset_ + offset + bytes};
   }
 
+  bool owned() const { return owned_; }
+  bool Abandoned() const { return owned_ && !Locked(); }
+
+  // Unless its name has gone, and may be another object's by now.
+  void Remove() const {
+    if (Facts().st_nlink > 0) shm_unlink(key_.c_str());
+  }
+
  private:
+  // The test takes a shared lock, so that servers do not mistake each other for the creator.
+  bool Locked() const {
+    if (flock(file_, LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
+    flock(file_, LOCK_UN);
+    return false;
+  }
+
   struct stat Facts() const {
     struct stat facts {};
     if (fstat(file_, &facts) != 0) facts.st_size = 0;
@@ -112,6 +132,7 @@ class Regions::Mapping {
   std::string key_;
   int file_ = -1;
   std::pair<dev_t, ino_t> object_;
+  bool owned_ = false;  // Its creator had it locked.
   std::span<std::byte> pages_;
   uint64_t offset_ = 0;
   uint64_t size_ = 0;
@@ -145,7 +166,28 @@ absl::Status Regions::Register(const std::string& name, const std::string& key, 
                      &Limits::max_regions);
   }
   regions_.emplace(name, region);
+  if (mapping->owned() && !sweeper_.joinable()) {
+    sweeper_ = std::jthread([this](const std::stop_token& stop) { DropAbandoned(stop); });
+  }
   return absl::OkStatus();
+}
+
+void Regions::DropAbandoned(const std::stop_token& stop) {
+  std::condition_variable_any stopped;
+  std::unique_lock lock(mutex_);
+  while (
+      !stopped.wait_for(lock, stop, kOwnerCheckInterval, [&] { return stop.stop_requested(); })) {
+    std::vector<Region> dropped;
+    std::erase_if(regions_, [&](const auto& entry) {
+      if (!entry.second.mapping->Abandoned()) return false;
+      entry.second.mapping->Remove();
+      dropped.push_back(entry.second);
+      return true;
+    });
+    lock.unlock();  // Unpinning is slow.
+    dropped.clear();
+    lock.lock();
+  }
 }
 
 absl::Status Regions::Unregister(const std::string& name) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "kernels/runtime/device.h"
@@ -38,6 +39,8 @@ class Regions {
       : devices_(std::move(devices)), works_(std::move(works)), limits_(limits) {}
 
   // Maps `size` bytes from `offset` of the object `key`, or with a size of 0 all that follow.
+  // An object named "opserve-*" that its creator holds with flock is unregistered and removed once
+  // that lock is gone, which is how the memory of a killed client comes back.
   absl::Status Register(const std::string& name, const std::string& key, uint64_t offset,
                         uint64_t size);
 
@@ -63,11 +66,14 @@ class Regions {
     std::vector<Buffer> pinned;  // All of the mapping, for each device.
   };
 
+  void DropAbandoned(const std::stop_token& stop);
+
   const std::vector<Device*> devices_;
   const std::function<bool(const Device&)> works_;
   const Limits limits_;
-  mutable std::mutex mutex_;  // Guards regions_.
+  mutable std::mutex mutex_;  // Guards all below.
   std::map<std::string, Region> regions_;
+  std::jthread sweeper_;  // From the first locked object on.
 };
 
 }  // namespace opserve

@@ -1,16 +1,20 @@
 """Callers that give up or die at any moment. scripts/sanitize gives these their full force."""
 
+import fcntl
 import itertools
 import os
 import random
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import opserve
 import pytest
+from opserve import _proto
 
 from tests.reliability.front_ends import KINDS, CallError, pad
 from tests.reliability.subject import HANG
@@ -25,6 +29,14 @@ while True:
     for call in [caller.start(pad(np.ones(1 << 18))) for caller in callers]:
         list(call)
 """
+SHARING = """
+import sys, opserve
+client = opserve.Client(sys.argv[1])
+memory = client.create_shared_memory(4096)
+print(memory.region.name, flush=True)
+sys.stdin.read()
+"""
+CALLERS_ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
 
 
 @pytest.mark.parametrize("zero_copy", ["true", "false"])
@@ -59,9 +71,8 @@ def test_killed_clients_leave_nothing_behind(subject):
     server.connect().check()
     server.wait_until_idle()
     descriptors = server.descriptors()
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     command = [sys.executable, "-c", DOOMED, server.address]
-    doomed = [subprocess.Popen(command, env=environment) for _ in range(2)]
+    doomed = [subprocess.Popen(command, env=CALLERS_ENVIRONMENT) for _ in range(2)]
     try:
         wait_until(lambda: server.count("batched_jobs") > 100)
     finally:
@@ -71,6 +82,44 @@ def test_killed_clients_leave_nothing_behind(subject):
     server.wait_until_idle()
     server.wait_for("device_bytes", 0)
     wait_until(lambda: server.descriptors() <= descriptors)
+
+
+def test_a_killed_client_loses_its_shared_memory_and_others_keep_theirs(subject):
+    server = subject("--shared_memory")
+    register = server.connect().channel.unary_unary(_proto.method_path("RegisterSharedMemory"))
+    command = [sys.executable, "-c", SHARING, server.address]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with (
+        tempfile.NamedTemporaryFile(dir="/dev/shm", prefix="opserve-") as never_locked,
+        tempfile.NamedTemporaryFile(dir="/dev/shm", prefix="other-") as foreign,
+        server.client.create_shared_memory(4096),
+        subprocess.Popen(command, env=CALLERS_ENVIRONMENT, **pipes) as doomed,
+    ):
+        fcntl.flock(foreign, fcntl.LOCK_EX)
+        for file in (never_locked, foreign):
+            file.truncate(4096)
+            key = "/" + Path(file.name).name
+            register(
+                _proto.new("RegisterSharedMemoryRequest", name=key, key=key).SerializeToString()
+            )
+        fcntl.flock(foreign, fcntl.LOCK_UN)
+        abandoned = Path("/dev/shm", doomed.stdout.readline().strip())
+        assert (server.count("regions"), abandoned.is_file()) == (4, True)
+        doomed.kill()
+        wait_until(lambda: not abandoned.exists())
+        assert server.count("regions") == 3
+
+
+def test_a_killed_cpp_client_loses_its_shared_memory(subject, environment):
+    server = subject("--shared_memory")
+    words = ["bench", "reshape", "random:u8:6", "--shape=3,2", "--shared_memory", "--duration=600"]
+    command = [Path(environment["OPSERVE_BIN"], "opserve"), *words, f"--server={server.address}"]
+    with subprocess.Popen(command) as doomed:
+        try:
+            wait_until(lambda: server.count("regions") > 0)
+        finally:
+            doomed.kill()
+    server.wait_for("regions", 0)
 
 
 @pytest.mark.parametrize("zero_copy", ["true", "false"])

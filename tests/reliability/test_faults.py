@@ -61,7 +61,7 @@ def test_a_batch_too_large_for_memory_is_split(subject):
 
 @pytest.mark.parametrize("idle", [False, True])
 def test_a_lost_device_turns_health_off(subject, idle):
-    server = subject(faults=True)
+    server = subject("--metrics=127.0.0.1:0", faults=True)
     caller = server.connect()
     caller.check()
     server.faults.set(EVERY_COMMAND, OUT_OF_RESOURCES)
@@ -72,11 +72,13 @@ def test_a_lost_device_turns_health_off(subject, idle):
     for kind in KINDS:
         with pytest.raises(CallError, match="UNAVAILABLE: every device"):
             server.connect(kind).check()
+    assert server.get("/livez") == server.get("/readyz") == (503, "failed\n")
+    assert "opserve_working_devices 0\n" in server.get("/metrics")[1]
     assert "is lost" in server.log()
 
 
 def test_a_hung_device_turns_health_off_until_it_answers(subject):
-    server = subject("--max_device_wait_seconds=2", faults=True)
+    server = subject("--max_device_wait_seconds=2", "--metrics=127.0.0.1:0", faults=True)
     caller = server.connect()
     running = server.hold(caller, SMALL)
     waiting = caller.start(SMALL)
@@ -84,8 +86,10 @@ def test_a_hung_device_turns_health_off_until_it_answers(subject):
         caller.finish(running)
     assert caller.outcome(waiting) == "UNAVAILABLE"
     wait_until(lambda: not server.serving())
+    assert server.get("/livez") == server.get("/readyz") == (503, "failed\n")
     server.faults.clear()
     wait_until(server.serving)
+    assert server.get("/livez") == server.get("/readyz") == (200, "ok\n")
     caller.check()
     server.wait_until_idle()
 

@@ -1,5 +1,6 @@
 """Each limit refuses by its name, before anything is allocated, and the server goes on."""
 
+import json
 import threading
 
 import grpc
@@ -69,11 +70,27 @@ def test_steps_and_inputs(subject):
         run(request.SerializeToString())
 
 
-def test_a_message_of_countless_empty_steps_is_not_parsed(subject):
-    run = subject().connect().channel.unary_unary(_proto.method_path("Run"))
-    with pytest.raises(grpc.RpcError, match="parts") as refusal:
-        run(b"\x0a\x00" * (1 << 20))
-    assert refusal.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+@pytest.mark.parametrize(("flags", "limit"), [([], 262144), (["--max_message_parts=9000"], 9000)])
+def test_a_message_of_countless_parts_is_not_parsed(subject, flags, limit):
+    server = subject(*flags)
+    for kind in KINDS:
+        caller = server.connect(kind)
+        with pytest.raises(CallError, match=f"^RESOURCE_EXHAUSTED: .*--max_message_parts={limit}"):
+            caller.finish(caller.open(pad([1]), [b"\x0a\x00" * (limit + 1)]))
+
+
+def test_a_health_request_is_small(subject):
+    check = subject().connect().channel.unary_unary("/grpc.health.v1.Health/Check")
+    with pytest.raises(grpc.RpcError, match="over 4 KiB"):
+        check(b"\x0a\x00" * 4096)
+
+
+def test_text_that_is_not_utf8_is_refused_and_leaves_the_log_in_its_format(subject):
+    server = subject("--log_format=json", "--log_level=debug")
+    caller = server.connect("infer")
+    assert caller.outcome(caller.open(pad([1]), [b"\x0a\x01\xff"])) == "INVALID_ARGUMENT"
+    messages = [json.loads(line)["message"] for line in server.log().splitlines()]
+    assert any("invalid UTF-8" in message for message in messages)
 
 
 def test_a_message_far_over_the_limit_is_not_buffered_whole(subject):
@@ -110,6 +127,15 @@ def test_open_streams(subject, silence, kind):
     server.connect(kind).check()
     streams[0].cancel()
     wait_until(lambda: greedy.outcome(greedy.start(work)) == "OK")
+
+
+def test_each_connection_to_a_unix_socket_is_a_caller(subject, silence, tmp_path_factory):
+    server = subject("--max_streams=8", f"--listen=unix:{tmp_path_factory.mktemp('unix')}/s")
+    greedy, work = server.connect("stream"), pad([1])
+    streams = [greedy.open(work, silence(*greedy.messages(work))) for _ in range(7)]
+    assert all(next(stream) for stream in streams)
+    assert greedy.outcome(greedy.start(work)) == "RESOURCE_EXHAUSTED"
+    server.connect("stream").check()
 
 
 @pytest.mark.parametrize("kind", ["operator", "chunked", "infer"])

@@ -1,6 +1,7 @@
 """Memory that a caller and a server on the same host both map, so that no tensor is sent."""
 
 import asyncio
+import fcntl
 import math
 import mmap
 import operator
@@ -34,6 +35,8 @@ class Region:
         self._path = Path("/dev/shm", self.name)
         try:
             with open(self._path, "xb+", opener=lambda p, flags: os.open(p, flags, 0o600)) as file:
+                # It lasts as long as the mapping. Its end tells the server that we have gone.
+                fcntl.flock(file, fcntl.LOCK_EX)
                 # Reserved now, since a full /dev/shm would show as SIGBUS at some later write.
                 os.posix_fallocate(file.fileno(), 0, size)
                 self.memory = np.frombuffer(mmap.mmap(file.fileno(), size), np.uint8)
