@@ -12,6 +12,7 @@ cmake_dependent_option(OPSERVE_BUILD_TESTS "Build the tests and benchmarks" ${PR
                        OPSERVE_BUILD_PROGRAMS OFF)
 option(OPSERVE_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
 option(OPSERVE_WERROR "Treat warnings as errors" OFF)
+set(OPSERVE_SANITIZE "" CACHE STRING "The value of -fsanitize, for all but generated code")
 
 include(cmake/targets.cmake)
 

@@ -14,6 +14,14 @@ function(opserve_configure target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(${target} PRIVATE -Wall -Wextra)
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${OPSERVE_WERROR})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU) # GCC takes the sources of a unity build for headers.
+    set_target_properties(${target} PROPERTIES UNITY_BUILD_CODE_BEFORE_INCLUDE
+                                               "#pragma GCC diagnostic ignored \"-Wsubobject-linkage\"")
+  endif()
+  if(OPSERVE_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=${OPSERVE_SANITIZE} -fno-sanitize-recover=all)
+    target_link_options(${target} PRIVATE -fsanitize=${OPSERVE_SANITIZE})
+  endif()
 endfunction()
 
 # opserve_library(NAME SOURCES ... [PUBLIC deps...] [PRIVATE deps...])

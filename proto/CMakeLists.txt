@@ -16,7 +16,8 @@ function(opserve_proto_library name root)
     COMMAND protobuf::protoc --proto_path=${root} --cpp_out=${out} ${protos}
     DEPENDS ${protos})
   add_library(${name} STATIC ${sources})
-  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  # The generated files share the names of their tables, so they cannot be compiled as one.
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
   target_compile_features(${name} PUBLIC cxx_std_20)
   target_include_directories(${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
   target_link_libraries(${name} PUBLIC protobuf::libprotobuf)

@@ -42,6 +42,30 @@ build() {
     --target "$@"
 }
 
+# The first Clang that has its runtime libraries. Version 14 cannot compile libstdc++'s ranges.
+find_clang() {
+  local version
+  for version in 22 19 18; do
+    if command -v "clang++-$version" >/dev/null &&
+      [[ -n $(find "$("clang++-$version" -print-resource-dir)/" -name 'libclang_rt.fuzzer*') ]]; then
+      echo "$version"
+      return
+    fi
+  done
+  die "it needs clang and libclang-rt of one version: 22, 19 or 18"
+}
+
+# build_sanitized asan|tsan TARGET...
+build_sanitized() {
+  local clang
+  "$ROOT/scripts/install-packages" runtime pocl build test fuzz
+  clang=$(find_clang)
+  say "Building with $1"
+  cmake -S "$ROOT" --preset "$1" --log-level=WARNING --no-warn-unused-cli \
+    -DCMAKE_C_COMPILER="clang-$clang" -DCMAKE_CXX_COMPILER="clang++-$clang" >/dev/null
+  BUILD=$ROOT/build/$1 build "${@:2}"
+}
+
 # Makes $VENV hold the Python tools of the tests and linters, and links it as build/venv.
 install_python_tools() {
   local lists=("$ROOT"/*/requirements.txt) wanted

@@ -8,6 +8,7 @@ so a second clone reuses the first one's results.
 import argparse
 import hashlib
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -17,12 +18,20 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 
+def sources_in(unit: Path) -> list[Path]:
+    """Those of a unity build are checked one by one, which shows that each compiles alone."""
+    if unit.parent.name != "Unity":
+        return [unit]
+    return [Path(name) for name in re.findall(r'#include "(.*)"', unit.read_text())]
+
+
 def read_compile_commands(build: Path) -> dict[Path, list[str]]:
     """The compiler and its flags for each source, without the input and output."""
-    commands = {}
+    commands: dict[Path, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        commands[Path(entry["file"])] = [w for w in words[: words.index("-o")] if w != "-Werror"]
+        command = [word for word in words[: words.index("-o")] if word != "-Werror"]
+        commands |= dict.fromkeys(sources_in(Path(entry["file"])), command)
     return commands
 
 

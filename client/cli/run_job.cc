@@ -78,7 +78,7 @@ absl::StatusOr<Tensor> ReadInput(const Binding& file, const ModelInfo& model,
   return tensor;
 }
 
-absl::StatusOr<Job> Prepare(const Arguments& arguments, const Client& client) {
+absl::StatusOr<Job> PrepareRun(const Arguments& arguments, const Client& client) {
   Job job;
   if (arguments.Has("top")) {
     ASSIGN_OR_RETURN(job.top, arguments.Integer("top", 1, INT32_MAX));
@@ -123,7 +123,7 @@ JobKind RunJob() {
             .repeated = true,
             .letter = 'o'},
            {"top", "How many labels to print", "int", absl::StrCat(Job().top)}},
-          Prepare,
+          PrepareRun,
           /*names_outputs=*/true};
 }
 

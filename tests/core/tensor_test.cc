@@ -11,7 +11,7 @@ namespace opserve {
 namespace {
 
 using testing::FailsWith;
-constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
+constexpr auto kRefused = absl::StatusCode::kInvalidArgument;
 
 TEST(Scalar, SixteenBitFloatsRoundToNearestEven) {
   for (const auto& [type, infinity] :
@@ -30,7 +30,7 @@ TEST(Scalar, SixteenBitFloatsRoundToNearestEven) {
   }
   EXPECT_EQ(EncodeScalar(1.0, DType::kF16).value(), 0x3c00);
   EXPECT_EQ(EncodeScalar(65519.0, DType::kF16).value(), 0x7bff);
-  EXPECT_THAT(EncodeScalar(65520.0, DType::kF16), FailsWith(kInvalid, "outside the range of f16"));
+  EXPECT_THAT(EncodeScalar(65520.0, DType::kF16), FailsWith(kRefused, "outside the range of f16"));
 }
 
 TEST(Scalar, WideFloatsRoundAsTheProcessorDoes) {
@@ -54,12 +54,12 @@ TEST(Scalar, IntegersAreExactUpToTheirEnds) {
       EXPECT_EQ(ToString(DecodeScalar(bits, type)), text);
     }
     EXPECT_THAT(EncodeScalar(static_cast<double>(MaxOf(type)) + 1, type),
-                FailsWith(kInvalid, "outside"));
-    EXPECT_THAT(EncodeScalar(0.5, type), FailsWith(kInvalid, "not a whole number"));
-    EXPECT_THAT(EncodeScalar(double{NAN}, type), FailsWith(kInvalid, "not a whole number"));
+                FailsWith(kRefused, "outside"));
+    EXPECT_THAT(EncodeScalar(0.5, type), FailsWith(kRefused, "not a whole number"));
+    EXPECT_THAT(EncodeScalar(double{NAN}, type), FailsWith(kRefused, "not a whole number"));
   }
-  EXPECT_THAT(EncodeScalar(-129, DType::kS8), FailsWith(kInvalid, "-128 to 127"));
-  EXPECT_THAT(ParseScalar("1x"), FailsWith(kInvalid, "not a number"));
+  EXPECT_THAT(EncodeScalar(-129, DType::kS8), FailsWith(kRefused, "-128 to 127"));
+  EXPECT_THAT(ParseScalar("1x"), FailsWith(kRefused, "not a number"));
 }
 
 TEST(CheckSpec, RefusesWhatCannotBe) {
@@ -78,7 +78,7 @@ TEST(CheckSpec, RefusesWhatCannotBe) {
       {{DType::kU8, {3}, {{1, 2}, {}, 0}}, "needs 1 or 3"},
   };
   for (const auto& [spec, cause] : cases) {
-    EXPECT_THAT(CheckSpec("x", spec), FailsWith(kInvalid, cause));
+    EXPECT_THAT(CheckSpec("x", spec), FailsWith(kRefused, cause));
   }
 }
 
@@ -93,9 +93,9 @@ TEST(Tensor, GivesItsElementsOnlyAsTheirOwnType) {
   const Tensor tensor = Tensor::Of<int16_t>({2}, {-1, 2});
   EXPECT_EQ(tensor.At(0), Scalar(-1));
   EXPECT_EQ(tensor.Values<int16_t>().value()[1], 2);
-  EXPECT_THAT(tensor.Values<float>(), FailsWith(kInvalid, "is s16, not f32"));
+  EXPECT_THAT(tensor.Values<float>(), FailsWith(kRefused, "is s16, not f32"));
   const Tensor odd{{DType::kS16, {1}}, tensor.bytes.Slice(1, 2)};
-  EXPECT_THAT(odd.Values<int16_t>(), FailsWith(kInvalid, "not aligned"));
+  EXPECT_THAT(odd.Values<int16_t>(), FailsWith(kRefused, "not aligned"));
   EXPECT_TRUE(Tensor::FromScalars(tensor.spec, std::vector<Scalar>{-1, 2.0}).value() == tensor);
   EXPECT_FALSE(Tensor::Of<int16_t>({2}, {-1, 3}) == tensor);
 }

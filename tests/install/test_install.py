@@ -86,4 +86,5 @@ def test_fetch_content(server, tmp_path):
         include(FetchContent)
         FetchContent_Declare(opserve GIT_REPOSITORY file://{repository} GIT_TAG main)
         FetchContent_MakeAvailable(opserve)"""
-    assert output_of(build_app(tmp_path / "app", APP, fetch), server) == MEANS
+    quickly = ("-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0")
+    assert output_of(build_app(tmp_path / "app", APP, fetch, *quickly), server) == MEANS

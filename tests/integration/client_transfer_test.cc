@@ -8,7 +8,7 @@ namespace opserve::testing {
 namespace {
 
 using ClientTransfer = ServerTest;
-constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
+constexpr auto kRefused = absl::StatusCode::kInvalidArgument;
 
 const ReshapeOptions kFlat{.shape = {-1}};
 
@@ -60,7 +60,7 @@ TEST_F(ClientTransfer, SeveralTensorsInChunks) {
   ASSERT_EQ(response.outputs.size(), tensors.size());
   for (size_t i = 0; i < tensors.size(); ++i) EXPECT_EQ(response.outputs[i].tensor, tensors[i]);
 
-  EXPECT_THAT(client().Reshape(Noise(8 << 20), {.shape = {7}}), FailsWith(kInvalid, "reshape"));
+  EXPECT_THAT(client().Reshape(Noise(8 << 20), {.shape = {7}}), FailsWith(kRefused, "reshape"));
 }
 
 TEST_F(ClientTransfer, ASmallRequestWithAHugeResult) {
@@ -145,9 +145,9 @@ TEST_F(ClientTransfer, SharedMemoryInAndOutAndAfterARestart) {
     EXPECT_EQ(Count("regions"), 1);
 
     EXPECT_THAT(client().Reshape(SharedTensor{x.spec, memory.Slice(0, 0)}, kFlat),
-                FailsWith(kInvalid, "holds 0 bytes"));
+                FailsWith(kRefused, "holds 0 bytes"));
     request.shared_outputs.at("y") = memory.Slice(0, 0);
-    EXPECT_THAT(client().Run(request), FailsWith(kInvalid, "is empty"));
+    EXPECT_THAT(client().Run(request), FailsWith(kRefused, "is empty"));
   }
   EXPECT_EQ(y, x);
   EXPECT_EQ(Count("regions"), 0);

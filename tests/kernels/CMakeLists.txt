@@ -5,3 +5,12 @@ opserve_test(
           harness.cc settings.cc
           extremes_test.cc fusion_test.cc invalid_test.cc operators_test.cc runtime_test.cc tuning_test.cc
   PRIVATE opserve_kernels opserve_reference)
+
+# With an empty cache its time goes to PoCL's compiler, which uses one core. The two kernel shapes
+# share no program, so they run side by side, and start first.
+set_property(TEST kernels_test APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=-*/cpu_*:*/gpu_*")
+foreach(shape IN ITEMS cpu gpu)
+  add_test(NAME kernels_test_${shape}_shape COMMAND kernels_test --gtest_filter=*/${shape}_*)
+  set_tests_properties(kernels_test_${shape}_shape
+                       PROPERTIES COST 1000 ENVIRONMENT XDG_CACHE_HOME=${OPSERVE_TEST_CACHE})
+endforeach()

@@ -9,7 +9,7 @@ namespace {
 
 using enum DType;
 
-struct Kind {
+struct Reduction {
   DType type;
   bool squares;
   bool quantized;
@@ -28,7 +28,7 @@ reference::RandomValues DrawValues(Draw& draw, const TensorSpec& x, bool mean, b
   return {-limit, limit};
 }
 
-Case Reduce(Draw& draw, Kind kind, TensorSpec x, std::optional<std::vector<int64_t>> axes) {
+Case Reduce(Draw& draw, Reduction kind, TensorSpec x, std::optional<std::vector<int64_t>> axes) {
   double terms = 1;
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (!axes || std::ranges::count(*axes, axis) + std::ranges::count(*axes, axis - x.rank()) > 0) {
@@ -54,7 +54,7 @@ Case Reduce(Draw& draw, Kind kind, TensorSpec x, std::optional<std::vector<int64
   return draw.Unary(operation, x, DrawValues(draw, x, mean, kind.squares, terms));
 }
 
-Case DrawReduce(Draw& draw, Kind kind) {
+Case DrawReduce(Draw& draw, Reduction kind) {
   const TensorSpec x{kind.type, draw.AnyShape()};
   if (draw.OneIn(8)) return Reduce(draw, kind, x, std::nullopt);
   std::vector<int64_t> axes;
@@ -83,7 +83,7 @@ std::vector<Extreme> Extremes() {
 
 std::vector<Family> ReduceFamilies() {
   std::vector<Family> families;
-  const auto add = [&](Kind kind) {
+  const auto add = [&](Reduction kind) {
     const auto among = [&](std::initializer_list<DType> types) {
       return std::ranges::count(types, kind.type) > 0;
     };

@@ -15,7 +15,7 @@ using ::testing::ElementsAre;
 using testing::FailsWith;
 using ::testing::Field;
 using ::testing::Pair;
-constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
+constexpr auto kRefused = absl::StatusCode::kInvalidArgument;
 
 template <class Message>
 Message FromText(const std::string& text) {
@@ -63,12 +63,12 @@ TEST(Requests, BadOperatorRequestsNameTheirCause) {
   };
   for (const auto& [text, cause] : cases) {
     EXPECT_THAT(DecodeOperatorRequest(FromText<v1::PadRequest>(text), {}),
-                FailsWith(kInvalid, cause));
+                FailsWith(kRefused, cause));
   }
   auto newer = FromText<v1::PadRequest>(x);
   ASSERT_OK(DecodeOperatorRequest(newer, {}));
   v1::PadRequest::GetReflection()->MutableUnknownFields(&newer)->AddVarint(40, 1);
-  EXPECT_THAT(DecodeOperatorRequest(newer, {}), FailsWith(kInvalid, "unknown field number 40"));
+  EXPECT_THAT(DecodeOperatorRequest(newer, {}), FailsWith(kRefused, "unknown field number 40"));
 }
 
 TEST(Requests, BadPipelinesNameTheirStep) {
@@ -86,7 +86,7 @@ TEST(Requests, BadPipelinesNameTheirStep) {
       {step + "outputs {}", "`outputs` needs a name"},
   };
   for (const auto& [text, cause] : cases) {
-    EXPECT_THAT(DecodeRunRequest(FromText<v1::RunRequest>(text), {}), FailsWith(kInvalid, cause));
+    EXPECT_THAT(DecodeRunRequest(FromText<v1::RunRequest>(text), {}), FailsWith(kRefused, cause));
   }
 }
 
