@@ -11,7 +11,12 @@
 #define PASTE_TOKENS(a, b) a##b
 #define PASTE(a, b) PASTE_TOKENS(a, b)
 
+#ifdef FEW_REGISTERS  // NVIDIA's compiler ignores the limit if it knows the group's size.
+#define KERNEL kernel void
+#else
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+#endif
+
 // Tile sizes are passed as arguments and must become constants, so that arrays stay in registers.
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")

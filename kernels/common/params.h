@@ -24,6 +24,14 @@ PARAMS(Divisor) {
   uint32_t shift;
 };
 
+// In bytes of x: group g asks the cache for `share` from `distance + g * share` on, up to `end`.
+#define LOOKAHEAD_FRACTION_BITS 16
+PARAMS(Lookahead) {
+  int64_t share;  // In fixed point.
+  int64_t distance;
+  int64_t end;
+};
+
 #ifndef __OPENCL_VERSION__
 }  // namespace opserve
 #endif

@@ -32,6 +32,15 @@ int GroupSize(const DeviceTraits& device, int wanted) {
   return static_cast<int>(std::bit_floor<unsigned>(std::min(wanted, device.max_group_size)));
 }
 
+Lookahead LookaheadOf(const DeviceTraits& device, int64_t bytes, int64_t groups) {
+  if (groups == 0 || bytes >> 40 != 0) return {};
+  // About what memory delivers while it answers. From three times as far, it is evicted too soon.
+  const int64_t distance = int64_t{device.compute_units} * (12 << 10);
+  const int64_t share = CeilDiv(bytes << LOOKAHEAD_FRACTION_BITS, groups);
+  if (share >> LOOKAHEAD_FRACTION_BITS > 128 << 10) return {};  // Such groups skip most of x.
+  return {share, distance, bytes / 16 * 16};
+}
+
 BufferRef AddScratch(LaunchPlan& plan, int64_t bytes) {
   plan.scratch_bytes.push_back(bytes);
   return {BufferRef::Kind::kScratch, static_cast<int>(plan.scratch_bytes.size()) - 1};
@@ -40,7 +49,8 @@ BufferRef AddScratch(LaunchPlan& plan, int64_t bytes) {
 ProgramBuilder::ProgramBuilder(std::string source, const DeviceTraits& device, int group_size,
                                int64_t largest)
     : spec_{std::move(source), device.exact_divide ? "-cl-fp32-correctly-rounded-divide-sqrt" : ""},
-      group_size_(group_size) {
+      group_size_(group_size),
+      nvidia_(device.nvidia > 0) {
   Define("CPU", IsCpu(device));
   Define("GROUP_SIZE", group_size);
   Define("WIDE", IsCpu(device) || largest > device.max_narrow_elements);
@@ -50,6 +60,11 @@ ProgramBuilder::ProgramBuilder(std::string source, const DeviceTraits& device, i
 
 ProgramBuilder& ProgramBuilder::Define(absl::string_view name, int64_t value) {
   absl::StrAppend(&spec_.options, " -D", name, "=", value);
+  return *this;
+}
+
+ProgramBuilder& ProgramBuilder::LimitRegisters(int count) {
+  if (nvidia_) absl::StrAppend(&spec_.options, " -DFEW_REGISTERS -cl-nv-maxrregcount=", count);
   return *this;
 }
 

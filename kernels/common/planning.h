@@ -35,6 +35,9 @@ int Tuned(const DeviceTraits& device, const std::string& name, int fallback);
 // A power of two near `wanted` that the device allows, or 1 in the CPU shape.
 int GroupSize(const DeviceTraits& device, int wanted);
 
+// For a launch of `groups` that go through `bytes` of x from start to end.
+Lookahead LookaheadOf(const DeviceTraits& device, int64_t bytes, int64_t groups);
+
 template <class T>
 std::vector<std::byte> BytesOf(std::span<const T> values) {
   const std::span<const std::byte> bytes = std::as_bytes(values);
@@ -60,6 +63,10 @@ class ProgramBuilder {
   // Defines what common/types.cl needs to know about the element type called `name`, like "X".
   ProgramBuilder& DefineType(absl::string_view name, DType type);
 
+  // Gives each item so many registers, where the compiler takes that. Left to itself, NVIDIA's aims
+  // at few, and so starts loads late.
+  ProgramBuilder& LimitRegisters(int count);
+
   // A launch of `kernel` over at least `items` work-items.
   template <class Params>
   Launch Call(std::string kernel, std::vector<BufferRef> buffers, const Params& params,
@@ -77,6 +84,7 @@ class ProgramBuilder {
  private:
   ProgramSpec spec_;
   int group_size_;
+  bool nvidia_;
 };
 
 // The unsigned integer type of the same size, for operators that only move bits.

@@ -94,7 +94,9 @@ absl::StatusOr<LaunchPlan> PlanConvert(const TensorSpec& x, const TensorSpec& y,
       IsCpu(device)
           ? Tuned(device, "convert.run", 32768) / lanes
           : Tuned(device, absl::StrCat("convert.steps.", SizeOf(from), "b", SizeOf(to), "b"),
-                  SizeOf(from) > SizeOf(to) ? 4 : 1);
+                  SizeOf(from) <= SizeOf(to)  ? 1
+                  : y.quantization.per_axis() ? 8
+                                              : 4);
 
   LaunchPlan plan;
   ConvertParams params{};
@@ -116,10 +118,15 @@ absl::StatusOr<LaunchPlan> PlanConvert(const TensorSpec& x, const TensorSpec& y,
 
   ProgramBuilder program("convert/convert.cl", device,
                          GroupSize(device, Tuned(device, "convert.group", 128)), params.count);
+
   program.DefineType("X", from).DefineType("Y", to).Define("N", lanes).Define("STEPS", steps);
   program.Define("X_QUANTIZED", QuantizationMode(x)).Define("Y_QUANTIZED", QuantizationMode(y));
-  plan.launches.push_back(program.Call("convert", {kX, kY, x_table, y_table}, params,
-                                       CeilDiv(params.count, int64_t{lanes} * steps)));
+  const int64_t items = CeilDiv(params.count, int64_t{lanes} * steps);
+  if (SizeOf(from) < SizeOf(to)) {  // The others have enough loads in flight.
+    params.ahead =
+        LookaheadOf(device, params.count * SizeOf(from), CeilDiv(items, program.group_size()));
+  }
+  plan.launches.push_back(program.Call("convert", {kX, kY, x_table, y_table}, params, items));
   return plan;
 }
 

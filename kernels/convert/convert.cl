@@ -3,6 +3,7 @@
 //
 // X_QUANTIZED and Y_QUANTIZED are 0 (plain), PER_TENSOR or PER_AXIS.
 
+#include "kernels/common/lookahead.cl"
 #include "kernels/convert/quantize.cl"
 
 #define PER_TENSOR 1
@@ -13,17 +14,29 @@ typedef struct {
   global const float* y;
 } Tables;
 
-INLINE yv convert_lanes(xv x, index_t index, Tables tables, const ConvertParams* p) {
-#if X_QUANTIZED == PER_AXIS
-  const Pairs from = look_up(tables.x, p->x_channels, index);
-#else
-  const Pairs from = {(V(float))p->x_scale, (V(int))((int)p->x_zero_point)};
-#endif
-#if Y_QUANTIZED == PER_AXIS
-  const Pairs to = look_up(tables.y, p->y_channels, index);
-#else
-  const Pairs to = {(V(float))p->y_scale, (V(int))((int)p->y_zero_point)};
-#endif
+// The scales and zero points of x and of y.
+typedef struct {
+  Pairs from, to;
+} Scales;
+
+// Those of the N elements from `index` on. If `uniform`, they all lie in one channel.
+INLINE Scales scales_at(index_t index, const bool uniform, Tables tables, const ConvertParams* p) {
+  Scales scales = {{(V(float))p->x_scale, (V(int))((int)p->x_zero_point)},
+                   {(V(float))p->y_scale, (V(int))((int)p->y_zero_point)}};
+  if (X_QUANTIZED == PER_AXIS) scales.from = look_up(tables.x, p->x_channels, index, uniform);
+  if (Y_QUANTIZED == PER_AXIS) scales.to = look_up(tables.y, p->y_channels, index, uniform);
+  return scales;
+}
+
+// Whether x or y has channels, and `count` elements from `index` on lie in one.
+INLINE bool in_one_channel(index_t index, int count, const ConvertParams* p) {
+  if (X_QUANTIZED == PER_AXIS && left_in_run(p->x_channels, index) < count) return false;
+  if (Y_QUANTIZED == PER_AXIS && left_in_run(p->y_channels, index) < count) return false;
+  return X_QUANTIZED == PER_AXIS || Y_QUANTIZED == PER_AXIS;
+}
+
+INLINE yv convert_lanes(xv x, Scales scales, const ConvertParams* p) {
+  const Pairs from = scales.from, to = scales.to;
 #if KIND(X) == BOOLEAN
   x = MIN(x, (xv)1);
 #endif
@@ -50,7 +63,7 @@ INLINE void convert_tail(global const x_t* x, global y_t* y, index_t index, Tabl
   x_t in[N];
   y_t out[N];
   UNROLL for (int i = 0; i < N; ++i) in[i] = x[index + MIN(i, left - 1)];
-  STORE(N, convert_lanes(LOAD(N, in), index, tables, p), out);
+  STORE(N, convert_lanes(LOAD(N, in), scales_at(index, false, tables, p), p), out);
   UNROLL for (int i = 0; i < N; ++i) {
     if (i < left) y[index + i] = out[i];
   }
@@ -66,15 +79,24 @@ KERNEL convert(global const x_t* restrict x, global y_t* restrict y,
   index_t index = start + LOCAL_ID * N;
 #if CPU
   for (; index + N <= end; index += N) {
-    STORE(N, convert_lanes(LOAD(N, x + index), index, tables, &p), y + index);
+    STORE(N, convert_lanes(LOAD(N, x + index), scales_at(index, false, tables, &p), &p), y + index);
   }
 #else
+  look_ahead(x, GROUP_ID, p.ahead);
   if (end == start + STEPS * stride) {
     xv in[STEPS];
     UNROLL for (int s = 0; s < STEPS; ++s) in[s] =
         LOAD_ALIGNED(STORED(X), N, x + index + s * stride);
+    if (in_one_channel(start, STEPS * stride, &p)) {
+      const Scales scales = scales_at(start, true, tables, &p);
+      UNROLL for (int s = 0; s < STEPS; ++s, index += stride) {
+        STORE_ALIGNED(STORED(Y), N, convert_lanes(in[s], scales, &p), y + index);
+      }
+      return;
+    }
     UNROLL for (int s = 0; s < STEPS; ++s, index += stride) {
-      STORE_ALIGNED(STORED(Y), N, convert_lanes(in[s], index, tables, &p), y + index);
+      const Scales scales = scales_at(index, false, tables, &p);
+      STORE_ALIGNED(STORED(Y), N, convert_lanes(in[s], scales, &p), y + index);
     }
   }
 #endif

@@ -14,6 +14,7 @@ PARAMS(ChannelMap) {
 
 PARAMS(ConvertParams) {
   int64_t count;
+  Lookahead ahead;
   int64_t nearest;  // Round a float to the nearest integer, instead of toward zero.
   int64_t shift;
   int64_t wrap;

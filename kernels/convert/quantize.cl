@@ -7,13 +7,20 @@ typedef struct {
   V(int) zero_point;
 } Pairs;
 
+// The elements from `index` on that share its channel.
+INLINE index_t left_in_run(ChannelMap map, index_t index) {
+  return (index_t)map.run.value - peel(&index, map.run);
+}
+
 // The pairs of the N elements from `index` on. A table holds `period + N` scales, the last N
 // repeating the first, and then as many zero points. `run` is 1, or at least N.
-INLINE Pairs look_up(global const float* table, ChannelMap map, index_t index) {
+INLINE Pairs look_up(global const float* table, ChannelMap map, index_t index, const bool uniform) {
   global const int* const zero_points = (global const int*)table + map.period.value + N;
-  const index_t left = (index_t)map.run.value - peel(&index, map.run);
+  const index_t left = left_in_run(map, index);
+  index = quotient(index, map.run);
   const index_t channel = peel(&index, map.period);
   Pairs pairs = {(V(float))table[channel], (V(int))zero_points[channel]};
+  if (uniform) return pairs;
   if (map.run.value == 1) {
     pairs.scale = LOAD(N, table + channel);
     pairs.zero_point = LOAD(N, zero_points + channel);

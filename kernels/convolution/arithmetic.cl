@@ -105,14 +105,17 @@ DEFINE_ACTIVATE(1)
 #define BIASED(n, sum, bias) (sum)
 #endif
 // One fma rescales and rounds. Far from ROUNDER the bits are no integer, but still in order.
-#define DEFINE_FINISH(n)                                                                           \
-  INLINE VEC(STORED(X), n) finish_##n(VEC(SUM, n) sum, VEC(BIAS, n) bias,                          \
-                                      VEC(float, n) multiplier, const ConvolutionParams* c) {      \
-    const int zero = as_int(ROUNDER);                                                              \
-    VEC(int, n) steps = AS(int, n, fma(BIASED(n, sum, bias), multiplier, (VEC(float, n))ROUNDER)); \
-    steps = MAX(steps, (VEC(int, n))as_int(c->least + ROUNDER));                                   \
-    steps = MIN(steps, (VEC(int, n))as_int(c->most + ROUNDER));                                    \
-    return CONVERT(STORED(X), n, steps + ((int)c->y_zero_point - zero));                           \
+#define DEFINE_FINISH(n)                                                                        \
+  INLINE VEC(int, n)                                                                            \
+      requantize_##n(VEC(float, n) sum, VEC(float, n) multiplier, const ConvolutionParams* c) { \
+    VEC(int, n) steps = AS(int, n, fma(sum, multiplier, (VEC(float, n))ROUNDER));               \
+    steps = MAX(steps, (VEC(int, n))as_int(c->least + ROUNDER));                                \
+    steps = MIN(steps, (VEC(int, n))as_int(c->most + ROUNDER));                                 \
+    return steps + ((int)c->y_zero_point - as_int(ROUNDER));                                    \
+  }                                                                                             \
+  INLINE VEC(STORED(X), n) finish_##n(VEC(SUM, n) sum, VEC(BIAS, n) bias,                       \
+                                      VEC(float, n) multiplier, const ConvolutionParams* c) {   \
+    return CONVERT(STORED(X), n, requantize_##n(BIASED(n, sum, bias), multiplier, c));          \
   }
 #endif
 DEFINE_FINISH(1)

@@ -13,10 +13,28 @@
 #endif
 #elif FIXED
 #include "kernels/convolution/lanes.cl"
-#if NHWC
+#if BYTE_PRODUCTS
+#include "kernels/depthwise/bytes_gpu.cl"
+#elif NHWC
 #include "kernels/depthwise/nhwc_gpu.cl"
 #else
 #include "kernels/depthwise/nchw_gpu.cl"
+#endif
+#endif
+
+#ifdef LANES
+#define DEFINE_KERNEL(name, lanes, shared)                    \
+  KERNEL name(BUFFERS, DepthwiseParams p, long first_group) { \
+    look_ahead(x, GROUP_ID, p.ahead);                         \
+    compute_tile(PASS_BUFFERS, ITEM_ID, lanes, shared, &p);   \
+  }
+// Any channels, multiplier and weights layout.
+DEFINE_KERNEL(depthwise_singles, 1, false)
+#if LANES > 1
+// Weights in 1hwo, multiplier 1, and a multiple of LANES channels.
+DEFINE_KERNEL(depthwise_vectors, LANES, false)
+// Weights in 1hwo, and a multiplier that is a multiple of LANES.
+DEFINE_KERNEL(depthwise_fanned, LANES, true)
 #endif
 #endif
 

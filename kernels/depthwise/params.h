@@ -28,6 +28,7 @@ PARAMS(DepthwiseParams) {
   ConvolutionParams c;
   WindowAxis rows;
   WindowAxis columns;
+  Lookahead ahead;
   int64_t items;
   int64_t x_count;
   int64_t channels;

@@ -1,7 +1,9 @@
 // The window and the border. With FIXED, the window is TAPS x TAPS with one STRIDE and DILATION,
 // and loops over it unroll. Otherwise it comes from the parameters, which must be in scope as `p`.
+// A PARTIAL window fills only the top left of the TAPS x TAPS.
 
 #include "kernels/common/border.cl"
+#include "kernels/common/lookahead.cl"
 #include "kernels/convolution/arithmetic.cl"
 #include "kernels/depthwise/params.h"
 
@@ -15,6 +17,24 @@
 #define STRIDE_OF(axis) ((index_t)p->axis.stride)
 #define DILATION_OF(axis) ((index_t)p->axis.dilation)
 #define UNROLL_IF_FIXED
+#endif
+
+// Whether tap t of the TAPS x TAPS exists, and its place among a filter's weights.
+#if PARTIAL
+#define HAS_TAP(t) ((t) / TAPS < (int)p->rows.taps && (t) % TAPS < (int)p->columns.taps)
+#define TAP_INDEX(t) ((t) / TAPS * (int)p->columns.taps + (t) % TAPS)
+#define TAP_COUNT ((int)p->rows.taps * (int)p->columns.taps)
+#else
+#define HAS_TAP(t) true
+#define TAP_INDEX(t) (t)
+#define TAP_COUNT (TAPS * TAPS)
+#endif
+
+// An item on several LANES of filters takes ROWS x COLUMNS pixels, and one on a single filter
+// takes SINGLE_ROWS x SINGLE_COLUMNS.
+#ifdef LANES
+#define MAX_ROWS MAX(ROWS, SINGLE_ROWS)
+#define MAX_COLUMNS MAX(COLUMNS, SINGLE_COLUMNS)
 #endif
 
 // Unrolling both loops of a large window runs out of registers on a CPU.
@@ -54,6 +74,17 @@ INLINE Plane plane_of(index_t picture, index_t filter, const DepthwiseParams* p)
   const Plane planar = {(picture * channels + channel) * x_pixels,
                         (picture * filters + filter) * y_pixels, 1, 1};
   return NHWC ? interleaved : planar;
+}
+
+// Finds the top of each column of a plane that `count` outputs from `left` on read.
+INLINE void locate_columns(global const x_t** columns, bool* valid, const int count,
+                           global const x_t* x, Plane plane, index_t left,
+                           const DepthwiseParams* p) {
+  UNROLL_IF_FIXED for (int j = 0; j < SPAN_OF(columns, count); ++j) {
+    index_t column = ORIGIN_OF(columns, left) + j;
+    valid[j] = LOCATE(columns, &column);
+    columns[j] = x + (plane.x + column * plane.x_step);
+  }
 }
 
 // Where an item's tile lies. Neighbouring items take neighbouring memory.

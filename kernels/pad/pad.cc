@@ -157,6 +157,7 @@ LaunchPlan PlanPad(const TensorSpec& x, const TensorSpec& y, const PadOptions& o
   ProgramBuilder program(IsCpu(device) ? "pad/pad_cpu.cl" : "pad/pad_gpu.cl", device,
                          GroupSize(device, Tuned(device, "pad.group", 128)),
                          std::max(params.count, params.x_count));
+
   program.DefineType("X", BitsType(x.dtype)).Define("MODE", static_cast<int>(options.mode));
   const int per_item =
       (IsCpu(device) ? Tuned(device, "pad.run_bytes", 128 << 10) : 16) / SizeOf(x.dtype);
@@ -170,9 +171,11 @@ LaunchPlan PlanPad(const TensorSpec& x, const TensorSpec& y, const PadOptions& o
                      CeilDiv(params.count, IsCpu(device) ? per_item : 1)));
     return plan;
   }
-  plan.launches.push_back(
-      program.Call(IsCpu(device) ? "pad" : GpuKernel(params, options.mode, per_item), {kX, kY},
-                   params, CeilDiv(params.count, per_item)));
+  const int64_t items = CeilDiv(params.count, per_item);
+  params.ahead =
+      LookaheadOf(device, params.x_count * SizeOf(x.dtype), CeilDiv(items, program.group_size()));
+  plan.launches.push_back(program.Call(
+      IsCpu(device) ? "pad" : GpuKernel(params, options.mode, per_item), {kX, kY}, params, items));
   return plan;
 }
 

@@ -1,5 +1,7 @@
 // pad on a GPU. Each item writes one aligned vector of 16 bytes, wherever the rows of y begin.
 
+#include "kernels/common/lookahead.cl"
+#include "kernels/common/shifted.cl"
 #include "kernels/pad/rows.cl"
 
 typedef VEC(STORED(X), N) xv;
@@ -7,6 +9,7 @@ typedef VEC(STORED(X), N) xv;
 // For rows and blocks that are whole vectors, and so aligned in x too.
 KERNEL pad_vectors(global const x_t* restrict x, global x_t* restrict y, PadParams p,
                    long first_group) {
+  look_ahead(x, GROUP_ID, p.ahead);
   const index_t index = ITEM_ID * N;
   if (index >= (index_t)p.count) return;
   index_t row = index;
@@ -15,15 +18,6 @@ KERNEL pad_vectors(global const x_t* restrict x, global x_t* restrict y, PadPara
   uint4 v = as_uint4((xv)((x_t)p.value));
   if (MODE != CONSTANT || offset != FILL) v = LOAD_ALIGNED(uint, 4, x + offset);
   STORE_ALIGNED(uint, 4, v, y + index);
-}
-
-// 16 bytes from any offset, as five aligned words: far fewer accesses than narrow elements take.
-INLINE uint4 load_shifted(global const x_t* x, index_t offset) {
-  global const uint* const words = (global const uint*)x + (uindex_t)offset / (N / 4);
-  const uint shift = (uint)offset % (N / 4) * 8 * BYTES(X);
-  const uint4 low = vload4(0, words);
-  const uint4 high = (uint4)(low.yzw, words[4]);
-  return convert_uint4(upsample(high, low) >> shift);
 }
 
 INLINE void store_lanes(const x_t* lanes, global x_t* y, index_t index, index_t count) {
@@ -40,6 +34,7 @@ INLINE void store_lanes(const x_t* lanes, global x_t* y, index_t index, index_t 
 // most two rows, and each lane finds its source with no branch.
 KERNEL pad_rows(global const x_t* restrict x, global x_t* restrict y, PadParams p,
                 long first_group) {
+  look_ahead(x, GROUP_ID, p.ahead);
   const index_t index = ITEM_ID * N;
   if (index >= (index_t)p.count) return;
   const index_t length = (index_t)p.row.value, x_row = (index_t)p.x_row;

@@ -21,6 +21,7 @@ PARAMS(PadParams) {
   int64_t x_count;  // Elements of x.
   int64_t x_start;  // The first element of x that cropping leaves.
   uint64_t value;
+  Lookahead ahead;
   Divisor row;    // Elements in a row of y,
   int64_t x_row;  // in a row of x,
   int64_t left;   // and in y before those.

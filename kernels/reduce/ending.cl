@@ -63,13 +63,16 @@ INLINE x_t finish(sum_t sum, const ReduceEnding* e) {
 
 #define finish_lanes finish
 #else
-#define DEFINE_FINISH_IN_FLOAT(name, n)                                                 \
-  INLINE VEC(STORED(X), n) name(VEC(float, n) sum, const ReduceEnding* e) {             \
-    sum = e->rescale ? sum * e->multiplier : sum / e->float_divisor;                    \
-    sum = MAX(sum, (VEC(float, n))(float)(LEAST(X) - e->y_zero_point));                 \
-    sum = MIN(sum, (VEC(float, n))(float)(MOST(X) - e->y_zero_point));                  \
-    const VEC(int, n) whole = e->truncate ? CONVERT(int, n, sum) : ROUND_SMALL(n, sum); \
-    return CONVERT(STORED(X), n, whole + (int)e->y_zero_point);                         \
+#define DEFINE_FINISH_IN_FLOAT(name, n)                                                       \
+  INLINE VEC(STORED(X), n) name(VEC(float, n) sum, const ReduceEnding* e) {                   \
+    VEC(float, n) scaled = sum * e->multiplier;                                               \
+    if (e->correction != 0) {                                                                 \
+      const VEC(float, n) rest = fma(-scaled, (VEC(float, n))e->float_divisor, sum);          \
+      scaled = fma(rest, (VEC(float, n))e->correction, scaled);                               \
+    }                                                                                         \
+    scaled = MIN(MAX(scaled, (VEC(float, n))e->least), (VEC(float, n))e->most);               \
+    const VEC(int, n) whole = e->truncate ? CONVERT(int, n, scaled) : ROUND_SMALL(n, scaled); \
+    return CONVERT(STORED(X), n, whole + (int)e->y_zero_point);                               \
   }
 DEFINE_FINISH_IN_FLOAT(finish_in_float, 1)
 DEFINE_FINISH_IN_FLOAT(finish_lanes_in_float, N)
@@ -84,7 +87,7 @@ INLINE x_t finish(sum_t sum, const ReduceEnding* e) {
 
 INLINE xv finish_lanes(lanes_t sums, const ReduceEnding* e) {
   if (e->in_float) return finish_lanes_in_float(CONVERT(float, N, sums), e);
-  int in[N];
+  lane_t in[N];
   x_t out[N];
   STORE(N, sums, in);
   NO_UNROLL for (int i = 0; i < N; ++i) out[i] = finish(in[i], e);

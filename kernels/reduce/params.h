@@ -7,9 +7,11 @@ namespace opserve {
 #endif
 
 // Elements of x in a tile of reduce_slabs, times their size.
-#define SLAB_TILE_BYTES 16384
+#define SLAB_TILE_BYTES 8192
 // Columns that one item of the CPU's reduce_columns takes.
 #define COLUMN_STRIP 1024
+// Rows that it reads side by side.
+#define BAND_ROWS 8
 
 // How a complete sum becomes an element of y.
 PARAMS(ReduceEnding) {
@@ -22,8 +24,12 @@ PARAMS(ReduceEnding) {
   int64_t in_float;  // Float arithmetic is exact for these integers, or close enough.
   uint64_t mantissa;
   int64_t exponent;
-  float multiplier;
+  float multiplier;  // Without `rescale`: 1 / divisor, which one step of `correction` makes exact.
+  float correction;
   float float_divisor;
+  float least;  // Of y, from its zero point.
+  float most;
+  float unused;
 };
 
 // One pass sums [slabs, length, inner] into [slabs, splits, inner].
@@ -32,7 +38,7 @@ PARAMS(ReduceParams) {
   int64_t outputs;    // slabs * width
   int64_t slab;       // length * inner
   Divisor width;      // splits * inner
-  int64_t segment;    // Rows: the elements in each split. Columns on a GPU: the first output.
+  int64_t segment;    // Rows: the elements in each split. Slabs and short columns: the length.
   int64_t team_log2;  // On a GPU: the items that share an output.
   int64_t per_item;   // The slabs, segments or outputs of one item (CPU) or one group (GPU).
   Divisor strips;     // Columns on a CPU.

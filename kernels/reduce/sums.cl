@@ -36,6 +36,10 @@ INLINE ulong2 term_128(x_t x, const ReduceEnding* e) {
 #elif IS_FLOAT(X)
 #define LANE float
 #define SUM float
+#elif CPU && N == 16
+// A term has 9 bits, and a lane takes at most 128 of them.
+#define LANE short
+#define SUM long
 #else
 // A term has 16 bits, and a lane takes few enough of them.
 #define LANE int
@@ -50,7 +54,7 @@ typedef VEC(LANE, N) lanes_t;
 #define VALUES(n, x, e) DECODE(X, n, x)
 #else
 #define ZERO 0
-#define VALUES(n, x, e) (CONVERT(int, n, x) - (int)(e)->x_zero_point)
+#define VALUES(n, x, e) (CONVERT(LANE, n, x) - (LANE)(e)->x_zero_point)
 #endif
 #if SQUARE
 #define TERMS(n, x, e) (VALUES(n, x, e) * VALUES(n, x, e))
@@ -64,8 +68,13 @@ INLINE sum_t total(lanes_t v) {
 #if N == 1
   return v;
 #else
+#if IS_FLOAT(X)
   lane_t lanes[N];
   STORE(N, v, lanes);
+#else
+  int lanes[N];
+  STORE(N, CONVERT(int, N, v), lanes);
+#endif
   UNROLL for (int step = N / 2; step > 0; step /= 2) {
     UNROLL for (int i = 0; i < N / 2; ++i) {
       if (i < step) lanes[i] += lanes[i + step];

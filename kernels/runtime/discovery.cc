@@ -65,6 +65,7 @@ DeviceInfo Describe(const cl::Platform& platform, const cl::Device& device) {
     cl_uint major = 0;
     device.getInfo(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major);
     info.traits.nvidia = static_cast<int>(major);
+    info.traits.byte_products = major >= 7;
   }
   return info;
 }

@@ -14,19 +14,21 @@ std::vector<Tuning> Values(const std::string& setting, const std::vector<int>& v
 }
 
 Trial DepthwiseTrial(DType type, Layout layout, int64_t taps, int64_t stride, int64_t batch) {
+  const Quantization q = IsFloat(type) ? Quantization{} : Quantization{{0.01F}, {0}};
+  DepthwiseConvOptions options{
+      .layout = layout, .stride = {stride, stride}, .pad = Shape(4, taps / 2)};
+  options.y_scale = q.scale;
   Trial trial{.name = absl::StrCat("depthwise ", taps, "x", taps, " stride ", stride, " ",
                                    Name(type), " ", Name(layout)),
-              .operation =
-                  DepthwiseConvOptions{
-                      .layout = layout, .stride = {stride, stride}, .pad = Shape(4, taps / 2)},
+              .operation = options,
               .work = {},
               .candidates = {}};
   for (const auto& [channels, side] :
        {std::pair(64L, 112L), std::pair(256L, 28L), std::pair(384L, 14L)}) {
     const Shape weights =
         layout == Layout::kNchw ? Shape{channels, taps, taps} : Shape{taps, taps, channels};
-    trial.work.push_back({TensorSpec{type, ShapeOf({batch, channels, side, side}, layout, 4)},
-                          TensorSpec{type, weights}});
+    trial.work.push_back({TensorSpec{type, ShapeOf({batch, channels, side, side}, layout, 4), q},
+                          TensorSpec{type, weights, q}});
   }
   return trial;
 }
@@ -98,6 +100,8 @@ std::vector<Trial> GpuTrials() {
       }
     }
   }
+  for (const int stride : {1, 2})
+    trials.push_back(GpuDepthwiseTrial(DType::kS8, Layout::kNhwc, 3, stride));
   return trials;
 }
 

@@ -36,9 +36,10 @@ struct Window {
   int64_t size;
   int64_t stride = 1;
   int64_t dilation = 1;
+  bool partial = false;  // Some rows or columns of taps are left out.
 };
 
-constexpr std::array<Window, 10> kWindows{{{"3x3", 3},
+constexpr std::array<Window, 13> kWindows{{{"3x3", 3},
                                            {"other", 0},
                                            {"3x3s2", 3, 2},
                                            {"5x5", 5},
@@ -47,7 +48,10 @@ constexpr std::array<Window, 10> kWindows{{{"3x3", 3},
                                            {"5x5s2", 5, 2},
                                            {"3x3s3", 3, 3},
                                            {"7x7", 7},
-                                           {"7x7s2", 7, 2}}};
+                                           {"7x7s2", 7, 2},
+                                           {"within5x5", 5, 1, 1, true},
+                                           {"within3x3s2", 3, 2, 1, true},
+                                           {"within7x7", 7, 1, 1, true}}};
 
 Activation DrawActivation(Draw& draw) {
   return draw.OneIn(2) ? Activation::kNone : static_cast<Activation>(draw.Int(1, 3));
@@ -77,6 +81,7 @@ Quantization AddFilters(Draw& draw, Kind kind, const Quantization& x, Shape shap
   const double spread = 1e4 * std::sqrt(static_cast<double>(taps));
   weights.quantization =
       draw.OneIn(2) ? draw.PerAxis(weights, filter_axis) : draw.PerTensor(kind.weights);
+  if (draw.OneIn(2)) std::ranges::fill(weights.quantization.zero_point, 0);
   for (float& scale : weights.quantization.scale) {
     scale = static_cast<float>(draw.Uniform(2, 4) / spread / x.scale[0]);
   }
@@ -118,6 +123,10 @@ Case DrawDepthwise(Draw& draw, Kind kind, Window window, bool zero_border, Shape
     if (draw.OneIn(2)) std::swap(taps[0], taps[1]);
     options.stride = {draw.Int(1, 4), draw.Int(1, 4)};
     options.dilation = {draw.Int(1, 3), draw.Int(1, 3)};
+  }
+  if (window.partial) {
+    taps = {window.size - 1, window.size - draw.Int(0, window.size > 3 ? 2 : 1)};
+    if (draw.OneIn(2)) std::swap(taps[0], taps[1]);
   }
   if (!zero_border) options.pad_mode = draw.Pick({PadMode::kEdge, PadMode::kReflect});
 
@@ -193,7 +202,7 @@ void AddFamilies(Kind kind, size_t type_index, std::vector<Family>& families) {
   const size_t turn = 2 * type_index + static_cast<size_t>(kind.layout);
   for (size_t index = 0; index < kWindows.size(); ++index) {
     for (const bool zero : {true, false}) {
-      const bool covering = f32 ? zero || index < 2
+      const bool covering = f32 ? (zero && index <= 10) || index < 2
                                 : (index == 0 && zero && type_index < 3) ||
                                       (index == turn % 7 && zero == (turn % 3 != 0));
       families.push_back(

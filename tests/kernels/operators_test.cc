@@ -59,6 +59,17 @@ std::vector<Subject> QuantizingSubjects() {
   return subjects;
 }
 
+// Few enough for PoCL to build, unless all families are asked for.
+std::vector<Subject> ByteSubjects() {
+  std::vector<Subject> subjects = Subjects();
+  std::erase_if(subjects, [all = ReadSettings().all](const Subject& subject) {
+    const std::string name = subject.name();
+    return all ? !name.starts_with("gpu_depthwise_u8") && !name.starts_with("gpu_depthwise_s8")
+               : name != "gpu_depthwise_u8s8_nhwc_3x3";
+  });
+  return subjects;
+}
+
 std::vector<ProgramSpec> ProgramsOf(const LaunchPlan& plan) {
   std::vector<ProgramSpec> programs;
   for (const Launch& launch : plan.launches) programs.push_back(launch.program);
@@ -156,6 +167,17 @@ TEST_P(InexactDivision, StillQuantizesExactly) {
   ForEachCase(24, [&](const Case& drawn) { ExpectAccurate(drawn, traits); });
 }
 
+// A device without the instruction does the same in plain OpenCL C.
+class ByteProducts : public Operator {};
+
+TEST_P(ByteProducts, MatchesTheReferenceTheOtherWay) {
+  DeviceTraits traits = traits_;
+  traits.byte_products = !traits.byte_products;
+  ForEachCase(24, [&](const Case& drawn) { ExpectAccurate(drawn, traits); });
+}
+
+INSTANTIATE_TEST_SUITE_P(, ByteProducts, ::testing::ValuesIn(ByteSubjects()),
+                         ::testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(, Operator, ::testing::ValuesIn(Subjects()),
                          ::testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(, OtherDevice, ::testing::ValuesIn(FewSubjects()),
