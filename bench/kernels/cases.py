@@ -172,3 +172,9 @@ def sweep(seed: int, elements: int, count: int = 100) -> Iterator[Case]:
             yield mean(dtype, layout, size, rng.choice(("n", "c", "h", "w", "hw", "nhw", "nchw")))
         else:
             yield rng.choice(list(converts(size)))
+
+
+def tenfold(seed: int, elements: int) -> Iterator[Case]:
+    """Random shapes, each followed by its like with ten times the elements."""
+    for pair in zip(sweep(seed, elements, 30), sweep(seed, 10 * elements, 30), strict=True):
+        yield from pair

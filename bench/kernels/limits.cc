@@ -16,6 +16,8 @@ kernel void copy(global const LANES* x, global LANES* y, long params, long first
   for (int i = 0; i < STEPS; ++i) y[first + i * GROUP] = x[first + i * GROUP];
 }
 
+kernel void nothing(global const LANES* x, global LANES* y, long params, long first_group) {}
+
 kernel void multiply_add(global const LANES* x, global LANES* y, long params, long first_group) {
   const LANES factor = x[get_global_id(0)];
   LANES sums[CHAINS], total = 0;
@@ -80,6 +82,7 @@ absl::StatusOr<Limits> MeasureLimits(Device& device, const Stopwatch& stopwatch)
     limits.copy_rate = std::max(limits.copy_rate, 2 * static_cast<double>(bytes) / seconds);
   }
   const Variant& variant = variants.front();
+  ASSIGN_OR_RETURN(limits.launch_seconds, Time(device, stopwatch, "nothing", variant, 1, x, y));
   const int64_t groups = int64_t{device.traits().compute_units} * (cpu ? 512 : 16);
   ASSIGN_OR_RETURN(const double seconds,
                    Time(device, stopwatch, "multiply_add", variant, groups, x, y));

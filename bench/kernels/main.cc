@@ -92,7 +92,8 @@ absl::Status Run(const json& job) {
                     {"kind", info.kind},
                     {"compute_units", info.traits.compute_units},
                     {"copy_rate", limits.copy_rate},
-                    {"fma_rate", limits.fma_rate}}
+                    {"fma_rate", limits.fma_rate},
+                    {"launch_seconds", limits.launch_seconds}}
             << std::endl;
   for (size_t i = 0; i < cases.size(); ++i) {
     std::cout << Result(workload, cases[i], job.at("seconds")) << std::endl;

@@ -25,15 +25,18 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("--device", default="auto", help="auto, gpu, cpu or an index")
     parser.add_argument(
         "--cases",
-        choices=("listed", "sweep", "pointwise"),
+        choices=("listed", "sweep", "tenfold", "pointwise"),
         default="listed",
-        help="the listed cases, 100 random shapes, or MobileNet's pointwise layers",
+        help="the listed cases, 100 random shapes, 30 at two sizes, or MobileNet's 1x1 layers",
     )
-    parser.add_argument("--seed", type=int, default=1, help="of the sweep")
+    parser.add_argument("--seed", type=int, default=1, help="of the random shapes")
     parser.add_argument("--only", default="", metavar="REGEX", help='on "CASE DTYPE"')
     parser.add_argument("--no-peer", action="store_true", help="compare with the limit alone")
     parser.add_argument("--quick", action="store_true", help="a few small cases, as a check")
-    return parser.parse_args(argv)
+    arguments = parser.parse_args(argv)
+    if arguments.cases == "tenfold" and (arguments.only or arguments.quick):
+        parser.error("--cases=tenfold compares pairs, and takes neither --only nor --quick")
+    return arguments
 
 
 def choose_cases(arguments: argparse.Namespace, gpu: bool) -> list[Case]:
@@ -41,6 +44,7 @@ def choose_cases(arguments: argparse.Namespace, gpu: bool) -> list[Case]:
     chosen = {
         "listed": tables.listed(batch),
         "sweep": tables.sweep(arguments.seed, batch << 19),
+        "tenfold": tables.tenfold(arguments.seed, 1 << (24 if gpu else 21)),
         "pointwise": tables.mobilenet_pointwise(batch),
     }[arguments.cases]
     matching = [case for case in chosen if re.search(arguments.only, f"{case.name} {case.dtype}")]
@@ -95,6 +99,17 @@ def print_summary(rows: Sequence[Row]) -> None:
     print_table(["geometric mean", "cases", "of limit", "worst", "over peer", "worst"], lines)
 
 
+def print_growth(rows: Sequence[Row]) -> None:
+    """Rows come in pairs. Their sizes are only about tenfold, so the limits stand in for them."""
+    growths = [
+        (10 * (large["ours"] / large["limit"]) / (small["ours"] / small["limit"]), large["case"])
+        for small, large in zip(rows[::2], rows[1::2], strict=True)
+    ]
+    usual = statistics.geometric_mean(growth for growth, _ in growths)
+    worst, case = max(growths)
+    print(f"\nTen times the elements take {usual:.1f} times as long; at worst {worst:.1f} ({case})")
+
+
 def main(argv: list[str]) -> None:
     arguments = parse_arguments(argv)
     program = Path(os.environ.get("OPSERVE_BIN", ROOT / "build/release/bin")) / "kernels_bench"
@@ -117,13 +132,17 @@ def main(argv: list[str]) -> None:
     ]
     print(
         f"\nkernels on {device['device']}: copies {device['copy_rate'] / 1e9:.1f} GB/s, "
-        f"{device['fma_rate'] / 1e9:.0f} G multiply-adds/s; peer: {device.get('peer', 'none')}\n"
+        f"{device['fma_rate'] / 1e9:.0f} G multiply-adds/s, "
+        f"{format_seconds(device['launch_seconds'])} for an empty launch; "
+        f"peer: {device.get('peer', 'none')}\n"
     )
     if arguments.cases == "sweep":  # The worst come last, next to the summary.
         rows.sort(key=lambda row: row["ours"] / row["limit"])
     print_rows(rows)
     print()
     print_summary(rows)
+    if arguments.cases == "tenfold":
+        print_growth(rows)
     name = "kernels" if arguments.cases == "listed" else f"kernels-{arguments.cases}"
     path = Path(os.environ.get("OPSERVE_BENCH_OUTPUT", ROOT / "build/bench")) / f"{name}.json"
     path.parent.mkdir(parents=True, exist_ok=True)
