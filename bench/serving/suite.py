@@ -1,11 +1,10 @@
 """One depthwise layer through stock clients, on opserve and on Triton with ONNX Runtime."""
 
-import contextlib
 import os
 import statistics
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 
@@ -21,7 +20,6 @@ from bench.serving.layers import LAYERS, Layer
 from bench.serving.sides import Side, Turn, children_of
 
 TARGET = 2.0  # For the geometric mean of the throughput ratios.
-ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -35,17 +33,22 @@ class Case:
         return f"{self.client}, {self.layer.size}, {self.callers} caller{'s' * (self.callers > 1)}"
 
 
-def take_turns(sides: Sequence[Side], case: Case, quick: bool) -> list[Turn]:
-    """The median turn of each side."""
-    print(f"Measuring {case.name}", file=sys.stderr, flush=True)
-    turns: dict[Side, list[Turn]] = {side: [] for side in sides}
-    for side in sides:
+Turns = dict[str, list[Turn]]  # Of one case, by the name of the side.
+
+
+def take_turns(ours: Side, peer: Side, case: Case, quick: bool, turns: Turns) -> None:
+    """Adds all the peer's turns, and one of ours among them: it gets one beside each setting."""
+    for side in (ours, peer):
         side.check(case.layer)
-    for first in range(1 if quick else ROUNDS):
-        for side in (*sides[first:], *sides[:first]):
-            turns[side].append(CLIENTS[case.client](side, case.layer, case.callers, quick))
-    columns = (zip(*map(astuple, each), strict=True) for each in turns.values())
-    return [Turn(*map(statistics.median, each)) for each in columns]
+    for side in (ours, peer) if quick else (peer, ours, peer, peer):
+        turn = CLIENTS[case.client](side, case.layer, case.callers, quick)
+        turns.setdefault(side.name, []).append(turn)
+        rate = f"{turn.requests_per_second:,.1f}/s"
+        print(f"{case.name}: {rate} on {side.name}", file=sys.stderr, flush=True)
+
+
+def median_of(turns: Sequence[Turn]) -> Turn:
+    return Turn(*map(statistics.median, zip(*map(astuple, turns), strict=True)))
 
 
 def line_of(name: str, turn: Turn) -> list[str]:
@@ -68,14 +71,14 @@ def summarise(client: str, rows: Sequence[Row]) -> float:
     return mean
 
 
-def compare(device: str, sides: Sequence[Side], cases: Sequence[Case], quick: bool) -> None:
+def compare(device: str, measured: Mapping[Case, Turns], quick: bool) -> None:
     rows, lines = [], []
-    for case in cases:
-        ours, *peers = take_turns(sides, case, quick)
-        peer = max(peers, key=lambda turn: turn.requests_per_second)
-        peer_name = sides[1 + peers.index(peer)].name
+    for case, turns in measured.items():
+        peers = {name: median_of(each) for name, each in turns.items()}
+        ours = peers.pop("opserve")
+        peer_name, peer = max(peers.items(), key=lambda each: each[1].requests_per_second)
         details: dict[str, object] = {"client": case.client, "peer_name": peer_name}
-        details |= {"lower_p99": all(ours.p99 < each.p99 for each in peers)}
+        details |= {"lower_p99": all(ours.p99 < each.p99 for each in peers.values())}
         details |= {f"ours_{key}": value for key, value in asdict(ours).items()}
         details |= {f"peer_{key}": value for key, value in asdict(peer).items()}
         row = Row(
@@ -89,7 +92,8 @@ def compare(device: str, sides: Sequence[Side], cases: Sequence[Case], quick: bo
     print(f"\nserving on {device}, beside Triton with {runtime}\n")
     header = ["case", "per second", "p50", "p99", "server CPU", "client CPU", "other CPU"]
     print_table([*header, "batch", "speed"], lines)
-    means = {client: summarise(client, rows) for client in sorted({case.client for case in cases})}
+    clients = sorted({case.client for case in measured})
+    means = {client: summarise(client, rows) for client in clients}
     write_json("serving", device, rows, quick=quick, runtime=runtime, target=TARGET, means=means)
 
 
@@ -101,16 +105,20 @@ def main(argv: list[str]) -> None:
         names = "".join(f"\n  {case.name}" for case in every)
         raise SystemExit(f"no case has '{options.only}' in its name:{names}")
 
-    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as servers:
+    measured: dict[Case, Turns] = {case: {} for case in cases}
+    with tempfile.TemporaryDirectory() as scratch:
         for layer in LAYERS:
             layer.write_for_opserve(Path(scratch, "models"))
-        ours = servers.enter_context(opserved(options, f"--models={scratch}/models"))
-        (pid,) = children_of(os.getpid())
-        sides = [Side("opserve", ours.address, pid)]
-        for number, setting in enumerate(triton.SETTINGS):  # Each case counts the fastest.
-            folder = Path(scratch, f"triton{number}")
-            address, pid = servers.enter_context(triton.running(LAYERS, folder, setting))
-            with InferenceServerClient(address) as client:
-                version = client.get_server_metadata().version
-            sides.append(Side(f"Triton {version}, {setting.name}", address, pid))
-        compare(ours.device, sides, cases, options.quick)
+        with opserved(options, f"--models={scratch}/models") as server:
+            (pid,) = children_of(os.getpid())
+            ours = Side("opserve", server.address, pid)
+            # One Triton at a time, since each comes to hold up to 6 GB.
+            for setting in triton.SETTINGS:
+                folder = Path(tempfile.mkdtemp(dir=scratch))
+                with triton.running(LAYERS, folder, setting) as (address, pid):
+                    with InferenceServerClient(address) as client:
+                        version = client.get_server_metadata().version
+                    peer = Side(f"Triton {version}, {setting.name}", address, pid)
+                    for case, turns in measured.items():
+                        take_turns(ours, peer, case, options.quick, turns)
+    compare(server.device, measured, options.quick)
