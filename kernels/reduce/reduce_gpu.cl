@@ -2,7 +2,6 @@
 // of an earlier pass. A team of items shares an output, and adds up its members' sums in local
 // memory. Every item passes every barrier, even in a team of one: PoCL miscompiles a return before.
 
-#include "kernels/common/staging.cl"
 #include "kernels/reduce/shares_gpu.cl"
 
 // The sum of `count` values, a power of two, that lie `stride` apart.
@@ -114,6 +113,24 @@ KERNEL combine_rows(global const sum_t* restrict in, global void* restrict out, 
   emit_team(sum_sums(in, share, &p.ending), sums, out, GROUP_ID, &p);
 }
 
+// A group's copy of `count` elements. An item has all its loads in flight before its first store.
+INLINE void fill_tile(local uint4* tile, global const x_t* x, int count) {
+  enum { kLanes = 16 / BYTES(X), kTurns = SLAB_TILE_BYTES / 16 / GROUP_SIZE };
+  const int vectors = count / kLanes;
+  uint4 held[kTurns];
+  UNROLL for (int turn = 0; turn < kTurns; ++turn) {
+    const int v = turn * GROUP_SIZE + LOCAL_ID;
+    if (v < vectors) held[turn] = load_once(x + v * kLanes);
+  }
+  UNROLL for (int turn = 0; turn < kTurns; ++turn) {
+    const int v = turn * GROUP_SIZE + LOCAL_ID;
+    if (v < vectors) tile[v] = held[turn];
+  }
+  NO_UNROLL for (int i = vectors * kLanes + LOCAL_ID; i < count; i += GROUP_SIZE) {
+    ((local x_t*)tile)[i] = x[i];
+  }
+}
+
 // Small slabs that are not whole vectors. A group copies many to local memory in aligned vectors,
 // and its items then sum from there. `per_item` slabs are whole vectors.
 KERNEL reduce_slabs(global const x_t* restrict x, global void* restrict out, ReduceParams p,
@@ -123,7 +140,7 @@ KERNEL reduce_slabs(global const x_t* restrict x, global void* restrict out, Red
   const int slab = (int)p.slab, inner = (int)p.width.value, length = (int)p.segment;
   const index_t start = GROUP_ID * (index_t)p.per_item * slab;
   const int count = MIN((index_t)p.per_item * slab, (index_t)p.count - start);
-  COPY_ALIGNED(global, x + start, local, elements, count, SLAB_TILE_BYTES / 16);
+  fill_tile(tile, x + start, count);
   barrier(CLK_LOCAL_MEM_FENCE);
 
   const index_t first_output = GROUP_ID * (index_t)p.per_item * inner;

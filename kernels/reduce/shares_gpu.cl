@@ -8,6 +8,20 @@ typedef struct {
   index_t first, end, stride;
 } Share;
 
+// An aligned vector that no one reads again, so that the cache may keep what is.
+INLINE uint4 load_once(global const x_t* from) {
+#if NVIDIA
+  uint4 v;
+  // Volatile, or the compiler may move it out of the test that guards it.
+  asm volatile("ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+               : "l"((ulong)from));
+  return v;
+#else
+  return LOAD_ALIGNED(uint, 4, from);
+#endif
+}
+
 // Loads in flight for each item.
 #define DEPTH 8
 
@@ -34,7 +48,7 @@ typedef struct {
     }                                                                            \
   }
 #define LOAD_ONE(i) in[i]
-#define LOAD_WORDS(i) (aligned ? LOAD_ALIGNED(uint, 4, in + (i)) : load_shifted(in, i))
+#define LOAD_WORDS(i) (aligned ? load_once(in + (i)) : load_shifted(in, i))
 
 INLINE sum_t sum_sums(global const sum_t* in, Share s, const ReduceEnding* e) {
   sum_t sum = ZERO;
