@@ -90,13 +90,11 @@ absl::StatusOr<LaunchPlan> PlanConvert(const TensorSpec& x, const TensorSpec& y,
   const int wider = std::max(SizeOf(from), SizeOf(to));
   const int lanes =
       IsCpu(device) ? (wider <= 4 && std::min(SizeOf(from), SizeOf(to)) <= 2 ? 16 : 8) : 16 / wider;
-  const int steps =
-      IsCpu(device)
-          ? Tuned(device, "convert.run", 32768) / lanes
-          : Tuned(device, absl::StrCat("convert.steps.", SizeOf(from), "b", SizeOf(to), "b"),
-                  SizeOf(from) <= SizeOf(to)  ? 1
-                  : y.quantization.per_axis() ? 8
-                                              : 4);
+  const bool narrows = SizeOf(from) > SizeOf(to);
+  int steps = Tuned(device, absl::StrCat("convert.steps.", SizeOf(from), "b", SizeOf(to), "b"),
+                    narrows ? 4 : 1);
+  if (narrows && y.quantization.per_axis()) steps = 8;  // They share the look-up of a scale.
+  if (IsCpu(device)) steps = Tuned(device, "convert.run", 32768) / lanes;
 
   LaunchPlan plan;
   ConvertParams params{};

@@ -172,8 +172,10 @@ LaunchPlan PlanPad(const TensorSpec& x, const TensorSpec& y, const PadOptions& o
     return plan;
   }
   const int64_t items = CeilDiv(params.count, per_item);
-  params.ahead =
-      LookaheadOf(device, params.x_count * SizeOf(x.dtype), CeilDiv(items, program.group_size()));
+  const auto crops = [](int64_t count) { return count < 0; };
+  if (std::ranges::none_of(options.before, crops) && std::ranges::none_of(options.after, crops)) {
+    params.ahead = LookaheadOf(device, x.bytes() * jobs, CeilDiv(items, program.group_size()));
+  }
   plan.launches.push_back(program.Call(
       IsCpu(device) ? "pad" : GpuKernel(params, options.mode, per_item), {kX, kY}, params, items));
   return plan;

@@ -83,16 +83,16 @@ ReduceMethod GpuMethod(const ReducePass& pass, int64_t slabs, int size, int lane
 ReduceMethod CpuMethod(const ReducePass& pass, int64_t slabs, int lanes) {
   constexpr int64_t kItemElements = 32768;
   if (pass.first && pass.inner == 1 && pass.length > 1) {
-    const int64_t segment = std::min<int64_t>(pass.length, 2048);
+    const int64_t segment = std::min<int64_t>(pass.length, int64_t{16} * CPU_CHAIN);
     const int64_t splits = CeilDiv(pass.length, segment);
     const int64_t per_item = RoundUp(kItemElements / segment, 16);
-    return {.kernel = lanes > 1 && segment <= 128 ? "reduce_short_rows" : "reduce_rows",
+    return {.kernel = lanes > 1 && segment <= CPU_CHAIN ? "reduce_short_rows" : "reduce_rows",
             .splits = splits,
             .segment = segment,
             .per_item = per_item,
             .items = CeilDiv(slabs * splits, per_item)};
   }
-  const int64_t chain = !pass.first ? 32 : pass.length <= 128 ? 128 : 64;
+  const int64_t chain = !pass.first ? 32 : pass.length <= CPU_CHAIN ? CPU_CHAIN : CPU_CHAIN / 2;
   const int64_t splits = std::max<int64_t>(1, CeilDiv(pass.length, chain));
   const int64_t width = splits * pass.inner;
   if (!pass.first) {

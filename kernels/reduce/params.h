@@ -10,7 +10,9 @@ namespace opserve {
 #define SLAB_TILE_BYTES 8192
 // Columns that one item of the CPU's reduce_columns takes.
 #define COLUMN_STRIP 1024
-// Rows that it reads side by side.
+// The most terms in one lane on a CPU. Bytes add up in 16 bits there, which hold no more.
+#define CPU_CHAIN 128
+// Rows that reduce_columns reads side by side.
 #define BAND_ROWS 8
 
 // How a complete sum becomes an element of y.

@@ -131,16 +131,18 @@ INLINE void emit_in_strip(lanes_t sums, global void* out, Strip s, index_t slab,
              p);
 }
 
-// Adds every row from `i` up to `bottom`, in a slab that ends at `end`.
-INLINE lanes_t add_rows(lanes_t sum, global const x_t* x, index_t i, index_t bottom, index_t end,
+// The sum of every row from `i` up to `bottom`, in a slab that ends at `end`.
+INLINE lanes_t sum_rows(global const x_t* x, index_t i, index_t bottom, index_t end,
                         const ReduceParams* p) {
   const index_t width = p->width.value;
+  lanes_t sum = ZERO;
   NO_UNROLL for (; i < bottom && i + N <= end; i += width) sum = ADD(sum, terms_at(x, i, p));
   NO_UNROLL for (; i < bottom; i += width) sum = ADD(sum, first_terms_at(x, i, end - i, p));
   return sum;
 }
 
-// An item reads a band of BAND_ROWS at a time, since a prefetcher follows only so many.
+// An item reads a band of BAND_ROWS at a time, since a prefetcher follows only so many. Each band
+// is summed by itself, which keeps the rounding error small.
 KERNEL reduce_columns(global const x_t* restrict x, global void* restrict out, ReduceParams p,
                       long first_group) {
   const index_t width = p.width.value, band = BAND_ROWS * width;
@@ -153,19 +155,20 @@ KERNEL reduce_columns(global const x_t* restrict x, global void* restrict out, R
       const index_t reach = top + band - width + s.columns;
       if (reach > end || reach + N > p.count) {
         for (int c = 0; c < s.columns; c += N) {
-          sums[c / N] = add_rows(sums[c / N], x, top + c, MIN(top + band, end), end, &p);
+          const lanes_t sum = sum_rows(x, top + c, MIN(top + band, end), end, &p);
+          sums[c / N] = ADD(sums[c / N], sum);
         }
         continue;
       }
       NO_UNROLL for (int c = 0; c < s.columns; c += N) {
         if (s.columns == width)
           fetch_ahead(x + top + band + AHEAD + BAND_ROWS * c, BAND_ROWS * sizeof(xv));
-        lanes_t sum = sums[c / N];
+        lanes_t sum = ZERO;
         UNROLL for (int row = 0; row < BAND_ROWS; ++row) {
           if (s.columns != width) fetch_ahead(x + top + c + row * width + band, 1);
           sum = ADD(sum, terms_at(x, top + c + row * width, &p));
         }
-        sums[c / N] = sum;
+        sums[c / N] = ADD(sums[c / N], sum);
       }
     }
     for (int c = 0; c < s.columns; c += N) emit_in_strip(sums[c / N], out, s, slab, c, &p);
@@ -184,7 +187,7 @@ KERNEL reduce_short_columns(global const x_t* restrict x, global void* restrict 
       lanes_t sum = ZERO;
       index_t i = top + c;
       if (i + p.slab - width + N > p.count) {
-        sum = add_rows(sum, x, i, end, end, &p);
+        sum = sum_rows(x, i, end, end, &p);
       } else {
         UNROLL for (int row = 0; row < BAND_ROWS; ++row, i += width) {
           if (row == p.segment) break;
@@ -205,7 +208,12 @@ KERNEL combine(global const sum_t* restrict in, global void* restrict out, Reduc
     index_t slab = output;
     const index_t column = peel(&slab, p.width);
     sum_t sum = ZERO;
-    for (index_t i = column; i < p.slab; i += p.width.value) sum = ADD(sum, in[slab * p.slab + i]);
+    for (index_t top = column; top < p.slab; top += BAND_ROWS * p.width.value) {
+      const index_t bottom = MIN(top + BAND_ROWS * p.width.value, p.slab);
+      sum_t band = ZERO;
+      for (index_t i = top; i < bottom; i += p.width.value) band = ADD(band, in[slab * p.slab + i]);
+      sum = ADD(sum, band);
+    }
     emit(sum, out, output, &p);
   }
 }

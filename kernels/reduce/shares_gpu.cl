@@ -50,11 +50,14 @@ INLINE uint4 load_once(global const x_t* from) {
 #define LOAD_ONE(i) in[i]
 #define LOAD_WORDS(i) (aligned ? load_once(in + (i)) : load_shifted(in, i))
 
+// The rounding errors of all passes add up, so the later ones keep DEPTH short chains.
 INLINE sum_t sum_sums(global const sum_t* in, Share s, const ReduceEnding* e) {
-  sum_t sum = ZERO;
-#define ADD_SUM(value) sum = ADD(sum, value)
+  sum_t sums[DEPTH];
+  UNROLL for (int d = 0; d < DEPTH; ++d) sums[d] = ZERO;
+#define ADD_SUM(value) sums[d] = ADD(sums[d], value)
   FOR_SHARE(sum_t, LOAD_ONE, ADD_SUM);
-  return sum;
+  UNROLL for (int d = DEPTH - 1; d > 0; --d) sums[(d - 1) / 2] = ADD(sums[(d - 1) / 2], sums[d]);
+  return sums[0];
 }
 
 INLINE lane_t sum_elements(global const x_t* in, Share s, const ReduceEnding* e) {

@@ -37,7 +37,7 @@ INLINE ulong2 term_128(x_t x, const ReduceEnding* e) {
 #define LANE float
 #define SUM float
 #elif CPU && N == 16
-// A term has 9 bits, and a lane takes at most 128 of them.
+// A term has 9 bits, and a lane takes at most CPU_CHAIN of them.
 #define LANE short
 #define SUM long
 #else

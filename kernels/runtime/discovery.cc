@@ -64,7 +64,12 @@ DeviceInfo Describe(const cl::Platform& platform, const cl::Device& device) {
   if (absl::StrContains(extensions, "cl_nv_device_attribute_query")) {
     cl_uint major = 0;
     device.getInfo(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major);
-    info.traits.nvidia = static_cast<int>(major);
+    // Drivers before 525 run a GPU of capability 9, but do not know its new instructions.
+    int driver = 0;
+    const bool current =
+        absl::SimpleAtoi(info.driver_version.substr(0, info.driver_version.find('.')), &driver) &&
+        driver >= 525;
+    info.traits.nvidia = static_cast<int>(current ? major : std::min(major, 8U));
     info.traits.byte_products = major >= 7;
   }
   return info;

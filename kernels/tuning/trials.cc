@@ -45,6 +45,12 @@ Trial GpuDepthwiseTrial(DType type, Layout layout, int taps, int stride) {
     }
     return trial;
   }
+  if (!IsFloat(type)) {
+    for (const auto& [rows, columns] : {std::pair(2, 2), {4, 4}, {7, 4}, {14, 1}}) {
+      trial.candidates.push_back({{prefix + "ROWS", rows}, {prefix + "COLUMNS", columns}});
+    }
+    return trial;
+  }
   for (const auto& [lanes, rows, columns] :
        std::vector<std::array<int, 3>>{{2, 2, 2}, {2, 4, 4}, {2, 7, 2}, {4, 4, 2}}) {
     trial.candidates.push_back(

@@ -1,7 +1,9 @@
 // Rare inputs that random cases do not reach.
 
 #include <cmath>
+#include <cstring>
 
+#include "kernels/pad/params.h"
 #include "tests/kernels/harness.h"
 #include "tests/reference/random.h"
 #include "tests/support/status_matchers.h"
@@ -25,6 +27,70 @@ TEST(Extremes, ARowWhoseTileSpans2To31BytesGetsWideIndices) {
   const DepthwiseConvOptions options{.layout = Layout::kNhwc, .pad = {1, 1, 1, 1}};
   ASSERT_OK_AND_ASSIGN(const LaunchPlan plan, Plan(options, operands, 1, DeviceTraits{}));
   EXPECT_THAT(plan.launches[0].program.options, ::testing::HasSubstr("-DWIDE=1"));
+}
+
+// Each small term is lost if it is added to the 1, and the bound allows only 167 such losses.
+TEST(Extremes, RoundingErrorsOfSeveralPassesStayWithinTheBound) {
+  std::vector<float> values(size_t{128} * 2 * 32 * 2 * 32);
+  for (size_t i = 1; i < 128; ++i) values[i * 4096] = 0x1p-24F;
+  for (size_t i = 1; i < 32; ++i) values[i * 64] = values[i] = 0x1p-24F;
+  values[0] = 1;
+  const Tensor x = Tensor::Of<float>({128, 2, 32, 2, 32}, values);
+  for (const KernelShape shape : TestShapes()) {
+    ASSERT_OK_AND_ASSIGN(const Tensor y, RunAlone(ReduceSumOptions{{.axes = Shape{0, 2, 4}}}, {x},
+                                                  TraitsFor(shape)));
+    EXPECT_NEAR(ToDouble(y.At(0)), 1 + 189 * 0x1p-24, 1e-5);
+  }
+}
+
+// The mean of rows, and of columns, that hold `low` and then `high` for half of their `length`
+// each.
+void ExpectExactMeans(TensorSpec spec, int64_t length, int64_t low, int64_t high) {
+  constexpr int64_t kLines = 32;
+  for (const int64_t axis : {0, 1}) {
+    spec.shape = axis == 0 ? Shape{length, kLines} : Shape{kLines, length};
+    std::vector<Scalar> values;
+    values.reserve(length * kLines);
+    for (int64_t i = 0; i < length * kLines; ++i) {
+      values.emplace_back((axis == 0 ? i / kLines : i % length) < length / 2 ? low : high);
+    }
+    ASSERT_OK_AND_ASSIGN(const Tensor x, Tensor::FromScalars(spec, values));
+    const ReduceMeanOptions options{{.axes = Shape{axis}, .rounding = Rounding::kNearestEven}};
+    for (const KernelShape shape : TestShapes()) {
+      ASSERT_OK_AND_ASSIGN(const Tensor y, RunAlone(options, {x}, TraitsFor(shape)));
+      EXPECT_OK(reference::CheckResult(options, {x}, y)) << ToString(spec);
+    }
+  }
+}
+
+TEST(Extremes, TheLargestBytesOverflowNoNarrowSum) {
+  for (const int64_t length : {128, 129, 256, 2048, 2064, 4096, 65536}) {
+    ExpectExactMeans({DType::kU8, {}}, length, 255, 255);
+    ExpectExactMeans({DType::kU8, {}, {{1}, {255}}}, length, 0, 0);
+  }
+}
+
+// Division in floats gives way to division in integers at 2^15 bytes, and at 2^7 words.
+TEST(Extremes, MeansAtAndNextToATieRoundExactly) {
+  for (const int64_t offset : {-2, -1, 0, 1}) {
+    for (const int64_t below : {1, 2}) {
+      ExpectExactMeans({DType::kU8, {}}, 32768 + offset, 255 - below, 256 - below);
+      ExpectExactMeans({DType::kU16, {}}, 128 + offset, 65535 - below, 65536 - below);
+    }
+  }
+}
+
+TEST(Extremes, ACropAsksTheCacheForNothing) {
+  const auto lookahead = [](int64_t count) {
+    const PadOptions options{.before = {0, count}, .after = {0, 0}};
+    const LaunchPlan plan =
+        *Plan(options, {TensorSpec{DType::kU8, {4096, 4096}}}, 1, DeviceTraits{});
+    PadParams params;
+    std::memcpy(&params, plan.launches[0].params.data(), sizeof(params));
+    return params.ahead.end;
+  };
+  EXPECT_EQ(lookahead(1), 4096 * 4096);
+  EXPECT_EQ(lookahead(-2048), 0);
 }
 
 TEST(Extremes, ANaNHasTheSameBitsInAnyBatch) {

@@ -65,7 +65,8 @@ std::vector<Subject> ByteSubjects() {
   std::erase_if(subjects, [all = ReadSettings().all](const Subject& subject) {
     const std::string name = subject.name();
     return all ? !name.starts_with("gpu_depthwise_u8") && !name.starts_with("gpu_depthwise_s8")
-               : name != "gpu_depthwise_u8s8_nhwc_3x3";
+               : name != "gpu_depthwise_u8s8_nhwc_3x3" &&
+                     !name.starts_with("gpu_depthwise_u8u8_nchw_5x5");
   });
   return subjects;
 }
