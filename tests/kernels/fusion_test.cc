@@ -63,7 +63,8 @@ TEST_P(Fusion, OfPadAndDepthwiseKeepsTheBytes) {
     const PadOptions pad = DrawPad(layout);
     DepthwiseConvOptions conv = DrawDepthwise(layout);
     TensorSpec x{DType::kF32, {2, 5, draw_.Int(5, 9), 5}};
-    TensorSpec weights{DType::kF32, {5, 1, 3, 2}};
+    // On a GPU 3x2 needs a program for each stride, where 4x2 shares one.
+    TensorSpec weights{DType::kF32, {5, 1, settings_.all ? 3 : 4, 2}};
     if (quantized) {
       x = {DType::kU8, x.shape, {{1}, {draw_.Pick({0, 100})}}};
       weights = {DType::kS8, weights.shape, {{1}, {0}}};
