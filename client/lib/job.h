@@ -36,6 +36,8 @@ class Job {
   // All the shared memory that it uses.
   std::vector<SharedMemory> SharedParts() const;
 
+  bool WritesSharedMemory() const { return !request_.shared_outputs.empty(); }
+
   // Whether an output lies over an input, so that running it twice gives another result.
   bool OverwritesInput() const;
 

@@ -162,6 +162,23 @@ Task<bool> RegisterAgain(Call& call, const Job& job) {
   co_return !parts.empty();
 }
 
+// The call's final error, if another attempt after `error` could leave wrong bytes in shared
+// memory.
+absl::Status CheckRepeat(const Job& job, const absl::Status& error) {
+  const auto refuse = [&](const char* risk) {
+    return WithReason(absl::UnavailableError(absl::StrCat("the call is not repeated, since ", risk,
+                                                          ": ", error.message())),
+                      absl::IsUnavailable(error) ? ReasonOf(error) : Reason::kNotServing);
+  };
+  if (job.WritesSharedMemory() && MayStillRun(error)) {
+    return refuse("that server may still write its output to shared memory");
+  }
+  if (absl::IsUnavailable(error) && job.OverwritesInput()) {
+    return refuse("it may have overwritten its input");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 Task<Result> RunJob(Call& call, Job& job, StreamRoute* stream) {
@@ -177,6 +194,10 @@ Task<Result> RunJob(Call& call, Job& job, StreamRoute* stream) {
     if (result.ok()) co_return result;
     const absl::Status& error = result.status();
 
+    if (const absl::Status verdict = CheckRepeat(job, error); !verdict.ok()) {
+      call.FailOver();  // So that later calls avoid this replica.
+      co_return verdict;
+    }
     if (job.Carry(MissingTensors(error))) continue;
     if (wire::NeedsChunks(error)) {
       const absl::StatusOr<ServerInfo> info = co_await GetInfo(call);
@@ -189,8 +210,6 @@ Task<Result> RunJob(Call& call, Job& job, StreamRoute* stream) {
       registered = co_await RegisterAgain(call, job);
       if (registered) continue;
     }
-    // The server may have written the output before it went.
-    if (absl::IsUnavailable(error) && job.OverwritesInput()) co_return result;
     const absl::Status verdict = co_await call.BackOff(error);
     if (!verdict.ok()) co_return verdict;
     registered = false;

@@ -1,13 +1,33 @@
 #include "client/lib/transport.h"
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/cord.h"
 #include "absl/strings/match.h"
 #include "core/printable.h"
 #include "core/status_macros.h"
 #include "wire/errors.h"
+#include "wire/methods.h"
 
 namespace opserve::client_internal {
 namespace {
+
+constexpr absl::string_view kMayStillRunKey = "opserve/may_still_run";
+
+absl::Status WithMayStillRun(absl::Status error) {
+  error.SetPayload(kMayStillRunKey, absl::Cord());
+  return error;
+}
+
+// Whether gRPC's own error shows that the server is not working on the RPC.
+bool IsOver(const absl::Status& error, bool many_requests) {
+  // A server cancels a single call only if it has finished it, or exits without taking it. But it
+  // cancels a stream that is not being read, even while its requests run.
+  if (absl::IsCancelled(error)) return !many_requests;
+  // gRPC has no codes for a connection that was never made, or that the other end has closed.
+  const auto says = [&](const char* words) { return absl::StrContains(error.message(), words); };
+  return says("failed to connect") || says("Socket closed") || says("Connection reset") ||
+         says("Broken pipe");
+}
 
 // gRPC nests its causes, and the innermost, like "Connection refused", is the one that helps.
 std::string InnermostCause(const std::string& message) {
@@ -64,6 +84,7 @@ Exchange::UnaryRpc Exchange::PrepareUnary(const std::string& method,
 
 Exchange::StreamRpc Exchange::PrepareStream(const std::string& method,
                                             grpc::CompletionQueue* queue) {
+  many_requests_ = method == wire::kRunStream;
   return grpc::GenericStub(connection_.channel).PrepareCall(&context_, method, queue);
 }
 
@@ -86,19 +107,29 @@ absl::Status Exchange::Conclude(const grpc::Status& status) const {
     absl::StrAppend(&place, " of ", Printable(endpoint.host));
   }
   switch (error.code()) {
-    case absl::StatusCode::kResourceExhausted:
-      return wire::MessageTooLarge(error.message());
+    case absl::StatusCode::kResourceExhausted:  // Also when gRPC resets a call to free memory.
+      return WithMayStillRun(wire::MessageTooLarge(error.message()));
     case absl::StatusCode::kUnavailable:
-    case absl::StatusCode::kCancelled:  // By a server that exits. Call knows if it was the caller.
-      return absl::UnavailableError(absl::StrCat(
+    case absl::StatusCode::kCancelled: {  // By a server that exits, unless Call knows better.
+      if (connection_.abandoned.stop_requested()) {
+        return WithMayStillRun(absl::UnavailableError(
+            absl::StrCat("the server at ", place, " has stopped answering")));
+      }
+      const absl::Status lost = absl::UnavailableError(absl::StrCat(
           "cannot reach a server at ", place, " (", InnermostCause(status.error_message()), "); ",
           Advice(status.error_message(), transport_.credentials_.tls(), replica_->answered)));
+      return IsOver(error, many_requests_) ? lost : WithMayStillRun(lost);
+    }
     case absl::StatusCode::kDeadlineExceeded:
       return absl::DeadlineExceededError(
           absl::StrCat("the deadline passed with no answer from ", place));
     default:
       return WithContext(place, error);
   }
+}
+
+bool MayStillRun(const absl::Status& error) {
+  return error.GetPayload(kMayStillRunKey).has_value() || ReasonOf(error) == Reason::kDeviceFailed;
 }
 
 }  // namespace opserve::client_internal

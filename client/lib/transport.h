@@ -79,6 +79,11 @@ class Exchange {
   const Replica::Connection connection_;
   grpc::ClientContext context_;
   std::stop_callback<Cancel> on_abandoned_;
+  bool many_requests_ = false;  // It is a RunStream.
 };
+
+// Whether the server may yet be working on an attempt that ended with `error`: it has not refused
+// it or closed the connection, or its device has hung and may wake.
+bool MayStillRun(const absl::Status& error);
 
 }  // namespace opserve::client_internal

@@ -1,4 +1,5 @@
 // Deadlines, cancellation and retries.
+#include <array>
 #include <csignal>
 #include <thread>
 
@@ -69,8 +70,49 @@ TEST_F(ClientFailure, ACallThatOverwritesItsInputIsNotRepeated) {
   auto overlapping = start(3);
   auto apart = start(4);
   ASSERT_OK(server().Restart());
-  EXPECT_EQ(overlapping.get().status().code(), StatusCode::kUnavailable);
+  EXPECT_THAT(overlapping.get(), FailsWith(StatusCode::kUnavailable, "overwritten its input"));
   EXPECT_OK(apart.get());
+}
+
+TEST_F(ClientFailure, CallsLeaveASilentReplicaUnlessItMayWriteTheirOutput) {
+  StartServer({"--shared_memory"});
+  ASSERT_OK_AND_ASSIGN(const auto silent, TestServer::Start({"--shared_memory"}));
+  const std::string both = server().address() + "," + silent->address();
+  std::vector<Client> clients;
+  for (int i = 0; i < 4; ++i) {
+    ASSERT_OK_AND_ASSIGN(Client c, Client::Connect(both, {.health_interval = milliseconds(50)}));
+    clients.push_back(std::move(c));
+  }
+  ASSERT_OK_AND_ASSIGN(const SharedMemory memory, clients[0].CreateSharedMemory(4));
+  ASSERT_OK_AND_ASSIGN(Stream stream, clients[3].OpenStream());
+  const Request plain = Request::Of(ReshapeOptions{{-1}}, {RandomTensor(DType::kU8, {4})});
+  Request shared = plain;
+  shared.shared_outputs.emplace("y", memory);
+  // Each connects to both, since a call that was never sent may move.
+  for (const Client& c : clients) {
+    for (int i = 0; i < 2; ++i) ASSERT_OK(c.Run(shared));
+  }
+
+  // An idle client takes turns, so one of two calls in a row meets the silent replica.
+  const auto twice = [](std::function<absl::StatusOr<Response>()> run) {
+    return std::async(std::launch::async, [run = std::move(run)] {
+      return std::array{run().status(), run().status()};
+    });
+  };
+  silent->Signal(SIGSTOP);
+  auto movable = twice([&] { return clients[0].Run(plain); });
+  std::array bound = {twice([&] { return clients[1].Run(shared); }),
+                      twice([&] { return clients[2].RunAsync(shared).get(); }), twice([&] {
+                        EXPECT_OK(stream.Send(shared));
+                        return stream.Receive().value().response;
+                      })};
+  EXPECT_THAT(movable.get(), ::testing::Each(absl::OkStatus()));
+  for (auto& calls : bound) {
+    EXPECT_THAT(calls.get(),
+                ::testing::UnorderedElementsAre(
+                    absl::OkStatus(), FailsWith(StatusCode::kUnavailable, "may still write")));
+  }
+  silent->Signal(SIGCONT);
 }
 
 TEST_F(ClientFailure, WaitingForAServerEnds) {

@@ -1,5 +1,7 @@
 """Retries, and balancing over several servers."""
 
+import contextlib
+import functools
 import signal
 import socket
 import threading
@@ -97,23 +99,41 @@ def test_no_request_is_lost_to_a_kill_or_a_rolling_restart(own_server, counts):
             load.result()
 
 
-def test_calls_leave_a_replica_that_falls_silent(own_server, counts):
-    good, hung = own_server(), own_server("--batch_delay_us=600000000")
-    addresses, x = [good.address, hung.address], np.float32([[3]])
-    with (
-        opserve.Client(addresses, health_interval=0.05, timeout=60) as client,
-        opserve.Client(addresses, health_interval=0.05, timeout=60) as streamer,
-        streamer.open_stream() as stream,
-        ThreadPoolExecutor(4) as pool,
-    ):
-        # Each client has some of its calls held back at the replica that will fall silent.
-        answers = [pool.submit(client.run, DOUBLED, x) for _ in range(4)]
-        wait_until(lambda: counts(hung.address)["waiting_jobs"] > 0)
-        answers += [stream.submit(DOUBLED, x) for _ in range(4)]
-        wait_until(lambda: counts(hung.address)["waiting_jobs"] > 1)
+def test_calls_leave_a_silent_replica_unless_it_may_write_their_output(own_server, counts):
+    good = own_server("--shared_memory")
+    hung = own_server("--shared_memory", "--batch_delay_us=600000000")
+    x = np.float32([[3]])
+
+    def held_back(submit, **options):
+        """Makes calls, one at a time, until one waits at the replica that will fall silent."""
+        before = counts(hung.address)["waiting_jobs"]
+        while True:
+            answer = submit(DOUBLED, x, **options)
+            wait_until(lambda a=answer: a.done() or counts(hung.address)["waiting_jobs"] > before)
+            if not answer.done():
+                return answer
+            assert answer.result().output == 6
+
+    with contextlib.ExitStack() as stack:
+        pool = stack.enter_context(ThreadPoolExecutor(2))
+        # A client avoids a replica that holds one of its calls, so each call has its own.
+        clients = [
+            stack.enter_context(
+                opserve.Client([good.address, hung.address], health_interval=0.05, timeout=60)
+            )
+            for _ in range(4)
+        ]
+        submits = [functools.partial(pool.submit, client.run) for client in clients[:2]]
+        submits += [stack.enter_context(client.open_stream()).submit for client in clients[2:]]
+        movable = [held_back(submits[i]) for i in (0, 2)]
+        bound = [held_back(submits[i], out=clients[i].create_shared_memory(4)) for i in (1, 3)]
         hung.process.send_signal(signal.SIGSTOP)
-        assert [answer.result().output for answer in answers] == [6] * 8
-        assert all(client.get_info(timeout=5) for _ in range(10))
+        assert [answer.result().output for answer in movable] == [6, 6]
+        for answer in bound:
+            with pytest.raises(opserve.UnavailableError, match="may still write"):
+                answer.result()
+        assert all(clients[0].get_info(timeout=5) for _ in range(10))
+        hung.kill()  # Or closing would wait to unregister the regions.
 
 
 def test_follows_a_dns_name(own_server, counts, monkeypatch):

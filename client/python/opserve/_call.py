@@ -39,9 +39,14 @@ class Call:
         self._away_since: float | None = None
 
     async def persist(
-        self, attempt: Callable[[Attempt], Awaitable[T]], repeatable: bool = True
+        self,
+        attempt: Callable[[Attempt], Awaitable[T]],
+        check_repeat: Callable[[Error], None] = lambda _: None,
     ) -> T:
-        """Tries each replica that might do better than the last, and pauses between rounds."""
+        """Tries each replica that might do better than the last, and pauses between rounds.
+
+        `check_repeat` raises if a failure rules out another attempt.
+        """
         if not self._replicas.started:
             await self.io.offload(self._replicas.start)
         failures: dict[Endpoint, Error] = {}
@@ -52,9 +57,7 @@ class Call:
             except Error as error:
                 if error.reason not in ("queue_full", "not_serving", "device_failed"):
                     raise
-                if error.may_have_run and not repeatable:
-                    error.add_note("It is not retried, since it may have overwritten its input.")
-                    raise
+                check_repeat(error)
                 failures[connection.endpoint] = error
             if self._replicas.endpoints() <= failures.keys():
                 # A server that is merely busy says more about the outlook than one that is away.

@@ -32,6 +32,8 @@ _LOST = (
     grpc.StatusCode.UNKNOWN,
     grpc.StatusCode.INTERNAL,
 )
+# How gRPC says that the other end has closed the connection. It has no code for that.
+_HUNG_UP = re.compile("Socket closed|Connection reset|Broken pipe")
 
 
 def closed_error() -> _errors.CancelledError:
@@ -100,7 +102,7 @@ class Connection:
         if not self.abandoned:
             return closed_error()
         error = _errors.UnavailableError(f"the server at {self.endpoint} has stopped answering")
-        error.may_have_run = True
+        error.may_have_run = error.may_still_run = True
         return error
 
     @property
@@ -128,11 +130,15 @@ class Connection:
                 f"is opserved running there, {hint}?"
             )
             lost.may_have_run = not text.startswith("failed to connect")
+            # A server cancels a single call only if it has finished it, or exits without taking it.
+            over = code is grpc.StatusCode.CANCELLED or _HUNG_UP.search(text)
+            lost.may_still_run = lost.may_have_run and not over
             return lost
         if code is grpc.StatusCode.DEADLINE_EXCEEDED:
             return self.deadline_error()
         error = _errors.error_of(code, f"{self.endpoint}: {text}")
         error.needs_chunks = code is grpc.StatusCode.RESOURCE_EXHAUSTED  # A proxy's own limit.
+        error.may_still_run = error.needs_chunks  # Or gRPC reset the call to free memory.
         return error
 
     def deadline_error(self) -> _errors.Error:

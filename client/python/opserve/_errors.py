@@ -16,6 +16,7 @@ class Error(Exception):
     missing_tensors: tuple[str, ...] = ()
     needs_chunks: bool = False
     may_have_run: bool = False  # The server was lost, or its device failed, during the call.
+    may_still_run: bool = False  # And nothing shows that the server has stopped working on it.
 
     def __init__(self, message: str, reason: str | None = None) -> None:
         super().__init__(message)
@@ -117,6 +118,6 @@ def decode_error(details: _proto.Message) -> Error:
     error = _BY_NUMBER.get(details.code, Error)(details.message, reason)
     error.retry_after = details.retry_after_ms / 1000
     error.missing_tensors = tuple(details.missing_tensors)
-    error.may_have_run = reason == "device_failed"
+    error.may_have_run = error.may_still_run = reason == "device_failed"  # A hung one can wake.
     error.needs_chunks = details.needs_chunks
     return error

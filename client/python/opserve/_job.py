@@ -10,7 +10,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from . import _framing, _proto
-from ._errors import InternalError, InvalidArgumentError
+from ._errors import Error, InternalError, InvalidArgumentError, UnavailableError
 from ._expr import Expr, as_given, pipeline_of
 from ._framing import Piece
 from ._quantized import QuantizedArray
@@ -133,9 +133,18 @@ class Job:
                 )
         return bytes(_proto.new("RunRequest", outputs=outputs.values()).SerializeToString())
 
-    @property
-    def in_place(self) -> bool:
-        """Whether an output may overwrite an input."""
+    def check_repeat(self, error: Error) -> None:
+        """Raises if another attempt after `error` could leave wrong bytes in shared memory."""
+        if error.may_still_run and self._destinations:
+            risk = "that server may still write its output to shared memory"
+        elif error.may_have_run and self._overwrites_input():
+            risk = "it may have overwritten its input"
+        else:
+            return
+        reason = error.reason if isinstance(error, UnavailableError) else None
+        raise UnavailableError(f"the call is not repeated, since {risk}: {error}", reason) from None
+
+    def _overwrites_input(self) -> bool:
         return any(
             place["region"] == memory.region.name
             and -len(memory) < memory.offset - place["offset"] < place["byte_size"]

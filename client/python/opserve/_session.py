@@ -48,7 +48,7 @@ class Session:
     async def run(self, call: Call, job: Job) -> Response:
         if any(region.name not in self.regions for region in job.regions):
             raise InvalidArgumentError("the shared memory is closed, or belongs to another client")
-        return await call.persist(functools.partial(self._run_on, call.io, job), not job.in_place)
+        return await call.persist(functools.partial(self._run_on, call.io, job), job.check_repeat)
 
     async def _run_on(self, io: Blocking, job: Job, attempt: Attempt) -> Response:
         """Gives one server whatever it turns out to lack."""
@@ -62,6 +62,7 @@ class Session:
                 return job.decode(await io.run(attempt, request))
             except Error as error:
                 if error.needs_chunks and not limit_known:
+                    job.check_repeat(error)
                     limit_known = True
                     await self._learn_limit(io, attempt)
                 elif error.reason == "region_not_found" and job.regions and not registered:

@@ -77,6 +77,8 @@ class _Link:
             error = failure
         finally:
             self._call.cancel()
+            # A server cancels a stream that is not being read, even while its requests run.
+            error.may_still_run |= self._call.code() is grpc.StatusCode.CANCELLED
             self._outbox.put(None)
             post(self._loop, self._end, error)
             attempt.connection.release()
