@@ -3,11 +3,13 @@
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/message.h>
+#include <google/protobuf/wire_format_lite.h>
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/slice.h>
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
 
 #include "absl/functional/function_ref.h"
@@ -22,6 +24,18 @@ using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using google::protobuf::io::CodedInputStream;
 using google::protobuf::io::CodedOutputStream;
+
+// A byte of text or of a list of integers can become 60 on its way to a plan. So this many of them
+// count as one part of a message.
+constexpr int64_t kBytesPerPart = 32;
+
+// Floats grow less, and so do a tensor's elements, which are packed at once. Both may be many.
+bool IsExempt(const FieldDescriptor* field) {
+  if (field == nullptr) return false;
+  const std::string& owner = field->containing_type()->name();
+  return field->type() == FieldDescriptor::TYPE_FLOAT || owner == "InferTensorContents" ||
+         (owner == "Tensor" && field->name().ends_with("values"));
+}
 
 // Reads slices in order, and can tell which of them hold a range of the message.
 class SliceReader final : public google::protobuf::io::ZeroCopyInputStream {
@@ -78,7 +92,7 @@ class Rewriter {
   using Replace = absl::FunctionRef<std::optional<Payload>(int size)>;
 
   Rewriter(CodedInputStream& input, Replace replace, int64_t max_parts = kMaxMessageBytes)
-      : input_(input), replace_(replace), parts_left_(max_parts) {}
+      : input_(input), replace_(replace), allowance_(max_parts * kBytesPerPart) {}
 
   // Copies the next `size` bytes, a message of this type. False if it is malformed.
   bool CopyMessage(const Descriptor& type, int size) {
@@ -91,7 +105,7 @@ class Rewriter {
     return true;
   }
 
-  bool too_many_parts() const { return parts_left_ < 0; }
+  bool too_many_parts() const { return allowance_ < 0; }
   size_t size() const { return text_.size() + spliced_bytes_; }
 
   // The result, less the replacements of kCopiedBelow bytes or more.
@@ -129,6 +143,8 @@ class Rewriter {
     Payload payload;
   };
 
+  bool Spend(int64_t bytes) { return (allowance_ -= bytes) >= 0; }
+
   bool CopyField(const Descriptor& type) {
     constexpr int kLongestTagOrSize = 5;  // For protobuf's parser. Its stream takes more.
     const int tag_start = input_.CurrentPosition();
@@ -138,34 +154,35 @@ class Rewriter {
     InsertVarint(text_.size(), tag);
     if ((tag & 7) == kStartGroup || (tag & 7) == kEndGroup) {
       open_groups_ += (tag & 7) == kStartGroup ? 1 : -1;  // The parser checks that they pair up.
-      return --parts_left_ >= 0;
+      return Spend(kBytesPerPart);
     }
     if ((tag & 7) == kFixed64) return CopyRaw(8);
     if ((tag & 7) == kFixed32) return CopyRaw(4);
     uint64_t value = 0;
     if (!input_.ReadVarint64(&value)) return false;
+    // No message has a group, so all that is in one is unknown.
+    const FieldDescriptor* const field =
+        open_groups_ == 0 ? type.FindFieldByNumber(static_cast<int>(tag >> 3)) : nullptr;
     if ((tag & 7) == kVarint) {
       InsertVarint(text_.size(), value);
-      return true;
+      return IsExempt(field) || Spend(1);
     }
     if ((tag & 7) != kDelimited || value > static_cast<uint64_t>(input_.BytesUntilLimit()) ||
         input_.CurrentPosition() - value_start > kLongestTagOrSize) {
       return false;
     }
-    // No message has a group, so all that is in one is unknown.
-    return CopyDelimited(
-        open_groups_ == 0 ? type.FindFieldByNumber(static_cast<int>(tag >> 3)) : nullptr,
-        static_cast<int>(value));
+    return CopyDelimited(field, static_cast<int>(value));
   }
 
   bool CopyDelimited(const FieldDescriptor* field, int size) {
-    if (--parts_left_ < 0) return false;
+    if (!Spend(kBytesPerPart)) return false;
     if (field != nullptr && size > 0) {
       if (field->type() == FieldDescriptor::TYPE_BYTES) return ReplaceBytes(size);
       if (field->type() == FieldDescriptor::TYPE_MESSAGE) {
         return CopyNested(*field->message_type(), size);
       }
     }
+    if (!IsExempt(field) && !Spend(size)) return false;
     InsertVarint(text_.size(), size);
     return CopyRaw(size);
   }
@@ -211,7 +228,7 @@ class Rewriter {
 
   CodedInputStream& input_;
   Replace replace_;
-  int64_t parts_left_;
+  int64_t allowance_;
   std::string text_;
   std::vector<Splice> splices_;
   size_t spliced_bytes_ = 0;
@@ -251,13 +268,37 @@ absl::StatusOr<Payloads> Parse(const grpc::ByteBuffer& buffer, google::protobuf:
   if (!rewriter.CopyMessage(*message.GetDescriptor(), static_cast<int>(buffer.Length())) ||
       rewriter.size() > kMaxMessageBytes || !message.ParseFromString(rewriter.text())) {
     if (!rewriter.too_many_parts()) return Malformed(message);
-    return WithReason(
-        absl::ResourceExhaustedError(absl::StrCat("the message has too many steps, tensors, names "
-                                                  "and lists, over the limit --max_message_parts=",
-                                                  max_parts)),
-        Reason::kLimitExceeded);
+    return WithReason(absl::ResourceExhaustedError(
+                          absl::StrCat("the message has too many steps, tensors, names "
+                                       "or other list entries, over the limit --max_message_parts=",
+                                       max_parts)),
+                      Reason::kLimitExceeded);
   }
   return payloads;
+}
+
+absl::Status ParseScalars(const grpc::ByteBuffer& buffer, google::protobuf::Message& message) {
+  std::vector<grpc::Slice> slices;
+  if (!buffer.Dump(&slices).ok()) return Malformed(message);
+  SliceReader reader(std::move(slices));
+  CodedInputStream input(&reader);
+  std::map<int, std::pair<int, int>> places;  // Of each field's last value.
+  for (int start = 0; const uint32_t tag = input.ReadTag(); start = input.CurrentPosition()) {
+    if (!google::protobuf::internal::WireFormatLite::SkipField(&input, tag)) break;
+    const FieldDescriptor* const field =
+        message.GetDescriptor()->FindFieldByNumber(static_cast<int>(tag >> 3));
+    const int size = input.CurrentPosition() - start;
+    if (field != nullptr && !field->is_repeated() && field->message_type() == nullptr &&
+        size < static_cast<int>(kCopiedBelow)) {
+      places[field->number()] = {start, size};
+    }
+  }
+  Payload kept;
+  for (const auto& [number, place] : places)
+    kept.Append(reader.View(place.first, place.second).Copy());
+  const Bytes bytes = kept.Copy();
+  const bool parsed = message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+  return parsed ? absl::OkStatus() : Malformed(message);
 }
 
 absl::Status Serialize(const google::protobuf::Message& message, const Payloads& payloads,

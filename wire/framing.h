@@ -23,6 +23,10 @@ inline constexpr size_t kMaxMessageBytes = 0x7fffffff;
 absl::StatusOr<Payloads> Parse(const grpc::ByteBuffer& buffer, google::protobuf::Message& message,
                                int64_t max_parts = kMaxMessageBytes);
 
+// Fills only the numbers and short strings at the top of `message`, like its id. It takes little
+// memory however large `buffer` is, and stops at the first damage.
+absl::Status ParseScalars(const grpc::ByteBuffer& buffer, google::protobuf::Message& message);
+
 // Fills `buffer`. Large payloads become slices, and their owners are released when gRPC has sent
 // them, on any thread. Those under kCopiedBelow bytes are copied, and hold on to nothing.
 // A message over kMaxMessageBytes gives an error of MessageTooLarge.

@@ -1,6 +1,7 @@
 #include "wire/tensors.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "absl/strings/ascii.h"
 #include "core/printable.h"
@@ -73,15 +74,30 @@ absl::StatusOr<Stored> DecodeStored(absl::string_view name, const v1::Tensor& me
   return Stored{absl::AsciiStrToLower(id)};
 }
 
+// Like Tensor::FromScalars, whose list would take 16 bytes for what may be one on the wire.
+template <class Number>
+absl::StatusOr<Payload> PackNumbers(absl::string_view name, const TensorSpec& spec,
+                                    const google::protobuf::RepeatedField<Number>& numbers) {
+  if (spec.elements() != numbers.size()) {
+    return Invalid(name, ": shape ", ToString(spec.shape), " needs ", spec.elements(),
+                   " values, not ", numbers.size());
+  }
+  const size_t size = SizeOf(spec.dtype);
+  std::vector<std::byte> bytes(spec.bytes());
+  for (int i = 0; i < numbers.size(); ++i) {
+    const absl::StatusOr<uint64_t> bits = EncodeScalar(numbers[i], spec.dtype);
+    if (!bits.ok()) return WithContext(absl::StrCat(name, ": element ", i), bits.status());
+    std::memcpy(&bytes[i * size], &*bits, size);
+  }
+  return Payload(Bytes::Own(std::move(bytes)));
+}
+
 // Of the three lists, just one is filled.
 absl::StatusOr<Payload> DecodeNumbers(absl::string_view name, const TensorSpec& spec,
                                       const v1::Tensor& message) {
-  std::vector<Scalar> numbers(message.values().begin(), message.values().end());
-  numbers.insert(numbers.end(), message.int_values().begin(), message.int_values().end());
-  numbers.insert(numbers.end(), message.uint_values().begin(), message.uint_values().end());
-  absl::StatusOr<Tensor> tensor = Tensor::FromScalars(spec, numbers);
-  if (!tensor.ok()) return WithContext(name, tensor.status());
-  return Payload(std::move(tensor->bytes));
+  if (!message.int_values().empty()) return PackNumbers(name, spec, message.int_values());
+  if (!message.uint_values().empty()) return PackNumbers(name, spec, message.uint_values());
+  return PackNumbers(name, spec, message.values());
 }
 
 void EncodeNumbers(const TensorSpec& spec, const Payload& payload, v1::Tensor& message) {

@@ -130,12 +130,12 @@ struct Turn {
 void InferOnStream(Service& service, const Catalog& catalog, const Turn& turn,
                    const grpc::ByteBuffer& message) {
   ModelInferRequest request;
-  const absl::StatusOr<wire::Payloads> payloads =
-      wire::Parse(message, request, service.limits().max_message_parts);
-  if (!payloads.ok()) return turn.Abort(payloads.status());  // It has no id to answer to.
+  const absl::StatusOr<wire::Payloads> payloads = ParseOnStream(message, service.limits(), request);
+  if (absl::IsInvalidArgument(payloads.status())) return turn.Abort(payloads.status());
   Inference inference(request);
   const auto submit = [&]() -> absl::Status {
     RequestStream& stream = *turn.stream;
+    RETURN_IF_ERROR(payloads.status());
     RETURN_IF_ERROR(inference.FindModel(catalog, request));
     ASSIGN_OR_RETURN(std::shared_ptr<Ticket> ticket,
                      AdmitOnStream(service, stream.call(), message));

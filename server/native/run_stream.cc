@@ -48,10 +48,10 @@ absl::Status Submit(Service& service, const std::shared_ptr<RequestStream>& stre
 void OnRequest(Service& service, const std::shared_ptr<RequestStream>& stream,
                const grpc::ByteBuffer& message, int64_t /*number*/) {
   v1::RunStreamRequest request;
-  const absl::StatusOr<wire::Payloads> payloads =
-      wire::Parse(message, request, service.limits().max_message_parts);
-  if (!payloads.ok()) return stream->Abort(payloads.status());  // It has no id to answer to.
-  absl::Status submitted = Submit(service, stream, message, request, *payloads);
+  const absl::StatusOr<wire::Payloads> payloads = ParseOnStream(message, service.limits(), request);
+  if (absl::IsInvalidArgument(payloads.status())) return stream->Abort(payloads.status());
+  absl::Status submitted =
+      payloads.ok() ? Submit(service, stream, message, request, *payloads) : payloads.status();
   if (submitted.ok()) return;
   service.monitor().Record(Monitor::Label::kNone, stream->caller(), submitted);
   Answer(*stream, request.id(), submitted, {}, nullptr);

@@ -34,10 +34,19 @@ absl::Status CheckMessageSize(const grpc::ByteBuffer& message, const Limits& lim
                                             "; RunChunked or shared memory can carry its tensors"));
 }
 
+absl::StatusOr<wire::Payloads> ParseOnStream(const grpc::ByteBuffer& message, const Limits& limits,
+                                             google::protobuf::Message& request) {
+  const absl::Status fits = CheckMessageSize(message, limits);
+  absl::StatusOr<wire::Payloads> payloads =
+      fits.ok() ? wire::Parse(message, request, limits.max_message_parts) : fits;
+  if (absl::IsResourceExhausted(payloads.status())) {
+    RETURN_IF_ERROR(wire::ParseScalars(message, request));
+  }
+  return payloads;
+}
+
 absl::StatusOr<std::shared_ptr<Ticket>> AdmitOnStream(Service& service, const Call& call,
                                                       const grpc::ByteBuffer& message) {
-  // First, so that a full queue does not make a client retry what can never fit.
-  RETURN_IF_ERROR(CheckMessageSize(message, service.limits()));
   ASSIGN_OR_RETURN(std::shared_ptr<Ticket> ticket, service.admission().Admit(call.caller().id));
   RETURN_IF_ERROR(ticket->Charge(static_cast<int64_t>(message.Length())));
   return ticket;

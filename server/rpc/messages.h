@@ -15,6 +15,11 @@ inline const Caller& CallerOf(const Call& call) { return call.caller(); }
 
 absl::Status CheckMessageSize(const grpc::ByteBuffer& message, const Limits& limits);
 
+// Parses a request that has arrived on a stream. One that is over a limit gives RESOURCE_EXHAUSTED
+// and still gets its id, to answer to. After any other error the stream cannot go on.
+absl::StatusOr<wire::Payloads> ParseOnStream(const grpc::ByteBuffer& message, const Limits& limits,
+                                             google::protobuf::Message& request);
+
 // Admits a request that has arrived on a stream, and charges its message.
 absl::StatusOr<std::shared_ptr<Ticket>> AdmitOnStream(Service& service, const Call& call,
                                                       const grpc::ByteBuffer& message);

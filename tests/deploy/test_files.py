@@ -63,7 +63,8 @@ def peak_memory(metrics, rpc_threads, on_gpu):
     found = re.findall(r'opserve_limit{name="max_(\w+?)(?:_bytes)?"} (\S+)', metrics)
     most = {name: float(value) for name, value in found}
     base = 512 << 20
-    reading = 2 * most["transport"] + rpc_threads * (20 * most["message"] + 2 * most["plan"])
+    parsing = 28 * most["message"] + 2048 * most["message_parts"] + 2 * most["plan"]
+    reading = 2 * most["transport"] + rpc_threads * parsing
     tensors = 2 * (most["queued"] + most["stored"]) + (0 if on_gpu else 8 / 7 * most["working"])
     plans = (1 << 20) * (most["plans"] + 4 * most["batch_size"])
     return base + reading + 1.25 * tensors + 2 * most["pooled"] + plans

@@ -1,6 +1,7 @@
 """Each limit refuses by its name, before anything is allocated, and the server goes on."""
 
 import json
+import re
 import threading
 
 import grpc
@@ -8,6 +9,7 @@ import numpy as np
 import opserve
 import pytest
 from opserve import _proto
+from tritonclient.grpc import service_pb2 as inference
 
 from tests.reliability.front_ends import KINDS, STREAMS, CallError, Work, blur, pad
 from tests.support.servers import wait_until
@@ -77,6 +79,54 @@ def test_a_message_of_countless_parts_is_not_parsed(subject, flags, limit):
         caller = server.connect(kind)
         with pytest.raises(CallError, match=f"^RESOURCE_EXHAUSTED: .*--max_message_parts={limit}"):
             caller.finish(caller.open(pad([1]), [b"\x0a\x00" * (limit + 1)]))
+
+
+def test_long_lists_count_as_parts_unless_they_are_elements(subject):
+    server, ones = subject("--max_message_parts=8192"), [1] * 270_000
+    native, stock = server.connect(), server.connect("infer")
+
+    def total(**x):
+        request = _proto.new("ReduceSumRequest", x={"dtype": "DTYPE_F32"} | x)
+        call = native.channel.unary_unary(_proto.method_path("ReduceSum"))
+        answer = _proto.message_class("RunResponse").FromString(call(request.SerializeToString()))
+        return answer.outputs[0].values
+
+    for field in ("values", "int_values", "uint_values"):
+        assert total(shape=[len(ones)], **{field: ones}) == [len(ones)]
+    with pytest.raises(grpc.RpcError, match="--max_message_parts=8192"):
+        total(shape=ones)
+    x = {
+        "name": "x",
+        "datatype": "UINT8",
+        "shape": [len(ones)],
+        "contents": {"uint_contents": ones},
+    }
+    request = inference.ModelInferRequest(
+        model_name="convert", inputs=[x], parameters={"y_dtype": {"string_param": "f32"}}
+    )
+    assert stock.finish(stock.open(pad([1]), [request.SerializeToString()])).tolist() == ones
+
+
+@pytest.mark.parametrize("kind", STREAMS)
+def test_a_stream_refuses_a_request_by_its_id_without_parsing_it_and_goes_on(subject, kind):
+    caller = subject("--max_message_bytes=1MiB", "--max_message_parts=8192").connect(kind)
+    if kind == "stream":
+        head, response = (
+            _proto.new("RunStreamRequest", id=7),
+            _proto.message_class("RunStreamResponse"),
+        )
+    else:
+        head, response = inference.ModelInferRequest(id="7"), inference.ModelStreamInferResponse
+    head = head.SerializeToString()
+    # Parsed, its damaged end would end the stream.
+    large = head + caller.messages(pad(np.ones(1 << 19)))[0] + b"\xff"
+    crowded = b"\x7a\x00" * 9000 + head
+    answers = list(caller.open(pad([1]), [large, crowded, *caller.messages(pad([1]))]))
+    for flag in (b"--max_message_bytes=", b"--max_message_parts="):
+        (refusal,) = (answer for answer in answers if flag in answer)
+        assert re.search(r'id: "?7', str(response.FromString(refusal)))
+        answers.remove(refusal)
+    assert list(caller.finish(answers)) == [1, 0]
 
 
 def test_a_health_request_is_small(subject):

@@ -50,11 +50,12 @@ spec:
             # docs/reliability.md derives fits in 8 GiB, so overload is refused and kills no pod.
             - --rpc_threads=2
             - --max_message_bytes=32MiB
+            - --max_message_parts=65536
             - --max_transport_bytes=512MiB
             - --max_queued_bytes=512MiB
             - --max_working_bytes=1GiB
             - --max_stored_bytes=256MiB
-            - --max_pooled_bytes=512MiB
+            - --max_pooled_bytes=256MiB
             - --max_plan_bytes=16MiB
             - --max_plans=256
           ports:
