@@ -21,6 +21,9 @@ function(opserve_proto_library name root)
   target_compile_features(${name} PUBLIC cxx_std_20)
   target_include_directories(${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
   target_link_libraries(${name} PUBLIC protobuf::libprotobuf)
+  if(OPSERVE_SANITIZE MATCHES thread) # Protobuf's maps would get a layout unlike its library's.
+    target_compile_options(${name} INTERFACE -U__SANITIZE_THREAD__)
+  endif()
 endfunction()
 
 opserve_proto_library(

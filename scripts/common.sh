@@ -55,6 +55,11 @@ find_clang() {
   die "it needs clang and libclang-rt of one version: 22, 19 or 18"
 }
 
+# A sanitizer's option for naming the frames of a report. Clang's own tool is in a large package.
+symbolizer_option() {
+  echo "external_symbolizer_path=$(command -v llvm-symbolizer || command -v addr2line)"
+}
+
 # build_sanitized asan|tsan TARGET...
 build_sanitized() {
   local clang
