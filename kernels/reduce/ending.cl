@@ -4,10 +4,12 @@
 
 #if IS_FLOAT(X)
 
+// Which of two NaNs an addition keeps is up to the compiler, so every NaN becomes the same one.
 #define DEFINE_FINISH(name, n)                                                                 \
   INLINE VEC(STORED(X), n) name(VEC(LANE, n) sum, const ReduceEnding* e) {                     \
     if (e->empty) sum = 0;                                                                     \
     if (e->divisor != 1) sum /= KIND(X) == DOUBLE ? (LANE)e->divisor : (LANE)e->float_divisor; \
+    sum = sum == sum ? sum : (VEC(LANE, n))NAN;                                                \
     return ENCODE(X, n, sum);                                                                  \
   }
 DEFINE_FINISH(finish, 1)
