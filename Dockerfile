@@ -30,11 +30,13 @@ FROM runtime AS nvidia
 RUN /src/scripts/image nvidia
 COPY --from=build /staged /usr/local
 ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# Where hosts without NVIDIA's container toolkit, such as GKE's, mount the driver.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 USER 10001:10001
-ENTRYPOINT ["opserved", "--listen=0.0.0.0:50051", "--metrics=0.0.0.0:9464", "--device=gpu"]
+ENTRYPOINT ["opserved", "--listen=[::]:50051", "--metrics=[::]:9464", "--device=gpu"]
 
 FROM runtime AS pocl
 RUN /src/scripts/image pocl
 COPY --from=build /staged /usr/local
 USER 10001:10001
-ENTRYPOINT ["opserved", "--listen=0.0.0.0:50051", "--metrics=0.0.0.0:9464"]
+ENTRYPOINT ["opserved", "--listen=[::]:50051", "--metrics=[::]:9464"]

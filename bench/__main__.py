@@ -8,6 +8,7 @@ SUITES = {
     "kernels": ("bench.kernels.suite", "each operator's kernels on the device"),
     "transport": ("bench.transport", "moving tensors, beside a gRPC echo and pinned copies"),
     "batching": ("bench.batching", "many callers, beside the same server with batching off"),
+    "stalls": ("bench.stalls", "a small call's longest wait behind compiling and large requests"),
     "network": ("bench.network", "MobileNetV1, beside PyTorch or ONNX Runtime in-process"),
     "serving": ("bench.serving.suite", "a stock inference client, beside Triton with ONNX Runtime"),
 }

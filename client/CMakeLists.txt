@@ -10,7 +10,8 @@ opserve_library(
           lib/credentials.cc
           lib/event_loop.cc
           lib/expr.cc
-          lib/job.cc
+          lib/operator_methods.cc
+          lib/outgoing_request.cc
           lib/region.cc
           lib/replica.cc
           lib/request.cc

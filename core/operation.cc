@@ -1,38 +1,20 @@
 #include "opserve/operation.h"
 
-#include <array>
-
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "core/printable.h"
 
 namespace opserve {
-namespace {
 
-constexpr std::array<OperandInfo, 1> kUnary{{{"x"}}};
-constexpr std::array<OperandInfo, 3> kConvolution{{{"x"}, {"weights"}, {"bias", false}}};
-constexpr std::array<OperandInfo, 5> kSeparable{
-    {{"x"}, {"weights"}, {"bias", false}, {"pointwise_weights"}, {"pointwise_bias", false}}};
+const OperandInfo* OperandAt(std::span<const OperandInfo> operands, size_t index) {
+  if (index < operands.size()) return &operands[index];
+  return operands.back().repeated ? &operands.back() : nullptr;
+}
 
-}  // namespace
-
-std::span<const OperatorInfo> Operators() {
-  // Never destroyed, since threads may still use it while the process exits.
-  static const auto& operators = *new std::array<OperatorInfo, std::variant_size_v<Operation>>{{
-      {"pad", "Pad or crop each axis", kUnary, PadOptions{}},
-      {"reduce_mean", "Average over axes", kUnary, ReduceMeanOptions{}},
-      {"reduce_sum", "Sum over axes", kUnary, ReduceSumOptions{}},
-      {"reduce_sum_square", "Sum the squares over axes", kUnary, ReduceSumSquareOptions{}},
-      {"depthwise_conv", "Filter each channel by itself", kConvolution, DepthwiseConvOptions{}},
-      {"convert", "Change the type, quantize or dequantize", kUnary, ConvertOptions{}},
-      {"pointwise_conv", "Mix the channels of each pixel", kConvolution, PointwiseConvOptions{}},
-      {"separable_conv", "A depthwise, then a pointwise convolution", kSeparable,
-       SeparableConvOptions{}},
-      {"transpose", "Reorder the axes", kUnary, TransposeOptions{}},
-      {"reshape", "Give the same elements another shape", kUnary, ReshapeOptions{}},
-      {"resize", "Scale pictures bilinearly", kUnary, ResizeOptions{}},
-  }};
-  return operators;
+std::string OperandName(std::span<const OperandInfo> operands, size_t index) {
+  const OperandInfo& operand = *OperandAt(operands, index);
+  return operand.repeated ? absl::StrCat(operand.name, index + 1 - operands.size())
+                          : std::string(operand.name);
 }
 
 const OperatorInfo& InfoOf(const Operation& operation) { return Operators()[operation.index()]; }

@@ -14,9 +14,12 @@ find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(EXIF REQUIRED IMPORTED_TARGET libexif)
+pkg_check_modules(MAGICK REQUIRED IMPORTED_TARGET GraphicsMagick)
+pkg_check_modules(TIFF REQUIRED IMPORTED_TARGET libtiff-4)
+pkg_check_modules(WEBP REQUIRED IMPORTED_TARGET libwebp libwebpdemux)
 
 opserve_library(
   opserve_image
-  SOURCES jpeg.cc picture.cc png.cc tensor_file.cc
+  SOURCES bmp.cc jpeg.cc magick.cc picture.cc png.cc tensor_file.cc tiff.cc webp.cc
   PUBLIC opserve_npy
-  PRIVATE JPEG::JPEG PNG::PNG PkgConfig::EXIF)
+  PRIVATE JPEG::JPEG PNG::PNG PkgConfig::EXIF PkgConfig::MAGICK PkgConfig::TIFF PkgConfig::WEBP)

@@ -8,7 +8,7 @@ namespace opserve {
 
 inline constexpr absl::string_view kNpyMagic = "\x93NUMPY";
 
-enum class FileFormat { kNpy, kPng, kJpeg, kOther };
+enum class FileFormat { kNpy, kPng, kJpeg, kBmp, kGif, kTiff, kWebp, kOther };
 
 struct FileKind {
   FileFormat format;

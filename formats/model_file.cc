@@ -6,12 +6,12 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "core/printable.h"
 #include "core/status_macros.h"
+#include "core/text.h"
 #include "formats/file.h"
 #include "formats/npy.h"
 #include "opserve/errors.h"
@@ -38,30 +38,33 @@ class FirstError : public google::protobuf::io::ErrorCollector {
   absl::Status status;
 };
 
-absl::StatusOr<std::string> ReadText(const fs::path& path) {
+absl::StatusOr<std::string> ReadText(const fs::path& path, Comments comments) {
   ASSIGN_OR_RETURN(const Bytes bytes, ReadFile(path));
-  const absl::string_view text = AsText(bytes);
-  if (absl::StartsWith(text, "\xFF\xFE") || absl::StartsWith(text, "\xFE\xFF")) {
-    return Invalid(path.string(), " is UTF-16; save it as UTF-8");
-  }
-  return absl::StrReplaceAll(absl::StripPrefix(text, "\xEF\xBB\xBF"),
-                             {{"\r\n", "\n"}, {"\r", "\n"}});
+  return DecodeText(path.string(), AsText(bytes), comments);
 }
 
-// The text parser lets other encodings through, but clients could not parse them in a response.
-template <class Message>
-bool HoldsOnlyUtf8(const Message& message) {
+// A string can hold any byte, after a # or by an escape like \351, but clients could not parse it
+// in a response.
+bool HoldsOnlyUtf8(const v1::Model& model) {
   const google::protobuf::LogSilencer silencer;
-  return Message().ParseFromString(message.SerializeAsString());
+  return v1::Model().ParseFromString(model.SerializeAsString());
 }
 
-// Follows links, so that none leads out of the folder either.
-absl::StatusOr<fs::path> PathInside(const fs::path& folder, const std::string& name) {
+bool LiesIn(const fs::path& folder, const fs::path& file) {
+  const fs::path inside = file.lexically_relative(folder);
+  return !inside.empty() && *inside.begin() != "..";
+}
+
+// The path of a file that `model_file` names. With links followed, it must lie in the model's
+// folder, or in the one where the model file really is: in the Hugging Face cache, every file is a
+// link into one folder of blobs.
+absl::StatusOr<fs::path> PathInside(const fs::path& model_file, const std::string& name) {
+  const fs::path folder = model_file.has_parent_path() ? model_file.parent_path() : ".";
   std::error_code error;
   const fs::path root = fs::weakly_canonical(folder, error);
-  const fs::path inside = fs::weakly_canonical(root / name, error).lexically_relative(root);
+  const fs::path real = fs::weakly_canonical(root / name, error);
   if (error) return Invalid("cannot read \"", Printable(name), "\": ", error.message());
-  if (inside.empty() || *inside.begin() == "..") {
+  if (!LiesIn(root, real) && !LiesIn(fs::canonical(model_file, error).parent_path(), real)) {
     return Invalid("the file \"", Printable(name), "\" lies outside the model's folder");
   }
   return folder / name;
@@ -83,16 +86,17 @@ absl::StatusOr<v1::Model> ParseModel(const std::string& text) {
   }
   RETURN_IF_ERROR(errors.status);
   if (!parsed) return Invalid("it is not in protobuf's text format");
-  if (!HoldsOnlyUtf8(model)) return Invalid("it is not UTF-8; save it as UTF-8");
+  if (!HoldsOnlyUtf8(model))
+    return Invalid("one of its strings, or an escape in one, is not UTF-8");
   return model;
 }
 
 absl::StatusOr<Port> ReadPort(const v1::ModelTensor& message) {
   ASSIGN_OR_RETURN(TensorSpec spec, wire::DecodeSpec(message));
-  const bool any_count = spec.rank() > 0 && spec.shape[0] == -1;
-  if (any_count) spec.shape[0] = 1;
+  const Shape declared = spec.shape;
+  std::ranges::replace(spec.shape, -1, 1);
   ASSIGN_OR_RETURN(spec, CheckSpec(Printable(message.name()), std::move(spec)));
-  if (any_count) spec.shape[0] = -1;
+  spec.shape = declared;
   Port port{message.name(), std::move(spec)};
   if (!v1::Layout_IsValid(message.layout())) {
     return Invalid(Printable(message.name()), " has the unknown layout ", message.layout());
@@ -102,31 +106,29 @@ absl::StatusOr<Port> ReadPort(const v1::ModelTensor& message) {
   return port;
 }
 
-absl::StatusOr<Tensor> ReadWeights(const fs::path& folder, const wire::WireTensor& given) {
+absl::StatusOr<Tensor> ReadWeights(const fs::path& model_file, const wire::WireTensor& given) {
   if (const auto* payload = std::get_if<wire::Payload>(&given.source)) {
     return Tensor{given.spec, payload->Copy()};
   }
   const auto* file = std::get_if<wire::File>(&given.source);
   if (file == nullptr) return Invalid("a model's weights are given by `file` or in place");
-  ASSIGN_OR_RETURN(const fs::path path, PathInside(folder, file->path));
+  ASSIGN_OR_RETURN(const fs::path path, PathInside(model_file, file->path));
   ASSIGN_OR_RETURN(Tensor tensor, ReadNpy(path));
   tensor.spec.quantization = given.spec.quantization;
   ASSIGN_OR_RETURN(tensor.spec, CheckSpec("weights", std::move(tensor.spec)));
   return tensor;
 }
 
-absl::StatusOr<std::vector<std::string>> ReadLabels(const fs::path& folder,
+absl::StatusOr<std::vector<std::string>> ReadLabels(const fs::path& model_file,
                                                     const std::string& name) {
-  ASSIGN_OR_RETURN(const fs::path path, PathInside(folder, name));
-  ASSIGN_OR_RETURN(const std::string text, ReadText(path));
+  ASSIGN_OR_RETURN(const fs::path path, PathInside(model_file, name));
+  ASSIGN_OR_RETURN(const std::string text, ReadText(path, Comments::kNone));
   std::vector<std::string> labels;
-  v1::GetModelResponse response;
   for (const absl::string_view line :
        absl::StrSplit(absl::StripTrailingAsciiWhitespace(text), '\n')) {
-    response.add_labels(labels.emplace_back(absl::StripAsciiWhitespace(line)));
+    labels.emplace_back(absl::StripAsciiWhitespace(line));
   }
   if (labels.back().empty()) return Invalid(path.string(), " holds no labels");
-  if (!HoldsOnlyUtf8(response)) return Invalid(path.string(), " is not UTF-8; save it as UTF-8");
   return labels;
 }
 
@@ -153,8 +155,7 @@ absl::StatusOr<std::vector<fs::path>> ListModelFolders(const fs::path& root) {
 }
 
 absl::StatusOr<ModelFile> ReadModelFile(const fs::path& path) {
-  const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  ASSIGN_OR_RETURN(const std::string text, ReadText(path));
+  ASSIGN_OR_RETURN(const std::string text, ReadText(path, Comments::kAfterHash));
   ASSIGN_OR_RETURN(const v1::Model message, ParseModel(text));
   ModelFile model;
   model.description = message.description();
@@ -168,12 +169,12 @@ absl::StatusOr<ModelFile> ReadModelFile(const fs::path& path) {
   ASSIGN_OR_RETURN(wire::WireRequest steps, wire::DecodeModelSteps(message));
   model.pipeline = std::move(steps.pipeline);
   for (const wire::WireTensor& given : steps.inputs) {
-    absl::StatusOr<Tensor> tensor = ReadWeights(folder, given);
+    absl::StatusOr<Tensor> tensor = ReadWeights(path, given);
     if (!tensor.ok()) return WithContext(Printable(given.name), tensor.status());
     model.weights.emplace_back(given.name, *std::move(tensor));
   }
   if (!message.labels_file().empty()) {
-    ASSIGN_OR_RETURN(model.labels, ReadLabels(folder, message.labels_file()));
+    ASSIGN_OR_RETURN(model.labels, ReadLabels(path, message.labels_file()));
   }
   return model;
 }

@@ -14,7 +14,7 @@ namespace opserve {
 
 inline constexpr char kModelFileName[] = "model.txtpb";
 
-// An input or output of a model. A length of -1 depends on the number of samples.
+// An input or output of a model. A length of -1 can differ between calls.
 struct Port {
   std::string name;
   TensorSpec spec;

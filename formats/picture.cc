@@ -16,8 +16,6 @@ struct Orientation {
   bool transposed = false;
   bool rows_reversed = false;
   bool columns_reversed = false;
-
-  bool operator==(const Orientation&) const = default;
 };
 
 // For the values 1 to 8 of EXIF's orientation tag.
@@ -30,27 +28,26 @@ constexpr std::array<Orientation, 8> kOrientations{{{false, false, false},
                                                     {true, true, true},
                                                     {true, false, true}}};
 
-Orientation ReadOrientation(std::span<const uint8_t> exif) {
-  if (exif.empty()) return {};
+// The tag's value, or 0.
+size_t ReadOrientation(std::span<const uint8_t> exif) {
+  if (exif.empty()) return 0;
   std::vector<uint8_t> block{'E', 'x', 'i', 'f', 0, 0};  // libexif looks for this prefix.
   std::ranges::copy(exif, std::back_inserter(block));
   const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
       exif_data_new_from_data(block.data(), block.size()), exif_data_unref);
-  if (!data) return {};
+  if (!data) return 0;
 
   const ExifEntry* entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
-  if (entry == nullptr || entry->size < exif_format_get_size(entry->format)) return {};
+  if (entry == nullptr || entry->size < exif_format_get_size(entry->format)) return 0;
   const ExifByteOrder order = exif_data_get_byte_order(data.get());
-  size_t value = 0;
-  if (entry->format == EXIF_FORMAT_SHORT) value = exif_get_short(entry->data, order);
-  if (entry->format == EXIF_FORMAT_LONG) value = exif_get_long(entry->data, order);
-  return value >= 1 && value <= kOrientations.size() ? kOrientations[value - 1] : Orientation{};
+  if (entry->format == EXIF_FORMAT_SHORT) return exif_get_short(entry->data, order);
+  if (entry->format == EXIF_FORMAT_LONG) return exif_get_long(entry->data, order);
+  return 0;
 }
 
 }  // namespace
 
 absl::StatusOr<WritableBytes> AllocatePixels(const TensorSpec& spec) {
-  constexpr int64_t kMaxPixels = int64_t{1} << 30;
   if (spec.shape[1] * spec.shape[2] > kMaxPixels) {
     return Invalid("the picture has ", spec.shape[2], "x", spec.shape[1], " pixels; the most is ",
                    kMaxPixels);
@@ -59,8 +56,12 @@ absl::StatusOr<WritableBytes> AllocatePixels(const TensorSpec& spec) {
 }
 
 absl::StatusOr<Tensor> TurnUpright(Tensor picture, std::span<const uint8_t> exif) {
-  const Orientation orientation = ReadOrientation(exif);
-  if (orientation == Orientation{}) return picture;
+  return TurnUpright(std::move(picture), ReadOrientation(exif));
+}
+
+absl::StatusOr<Tensor> TurnUpright(Tensor picture, size_t tag) {
+  if (tag <= 1 || tag > kOrientations.size()) return picture;
+  const Orientation orientation = kOrientations[tag - 1];
 
   const int64_t rows = picture.spec.shape[1];
   const int64_t columns = picture.spec.shape[2];

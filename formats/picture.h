@@ -10,12 +10,17 @@
 
 namespace opserve {
 
-// Room for the pixels of a [1,H,W,C] picture. Refuses more than 2^30 pixels, which a file of a few
-// bytes can claim.
+// A file of a few bytes can claim any size.
+inline constexpr int64_t kMaxPixels = int64_t{1} << 30;
+
+// Room for the pixels of a [1,H,W,C] picture. Refuses more than kMaxPixels.
 absl::StatusOr<WritableBytes> AllocatePixels(const TensorSpec& spec);
 
 // Turns and mirrors a [1,H,W,C] picture as its EXIF block says, so that it is what a viewer shows.
 // `exif` starts at the block's TIFF header. If it is empty or damaged, the picture stays as it is.
 absl::StatusOr<Tensor> TurnUpright(Tensor picture, std::span<const uint8_t> exif);
+
+// The same, given the value of the orientation tag. Any but 2 to 8 leaves the picture as it is.
+absl::StatusOr<Tensor> TurnUpright(Tensor picture, size_t tag);
 
 }  // namespace opserve

@@ -4,10 +4,14 @@
 
 #include "absl/strings/ascii.h"
 #include "core/status_macros.h"
+#include "formats/bmp.h"
 #include "formats/file_kind.h"
 #include "formats/jpeg.h"
+#include "formats/magick.h"
 #include "formats/npy.h"
 #include "formats/png.h"
+#include "formats/tiff.h"
+#include "formats/webp.h"
 #include "opserve/errors.h"
 
 namespace opserve {
@@ -21,10 +25,19 @@ absl::StatusOr<Tensor> Decode(const FileKind& kind, const Bytes& contents) {
       return DecodePng(contents);
     case FileFormat::kJpeg:
       return DecodeJpeg(contents);
+    case FileFormat::kWebp:
+      return DecodeWebp(contents);
+    case FileFormat::kTiff:
+      return DecodeTiff(contents);
+    case FileFormat::kBmp:
+      return DecodeBmp(contents);
+    case FileFormat::kGif:
+      return DecodeWithMagick("GIF", contents);
     case FileFormat::kOther:
       break;
   }
-  return Invalid("the file is ", kind.description, "; opserve reads .npy, PNG and JPEG");
+  return Invalid("the file is ", kind.description,
+                 "; opserve reads .npy, PNG, JPEG, BMP, GIF, TIFF and WebP");
 }
 
 std::string ExtensionOf(const std::string& path) {

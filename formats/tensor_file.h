@@ -14,7 +14,7 @@ struct TensorFile {
   bool is_picture = false;  // If so, the tensor is [1,H,W,C].
 };
 
-// Reads .npy, PNG or JPEG, whatever the file is called.
+// Reads .npy or a picture, whatever the file is called.
 absl::StatusOr<TensorFile> ReadTensorFile(const std::string& path);
 
 // Refuses a name that promises a format that cannot be written, like "y.jpg".

@@ -3,8 +3,27 @@ find_package(OpenCL REQUIRED GLOBAL)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
-file(GLOB device_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cl */*params.h)
-file(GLOB host_sources CONFIGURE_DEPENDS *.cc */*.cc)
+file(GLOB_RECURSE device_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cl *params.h)
+file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS *.cc)
+list(FILTER host_sources EXCLUDE REGEX "/(cases|reference)\\.cc$") # Those belong to selftest/.
+
+# The registries of operators, references and cases all come from this list of the folders in ops/.
+file(GLOB op_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ops ops/*/op.cc)
+set(folders "")
+foreach(file IN LISTS op_files)
+  cmake_path(GET file PARENT_PATH folder)
+  string(REGEX MATCHALL "[a-z0-9]+" words ${folder})
+  string(APPEND folders " X(")
+  foreach(word IN LISTS words)
+    string(SUBSTRING ${word} 0 1 first)
+    string(SUBSTRING ${word} 1 -1 rest)
+    string(TOUPPER ${first} first)
+    string(APPEND folders ${first}${rest})
+  endforeach()
+  string(APPEND folders ")")
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/kernels/op_folders.h
+     CONTENT "#pragma once\n#define FOR_EACH_OP_FOLDER(X)${folders}\n")
 
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_sources.cc)
 add_custom_command(
@@ -14,6 +33,8 @@ add_custom_command(
   DEPENDS ${device_sources} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   VERBATIM)
+# So that a change to a kernel compiles nothing else.
+set_source_files_properties(${embedded} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 opserve_library(
   opserve_kernels
@@ -21,3 +42,4 @@ opserve_library(
   PUBLIC opserve_core OpenCL::OpenCL Threads::Threads
   PRIVATE PkgConfig::XXHASH absl::int128)
 target_compile_definitions(opserve_kernels PUBLIC CL_TARGET_OPENCL_VERSION=120)
+target_include_directories(opserve_kernels SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
+
+#include "kernels/launch_plan.h"
 
 namespace opserve {
 
@@ -20,12 +23,16 @@ struct DeviceTraits {
   int64_t local_memory_bytes = 32 << 10;
   bool f64 = false;
   bool exact_divide = false;   // It can round an f32 division correctly.
+  bool fast_fma = true;        // Otherwise an f32 fma is emulated, at several times the cost.
+  bool subnormals = true;      // Otherwise f32 arithmetic takes subnormal numbers for zero.
   int nvidia = 0;              // The major compute capability, if it takes inline PTX.
   bool byte_products = false;  // It multiplies and adds four bytes in one instruction.
   // GPUs index faster with 32 bits. A tensor with more elements gets a program with 64-bit indices.
   int64_t max_narrow_elements = int64_t{1} << 30;
   // Tiles and group sizes that replace the defaults, by name. None changes a result.
   std::map<std::string, int> tuning = {};
+  // Whether a program has been built, and found to allow only smaller groups than it asks for.
+  std::function<bool(const ProgramSpec&)> refuses = [](const ProgramSpec&) { return false; };
 };
 
 }  // namespace opserve

@@ -10,7 +10,7 @@ namespace opserve {
 
 // An OpenCL program: an embedded source file, and the macros that specialise it.
 struct ProgramSpec {
-  std::string source;  // Like "pad/pad_gpu.cl".
+  std::string source;  // Like "ops/pad/pad_gpu.cl".
   std::string options;
 
   bool operator==(const ProgramSpec&) const = default;
@@ -18,13 +18,18 @@ struct ProgramSpec {
 
 // A buffer argument of a kernel.
 struct BufferRef {
-  enum class Kind { kNone, kOperand, kOutput, kScratch, kTable };
+  // kFaults is an int for each job, which starts at 0. A kernel sets it if that job's data is
+  // wrong, and must still keep within its buffers. The job then fails alone, as Op::fault says.
+  enum class Kind { kNone, kOperand, kOutput, kScratch, kTable, kFaults };
   Kind kind = Kind::kNone;
   int index = 0;
 };
 
 // One kernel over a line of work-groups. Its arguments are `buffers`, then `params` as a struct,
 // then the number of its first group, by which a long launch can be queued in parts.
+//
+// All kernels of a program take one type of `params` and one group size. With `params` all zero, a
+// kernel must touch no buffer: a new program is tried out that way.
 struct Launch {
   ProgramSpec program;
   std::string kernel;
@@ -34,8 +39,8 @@ struct Launch {
   int group_size = 1;
 };
 
-// Launches to run in order. They write every byte of the output, and read no byte of the output
-// or the scratch that they have not written, so neither needs clearing.
+// Launches to run in order. They write every byte of the outputs, and read no byte of an output
+// or of the scratch that they have not written, so neither needs clearing.
 struct LaunchPlan {
   std::vector<Launch> launches;
   std::vector<int64_t> scratch_bytes;          // The size of each temporary buffer.

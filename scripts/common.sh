@@ -31,14 +31,20 @@ parallel_jobs() {
   }' /proc/meminfo
 }
 
+# alone COMMAND...: lets scripts that run side by side take turns in $BUILD.
+alone() {
+  mkdir -p "$BUILD"
+  flock "$BUILD" "$@"
+}
+
 # configure [CMAKE_OPTION...]
 configure() {
-  cmake -S "$ROOT" --preset release --log-level=WARNING "$@" >/dev/null
+  alone cmake -S "$ROOT" --preset release --log-level=WARNING "$@" >/dev/null
 }
 
 # build TARGET...
 build() {
-  cmake --build "$BUILD" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(parallel_jobs)}" \
+  alone cmake --build "$BUILD" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(parallel_jobs)}" \
     --target "$@"
 }
 

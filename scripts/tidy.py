@@ -1,4 +1,6 @@
-"""Runs clang-tidy in parallel, and skips each file that has passed before.
+"""Runs clang-tidy in parallel, and skips each translation unit that has passed before.
+
+In a unity build a source is checked with the rest of its target, so that headers are read once.
 
 A pass is remembered by a hash of all that decides it: the linter's version, its configuration, the
 compiler's flags and the source with everything it includes. The checkout's own path is left out,
@@ -19,19 +21,18 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def sources_in(unit: Path) -> list[Path]:
-    """Those of a unity build are checked one by one, which shows that each compiles alone."""
     if unit.parent.name != "Unity":
         return [unit]
     return [Path(name) for name in re.findall(r'#include "(.*)"', unit.read_text())]
 
 
 def read_compile_commands(build: Path) -> dict[Path, list[str]]:
-    """The compiler and its flags for each source, without the input and output."""
+    """The compiler and its flags for each translation unit, without the input and output."""
     commands: dict[Path, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
         command = [word for word in words[: words.index("-o")] if word != "-Werror"]
-        commands |= dict.fromkeys(sources_in(Path(entry["file"])), command)
+        commands[Path(entry["file"])] = command
     return commands
 
 
@@ -45,21 +46,23 @@ class Linter:
         self._setup = version + (ROOT / ".clang-tidy").read_bytes()
         cache.mkdir(parents=True, exist_ok=True)
 
-    def findings(self, source: Path) -> str:
-        """What is wrong with `source`. Empty if it passes."""
-        command = self._commands.get(source)
-        if command is None:
-            return f"{source}: no CMake target compiles this file\n"
+    def units(self) -> dict[Path, Path]:
+        """The translation unit of each source."""
+        return {source: unit for unit in self._commands for source in sources_in(unit)}
+
+    def findings(self, unit: Path) -> str:
+        """What is wrong with `unit`. Empty if it passes."""
+        command = self._commands[unit]
         # Expanding only directives is faster, and keeps the comments that silence a check.
-        expanded = self._run([*command, "-E", "-fdirectives-only", str(source)])
+        expanded = self._run([*command, "-E", "-fdirectives-only", str(unit)])
         inputs = b"\0".join([self._setup, shlex.join(command).encode(), expanded.stdout])
         passed = self._cache / hashlib.sha256(inputs.replace(bytes(ROOT), b"")).hexdigest()
         if passed.exists():
             return ""
 
-        result = self._run([self._program, "--quiet", str(source), "--", *command[1:], "-w"])
+        result = self._run([self._program, "--quiet", str(unit), "--", *command[1:], "-w"])
         if result.returncode != 0:
-            return f"{source} fails:\n{result.stdout.decode(errors='replace')}"
+            return f"{unit} fails:\n{result.stdout.decode(errors='replace')}"
         if expanded.returncode == 0:
             passed.touch()
         return ""
@@ -80,12 +83,19 @@ def main() -> int:
     args = parser.parse_args()
 
     linter = Linter(args.program, args.build, args.cache)
+    unit_of = linter.units()
+    sources = [path.resolve() for path in args.sources]
+    if strays := [str(source) for source in sources if source not in unit_of]:
+        print("No CMake target compiles", ", ".join(strays))
+        return 1
+
+    units = {unit_of[source] for source in sources}
     failures = 0
     with ThreadPoolExecutor(args.jobs) as pool:
-        for findings in pool.map(linter.findings, (path.resolve() for path in args.sources)):
+        for findings in pool.map(linter.findings, sorted(units)):
             print(findings, end="", flush=True)
             failures += bool(findings)
-    print(f"{len(args.sources) - failures} of {len(args.sources)} files pass")
+    print(f"{len(units) - failures} of {len(units)} translation units pass")
     return 1 if failures else 0
 
 

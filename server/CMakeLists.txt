@@ -2,12 +2,17 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-# Their CMake packages demand parts that are not used here, like curl.
+find_package(ZLIB REQUIRED)
+# Its CMake package demands parts that are not used here, like curl.
 find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
-find_library(CIVETWEB civetweb REQUIRED)
+find_library(MICROHTTPD microhttpd REQUIRED)
 
-opserve_proto_library(opserve_health_proto ${PROJECT_SOURCE_DIR}/proto grpc/health/v1/health.proto)
-opserve_proto_library(opserve_reflection_proto ${PROJECT_SOURCE_DIR}/proto
+# gRPC's own definitions, from the package grpc-proto. The services are ours: gRPC's would answer
+# on threads of their own, outside the server's tokens and limits.
+find_path(OPSERVE_GRPC_PROTO_DIR grpc/reflection/v1/reflection.proto
+          PATH_SUFFIXES share/grpc-proto REQUIRED)
+opserve_proto_library(opserve_health_proto ${OPSERVE_GRPC_PROTO_DIR} grpc/health/v1/health.proto)
+opserve_proto_library(opserve_reflection_proto ${OPSERVE_GRPC_PROTO_DIR}
                       grpc/reflection/v1/reflection.proto)
 
 opserve_library(
@@ -21,21 +26,27 @@ opserve_library(
   opserve_engine
   SOURCES limits.cc
           engine/batch_queue.cc
+          engine/batch_runner.cc
           engine/builder.cc
           engine/engine.cc
           engine/engines.cc
           engine/executable.cc
+          engine/executable_cache.cc
+          engine/fold.cc
           engine/job.cc
+          engine/lanes.cc
           engine/resident_tensor.cc
           engine/run_batch.cc
-          plan/graph.cc
-          plan/passes.cc
+          engine/slicer.cc
+          engine/workspace.cc
+          plan/model_planner.cc
           plan/planner.cc
+          plan/request_plan.cc
           plan/schedule.cc
+          store/bus_error_guard.cc
           store/regions.cc
           store/tensor_store.cc
-  PUBLIC opserve_kernels absl::flat_hash_map absl::flat_hash_set absl::hash absl::node_hash_map
-         Threads::Threads)
+  PUBLIC opserve_import absl::hash absl::node_hash_map Threads::Threads)
 
 opserve_library(
   opserve_server
@@ -43,17 +54,17 @@ opserve_library(
           access/tls.cc
           access/tokens.cc
           access/watched_files.cc
-          metrics/exposition.cc
           metrics/monitor.cc
-          metrics/status_server.cc
           models/model.cc
           native/native_api.cc
           native/run.cc
           native/run_chunked.cc
           native/run_stream.cc
           rpc/address.cc
+          rpc/blocked_connections.cc
           rpc/call.cc
           rpc/health.cc
+          rpc/incoming.cc
           rpc/messages.cc
           rpc/pollers.cc
           rpc/reflection.cc
@@ -64,8 +75,10 @@ opserve_library(
           service/prepare.cc
           service/service.cc
           service/shares.cc
+          status/exposition.cc
+          status/status_server.cc
   PUBLIC opserve_engine opserve_log opserve_model_file opserve_wire
-  PRIVATE opserve_health_proto opserve_reflection_proto OpenSSL::Crypto ${CIVETWEB}
+  PRIVATE opserve_health_proto opserve_reflection_proto OpenSSL::Crypto ZLIB::ZLIB ${MICROHTTPD}
           ${PROMETHEUS_CORE})
 
 add_subdirectory(inference)
@@ -73,10 +86,11 @@ add_subdirectory(inference)
 opserve_program(
   opserved
   SOURCES devices.cc driver_folder.cc flags.cc main.cc
-  PRIVATE opserve_inference opserve_server CLI11::CLI11)
+  PRIVATE opserve_inference opserve_selftest opserve_server CLI11::CLI11)
 
 set_property(
-  SOURCE flags.cc main.cc metrics/exposition.cc native/native_api.cc
+  SOURCE flags.cc main.cc native/native_api.cc status/exposition.cc
   PROPERTY COMPILE_DEFINITIONS OPSERVE_VERSION="${PROJECT_VERSION}")
-# It runs once, and takes long to optimise.
-set_property(SOURCE flags.cc PROPERTY COMPILE_OPTIONS -O0)
+# It takes long to optimise. With -O0 the linker would give the whole server this file's slow copies
+# of the standard library's inline functions.
+set_property(SOURCE flags.cc PROPERTY COMPILE_OPTIONS -O1)

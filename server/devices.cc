@@ -3,19 +3,39 @@
 #include <iostream>
 
 #include "core/status_macros.h"
+#include "kernels/runtime/container.h"
 #include "kernels/tuning/tuning_file.h"
+#include "selftest/self_test.h"
 #include "server/log.h"
 
 namespace opserve {
+namespace {
+
+std::vector<DeviceInfo> ListAndWarn() {
+  std::vector<DeviceInfo> devices = ListDevices();
+  for (const std::string& reason : LeftOutDevices()) Log(LogLevel::kWarning, reason);
+  return devices;
+}
+
+// The tuner and the self test print their own progress.
+absl::StatusOr<std::unique_ptr<Device>> OpenQuietly(const Flags& flags, const DeviceInfo& info) {
+  DeviceOptions options = DeviceOptionsOf(flags.service);
+  options.on_build = nullptr;
+  return Device::Open(info, options);
+}
+
+void PrintLine(const std::string& line) { std::cout << line << std::endl; }
+
+}  // namespace
 
 absl::Status PrintDevices() {
-  const std::vector<DeviceInfo> devices = ListDevices();
+  const std::vector<DeviceInfo> devices = ListAndWarn();
   for (const DeviceInfo& device : devices) std::cout << ToString(device) << '\n';
   return ChooseDevice(devices, "auto").status();
 }
 
 absl::StatusOr<std::vector<DeviceInfo>> DevicesOf(const Flags& flags) {
-  ASSIGN_OR_RETURN(std::vector<DeviceInfo> devices, ChooseDevices(ListDevices(), flags.device));
+  ASSIGN_OR_RETURN(std::vector<DeviceInfo> devices, ChooseDevices(ListAndWarn(), flags.device));
   if (flags.kernel_shape == "auto") return devices;
   for (DeviceInfo& device : devices) {
     device.traits.shape = flags.kernel_shape == "gpu" ? KernelShape::kGpu : KernelShape::kCpu;
@@ -45,15 +65,44 @@ absl::Status TuneDevices(const Flags& flags) {
       RETURN_IF_ERROR(WriteTuning(path, {}));
     }
     std::cout << "Tuning device " << ToString(info) << std::endl;
-    ASSIGN_OR_RETURN(const std::unique_ptr<Device> device,
-                     Device::Open(info, {.cache_dir = cache_dir}));
-    ASSIGN_OR_RETURN(const Tuning tuning, Tune(*device, [](const std::string& line) {
-                       std::cout << line << std::endl;
-                     }));
+    ASSIGN_OR_RETURN(const std::unique_ptr<Device> device, OpenQuietly(flags, info));
+    ASSIGN_OR_RETURN(const Tuning tuning, Tune(*device, PrintLine));
     RETURN_IF_ERROR(WriteTuning(path, tuning));
     std::cout << "Wrote " << path.string() << '\n';
   }
   return absl::OkStatus();
+}
+
+absl::Status TestDevices(const Flags& flags) {
+  ASSIGN_OR_RETURN(std::vector<DeviceInfo> devices, DevicesOf(flags));
+  int failed = 0;
+  for (DeviceInfo& info : devices) {
+    LoadTuning(flags, info);
+    PrintLine(absl::StrCat("Testing device ", ToString(info), ", driver ", info.driver_version));
+    ASSIGN_OR_RETURN(const std::unique_ptr<Device> device, OpenQuietly(flags, info));
+    const testing::SelfTestReport report = testing::SelfTest(
+        *device, std::chrono::duration<double>(flags.self_test_seconds), PrintLine);
+    PrintLine(absl::StrCat(report.passed, " groups of cases passed, ", report.failed, " failed, ",
+                           report.unsupported, " are unsupported on this device"));
+    if (report.not_reached > 0) {
+      PrintLine(absl::StrCat(report.not_reached, " were not reached within --self_test_seconds=",
+                             flags.self_test_seconds, "; the next run finds more programs built"));
+    }
+    failed += report.failed;
+  }
+  return failed == 0 ? absl::OkStatus() : absl::DataLossError("the self test failed");
+}
+
+Limits LimitsFor(const Flags& flags, std::span<const DeviceInfo> devices) {
+  Limits limits = flags.service.limits;
+  FitToMemory(MemoryLimitBytes(),
+              std::ranges::min(devices, {}, &DeviceInfo::memory_bytes).memory_bytes,
+              std::ranges::any_of(devices, &DeviceInfo::host_memory), flags.given_limits, limits);
+  for (const LimitInfo& info : LimitTable()) {
+    if (limits.*info.field == flags.service.limits.*info.field) continue;
+    Log(LogLevel::kInfo, "to fit the memory, using ", FlagOf(limits, info.field));
+  }
+  return limits;
 }
 
 }  // namespace opserve

@@ -1,4 +1,4 @@
-// The devices that opserved's flags ask for: listing, choosing and tuning them.
+// The devices that opserved's flags ask for: listing, choosing, tuning and testing them.
 #pragma once
 
 #include <vector>
@@ -18,5 +18,11 @@ void LoadTuning(const Flags& flags, DeviceInfo& device);
 
 // Prints its progress, and stores what it finds.
 absl::Status TuneDevices(const Flags& flags);
+
+// Prints its progress, and fails if any case does.
+absl::Status TestDevices(const Flags& flags);
+
+// The limits of `flags`, with the defaults lowered to fit the container and these devices.
+Limits LimitsFor(const Flags& flags, std::span<const DeviceInfo> devices);
 
 }  // namespace opserve

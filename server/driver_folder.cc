@@ -42,13 +42,14 @@ void RemoveAbandoned(const fs::path& parent) {
 
 DriverFolder::DriverFolder(const fs::path& cache_dir) {
   std::error_code ignored;
-  if (!MakeIn(cache_dir)) MakeIn(fs::temp_directory_path(ignored));
+  if (!MakeIn(fs::temp_directory_path(ignored))) MakeIn(cache_dir);
 }
 
 DriverFolder::~DriverFolder() {
   std::error_code ignored;
   if (!path_.empty()) fs::remove_all(path_, ignored);
   if (lock_ >= 0) close(lock_);
+  if (folder_lock_ >= 0) close(folder_lock_);
 }
 
 bool DriverFolder::MakeIn(const fs::path& parent) {
@@ -62,6 +63,8 @@ bool DriverFolder::MakeIn(const fs::path& parent) {
   // The file gets its name only once it is locked, or a server that starts now could remove it.
   lock_ = open((path_ / "new").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
   if (lock_ >= 0 && flock(lock_, LOCK_EX) == 0) fs::rename(path_ / "new", path_ / "lock", ignored);
+  folder_lock_ = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  flock(folder_lock_, LOCK_SH | LOCK_NB);
   return true;
 }
 

@@ -9,8 +9,8 @@ namespace opserve {
 // it never sees an earlier process's files: what is worth keeping is in the checksummed programs.
 class DriverFolder {
  public:
-  // Inside `cache_dir` if that can be written and has room, and else among the temporary files.
-  // It removes the folders that killed servers have left there.
+  // Among the temporary files, since users clear a cache while servers run. Inside `cache_dir` only
+  // if programs cannot be written and run there. It removes the folders of killed servers.
   explicit DriverFolder(const std::filesystem::path& cache_dir);
   DriverFolder(const DriverFolder&) = delete;
   DriverFolder& operator=(const DriverFolder&) = delete;
@@ -23,7 +23,8 @@ class DriverFolder {
   bool MakeIn(const std::filesystem::path& parent);
 
   std::filesystem::path path_;
-  int lock_ = -1;  // A locked file shows that the folder is in use.
+  int lock_ = -1;         // A locked file shows other servers that the folder is in use.
+  int folder_lock_ = -1;  // A locked folder keeps systemd-tmpfiles out.
 };
 
 }  // namespace opserve

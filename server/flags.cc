@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "absl/strings/str_cat.h"
-#include "kernels/runtime/discovery.h"
+#include "kernels/runtime/drivers.h"
 
 namespace opserve {
 namespace {
@@ -39,6 +39,10 @@ void AddServing(CLI::App& app, Flags& flags) {
       ->type_name("DEVICE");
   app.add_flag("--list_devices", flags.list_devices, "List the OpenCL devices, and exit");
   app.add_flag("--tune", flags.tune, "Find and store the fastest tiles for the device, and exit");
+  app.add_flag("--self_test", flags.self_test, "Check the kernels on the device, and exit");
+  app.add_option("--self_test_seconds", flags.self_test_seconds, "About how long that may take")
+      ->type_name("N")
+      ->check(Between(1.0, 86400.0));
   app.add_option("--models", flags.service.models_dir, "Load and warm the models in this folder")
       ->type_name("DIR")
       ->default_str("");
@@ -93,6 +97,9 @@ void AddTuning(CLI::App& app, Flags& flags, int64_t& batch_delay_us) {
             "Batches on the device at once; 0: two on a GPU, one on a CPU");
   add_count("--rpc_threads", flags.rpc.threads, 1024,
             "Threads that read requests; 0: half the cores, from 2 to 16");
+  add_count("--min_ping_seconds", flags.rpc.min_ping_seconds, 86400,
+            "Disconnect clients whose keepalive pings come faster than this");
+  add_switch("--idle_pings", flags.rpc.idle_pings, "Allow those pings with no call under way");
   add_switch("--fuse", flags.service.fuse, "Merge neighbouring steps; results stay the same");
   add_switch("--zero_copy", flags.service.zero_copy, "On a CPU, compute where the bytes arrived");
   app.add_option("--kernel_shape", flags.kernel_shape, "auto, or the kernels made for a gpu or cpu")
@@ -101,7 +108,7 @@ void AddTuning(CLI::App& app, Flags& flags, int64_t& batch_delay_us) {
 }
 
 void AddLimits(CLI::App& app, Limits& limits) {
-  app.option_defaults()->group("Limits");
+  app.option_defaults()->group("Limits (the largest budgets shrink by default to fit the memory)");
   for (const LimitInfo& info : LimitTable()) {
     int64_t& value = limits.*info.field;
     CLI::Option* const option = app.add_option(absl::StrCat("--", info.name), value, info.help);
@@ -133,6 +140,9 @@ std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageError;
+  }
+  for (const LimitInfo& info : LimitTable()) {
+    if (app.count(absl::StrCat("--", info.name)) > 0) flags.given_limits.push_back(info.field);
   }
   flags.service.engine.batch_delay = std::chrono::microseconds(batch_delay_us);
   return flags;

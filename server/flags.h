@@ -3,6 +3,7 @@
 
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "server/access/access.h"
 #include "server/rpc/rpc_server.h"
@@ -23,6 +24,9 @@ struct Flags {
   double grace_seconds = 25;
   bool list_devices = false;
   bool tune = false;
+  bool self_test = false;
+  double self_test_seconds = 180;
+  std::vector<Limit> given_limits;  // The others have their defaults.
 };
 
 // The flags, or else the exit code, once it has printed the help, the version or a mistake.

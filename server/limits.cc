@@ -27,7 +27,7 @@ constexpr auto kLimits = std::to_array<LimitInfo>({
      "Size of all tensors that a batch needs at once"},
     {&Limits::max_plan_bytes, "max_plan_bytes", "Size of a request's descriptions and tables"},
     {&Limits::max_arithmetic, "max_arithmetic", "Multiply-adds, or moved elements, of one request"},
-    {&Limits::max_steps, "max_steps", "Steps in a pipeline"},
+    {&Limits::max_steps, "max_steps", "Steps in a request's own pipeline"},
     {&Limits::max_batch_size, "max_batch_size", "Requests in a batch; 1 turns batching off"},
     {&Limits::max_batch_bytes, "max_batch_bytes", "Size of a batch's largest tensor"},
     {&Limits::max_queued_requests, "max_queued_requests", "Requests accepted and not yet answered"},
@@ -42,9 +42,11 @@ constexpr auto kLimits = std::to_array<LimitInfo>({
      "Time for a caller to send, or to take, one message", 1, kYear},
     {&Limits::max_device_wait_seconds, "max_device_wait_seconds",
      "Time for a device to answer before it counts as hung", 1, kYear},
+    {&Limits::max_build_seconds, "max_build_seconds",
+     "Time for a driver's compiler to build one program", 1, kYear},
     {&Limits::max_stored_bytes, "max_stored_bytes", "Size of all stored tensors", 0},
     {&Limits::max_regions, "max_regions", "Registered regions of shared memory"},
-    {&Limits::max_plans, "max_plans", "Validated pipelines kept for reuse"},
+    {&Limits::max_plans, "max_plans", "Plans kept for each model, and for all other calls"},
     {&Limits::max_programs, "max_programs", "Built programs kept in memory"},
     {&Limits::max_pooled_bytes, "max_pooled_bytes",
      "Idle buffers kept for reuse, on the device and on the host each", 0},
@@ -54,6 +56,25 @@ constexpr auto kLimits = std::to_array<LimitInfo>({
 }  // namespace
 
 std::span<const LimitInfo> LimitTable() { return kLimits; }
+
+void FitToMemory(int64_t host_bytes, int64_t device_bytes, bool device_is_host,
+                 std::span<const Limit> kept, Limits& limits) {
+  constexpr int64_t kMiB = 1 << 20;
+  constexpr int64_t kProgramsAndCompilers = 512 * kMiB;
+  const int64_t host = std::max(host_bytes - kProgramsAndCompilers, host_bytes / 4);
+  const auto lower = [&](Limit limit, int64_t bytes) {
+    if (std::ranges::count(kept, limit) > 0) return;
+    const LimitInfo& info = *std::ranges::find(kLimits, limit, &LimitInfo::field);
+    limits.*limit = std::min(limits.*limit, std::max({bytes / kMiB * kMiB, kMiB, info.least}));
+  };
+  // Size classes add up to a quarter to the first two. A GPU works on two batches at once.
+  lower(&Limits::max_queued_bytes, host / 3);
+  lower(&Limits::max_working_bytes, device_bytes / 2);
+  if (device_is_host) lower(&Limits::max_working_bytes, host / 3);
+  lower(&Limits::max_stored_bytes, std::min(host / 16, device_bytes / 8));
+  lower(&Limits::max_pooled_bytes, std::min(host / 16, device_bytes / 8));
+  lower(&Limits::max_transport_bytes, host / 4);
+}
 
 std::string FlagOf(const Limits& limits, Limit limit) {
   const LimitInfo& info = *std::ranges::find(kLimits, limit, &LimitInfo::field);

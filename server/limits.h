@@ -28,6 +28,7 @@ struct Limits {
   int64_t max_transport_bytes = int64_t{4} << 30;
   int64_t max_stall_seconds = 60;
   int64_t max_device_wait_seconds = 60;
+  int64_t max_build_seconds = 120;
   int64_t max_stored_bytes = int64_t{1} << 30;
   int64_t max_regions = 256;
   int64_t max_plans = 1024;
@@ -51,6 +52,11 @@ struct LimitInfo {
 
 // The flags, GetInfo and refusals all derive from this table.
 std::span<const LimitInfo> LimitTable();
+
+// Lowers the budgets to what fits into so much memory, but none of those in `kept`.
+// `device_bytes` is the memory of the smallest device, which may work in the host's memory.
+void FitToMemory(int64_t host_bytes, int64_t device_bytes, bool device_is_host,
+                 std::span<const Limit> kept, Limits& limits);
 
 // "--max_steps=1024"
 std::string FlagOf(const Limits& limits, Limit limit);

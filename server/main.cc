@@ -7,38 +7,44 @@
 #include <iostream>
 
 #include "core/status_macros.h"
-#include "kernels/runtime/discovery.h"
+#include "kernels/runtime/compiler.h"
+#include "kernels/runtime/drivers.h"
 #include "opserve/process.h"
 #include "server/devices.h"
 #include "server/driver_folder.h"
 #include "server/flags.h"
 #include "server/inference/inference_api.h"
 #include "server/log.h"
-#include "server/metrics/status_server.h"
 #include "server/native/native_api.h"
 #include "server/rpc/health.h"
 #include "server/rpc/rpc_server.h"
 #include "server/service/service.h"
+#include "server/status/status_server.h"
 #include "wire/methods.h"
 
 namespace opserve {
 namespace {
 
-// SIGTERM and SIGINT, as events to wait for. Make it before any thread, since they inherit its
-// mask.
+// SIGTERM and SIGINT, as events to wait for. SIGHUP, which terminals and log rotators send, only
+// leaves a line in the log. Make it before any thread, since they inherit its mask.
 class StopSignals {
  public:
   StopSignals() {
     sigemptyset(&signals_);
     sigaddset(&signals_, SIGTERM);
     sigaddset(&signals_, SIGINT);
+    sigaddset(&signals_, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
   }
 
   bool Arrived(std::chrono::nanoseconds within = {}) const {
-    const auto seconds = std::chrono::floor<std::chrono::seconds>(within);
-    const timespec timeout{.tv_sec = seconds.count(), .tv_nsec = (within - seconds).count()};
-    return sigtimedwait(&signals_, nullptr, &timeout) > 0;
+    for (const auto end = Clock::now() + within;; within = std::max(end - Clock::now(), {})) {
+      const auto seconds = std::chrono::floor<std::chrono::seconds>(within);
+      const timespec timeout{.tv_sec = seconds.count(), .tv_nsec = (within - seconds).count()};
+      const int arrived = sigtimedwait(&signals_, nullptr, &timeout);
+      if (arrived != SIGHUP) return arrived > 0;
+      Log(LogLevel::kInfo, "ignoring SIGHUP; SIGTERM stops the server");
+    }
   }
 
  private:
@@ -49,12 +55,17 @@ absl::StatusOr<std::unique_ptr<Service>> StartService(const Flags& flags) {
   ASSIGN_OR_RETURN(std::vector<DeviceInfo> devices, DevicesOf(flags));
   for (DeviceInfo& device : devices) {
     Log(LogLevel::kInfo, "opserved " OPSERVE_VERSION " on device ", ToString(device));
+    if (!device.traits.subnormals) {
+      Log(LogLevel::kWarning, "this device takes f32 and bf16 numbers under 1.2e-38 for zero");
+    }
     LoadTuning(flags, device);
   }
   if (!flags.service.models_dir.empty()) {
     Log(LogLevel::kInfo, "loading and warming the models in ", flags.service.models_dir.string());
   }
-  return Service::Start(std::move(devices), flags.service);
+  ServiceOptions options = flags.service;
+  options.limits = LimitsFor(flags, devices);
+  return Service::Start(std::move(devices), std::move(options));
 }
 
 // Watches the devices and the calls until a signal comes.
@@ -64,6 +75,7 @@ void Supervise(Service& service, RpcServer& server, Health& health, const StopSi
     for (const std::string& change : service.engines().Watch(kInterval)) {
       Log(LogLevel::kError, change);
     }
+    RestoreDriverFolder();
     health.SetWorking(service.working());
     server.traffic().EndStalledCalls(kInterval);
   }
@@ -134,6 +146,7 @@ int Main(const Flags& flags) {
   ConfigureDrivers(driver_folder.path());
   const absl::Status status = flags.list_devices ? PrintDevices()
                               : flags.tune       ? TuneDevices(flags)
+                              : flags.self_test  ? TestDevices(flags)
                                                  : Serve(flags);
   if (status.ok()) return EXIT_SUCCESS;
   LogLine(LogLevel::kError, status.message());
@@ -144,7 +157,9 @@ int Main(const Flags& flags) {
 }  // namespace opserve
 
 int main(int argc, char** argv) {
+  opserve::CompileIfChild(argc, argv);
   const std::variant<opserve::Flags, int> parsed = opserve::ParseFlags(argc, argv);
   if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
+  opserve::RestartIfADriverNeedsIt(argv);
   return opserve::Main(*std::get_if<opserve::Flags>(&parsed));
 }

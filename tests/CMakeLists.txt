@@ -5,6 +5,9 @@ set(OPSERVE_TEST_CACHE
     ${PROJECT_SOURCE_DIR}/build/test-cache
     CACHE PATH "XDG_CACHE_HOME of the tests")
 
+# PoCL takes up to a minute to optimise one of the GPU's programs, which no user runs on it.
+set(OPSERVE_QUICK_BUILDS POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable)
+
 # opserve_test(NAME SOURCES ... [PRIVATE deps...]): one GoogleTest program, and one CTest test.
 function(opserve_test name)
   opserve_program(${name} ${ARGN})

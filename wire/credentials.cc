@@ -13,9 +13,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "core/printable.h"
 #include "core/status_macros.h"
+#include "core/text.h"
 
 namespace opserve::wire {
 namespace {
@@ -37,33 +37,26 @@ struct ErrorScope {
   ~ErrorScope() { ERR_clear_error(); }
 };
 
-// Windows PowerShell writes UTF-16. All that matters in these files is ASCII.
-std::string Plain(absl::string_view text) {
-  const bool little = absl::ConsumePrefix(&text, "\xff\xfe");
-  if (!little && !absl::ConsumePrefix(&text, "\xfe\xff")) {
-    return std::string(absl::StripPrefix(text, "\xef\xbb\xbf"));
-  }
-  std::string plain;
-  for (size_t i = 0; i + 1 < text.size(); i += 2) {
-    plain += text[i + (little ? 1 : 0)] == 0 ? text[i + (little ? 0 : 1)] : '\xff';
-  }
-  return plain;
+// The text of a file that holds PEM. DER is not text, and OpenSSL skips whatever surrounds PEM, so
+// any other file is left to OpenSSL as it is.
+std::string PemOrBytes(const SecretFile& file) {
+  return DecodeText(file.name, file.contents).value_or(file.contents);
 }
 
-bool IsPem(const SecretFile& file) { return absl::StrContains(file.contents, "-----BEGIN"); }
+bool IsPem(absl::string_view contents) { return absl::StrContains(contents, "-----BEGIN"); }
 
 // PEM is often indented, from a copy out of YAML, or joined without a line break.
-Owned<BIO> Open(const SecretFile& file) {
+Owned<BIO> Open(absl::string_view contents) {
   Owned<BIO> bio(BIO_new(BIO_s_mem()));
   BIO_set_mem_eof_return(bio.get(), 0);
   const auto write = [&](absl::string_view text) {
     BIO_write(bio.get(), text.data(), static_cast<int>(text.size()));
   };
-  if (!IsPem(file)) {
-    write(file.contents);
+  if (!IsPem(contents)) {
+    write(contents);
     return bio;
   }
-  for (absl::string_view line : absl::StrSplit(file.contents, absl::ByAnyChar("\r\n"))) {
+  for (absl::string_view line : absl::StrSplit(contents, absl::ByAnyChar("\r\n"))) {
     line = absl::StripAsciiWhitespace(line);
     if (const size_t start = line.find("-----BEGIN", 1); start != absl::string_view::npos) {
       write(absl::StrCat(line.substr(0, start), "\n"));
@@ -84,8 +77,9 @@ std::string TextOf(const Owned<BIO>& bio) {
 int NoPassword(char*, int, int, void*) { return -1; }
 
 absl::StatusOr<std::vector<Owned<X509>>> ReadCertificates(const SecretFile& file) {
-  const Owned<BIO> bio = Open(file);
-  const bool pem = IsPem(file);
+  const std::string contents = PemOrBytes(file);
+  const Owned<BIO> bio = Open(contents);
+  const bool pem = IsPem(contents);
   std::vector<Owned<X509>> certificates;
   while (X509* const next = pem ? PEM_read_bio_X509_AUX(bio.get(), nullptr, NoPassword, nullptr)
                                 : d2i_X509_bio(bio.get(), nullptr)) {
@@ -99,11 +93,13 @@ absl::StatusOr<std::vector<Owned<X509>>> ReadCertificates(const SecretFile& file
 }
 
 absl::StatusOr<Owned<EVP_PKEY>> ReadKey(const SecretFile& file) {
-  const Owned<BIO> bio = Open(file);
-  Owned<EVP_PKEY> key(IsPem(file) ? PEM_read_bio_PrivateKey(bio.get(), nullptr, NoPassword, nullptr)
-                                  : d2i_PrivateKey_bio(bio.get(), nullptr));
+  const std::string contents = PemOrBytes(file);
+  const Owned<BIO> bio = Open(contents);
+  Owned<EVP_PKEY> key(IsPem(contents)
+                          ? PEM_read_bio_PrivateKey(bio.get(), nullptr, NoPassword, nullptr)
+                          : d2i_PrivateKey_bio(bio.get(), nullptr));
   if (key) return key;
-  if (absl::StrContains(file.contents, "ENCRYPTED")) {
+  if (absl::StrContains(contents, "ENCRYPTED")) {
     return Invalid(file.name, " is encrypted; `openssl pkey` writes a copy with no password");
   }
   return Invalid(file.name, " holds no private key in PEM or DER form");
@@ -130,7 +126,7 @@ absl::StatusOr<SecretFile> ReadSecretFile(absl::string_view option, const std::s
   if (!file || std::ferror(file.get())) {
     return Invalid("cannot read ", name, ": ", std::generic_category().message(errno));
   }
-  return SecretFile{name, Plain(contents)};
+  return SecretFile{name, std::move(contents)};
 }
 
 absl::StatusOr<TlsIdentity> ParseIdentity(const SecretFile& certificates, const SecretFile& key) {
@@ -169,13 +165,14 @@ bool IsToken(absl::string_view text) {
 }
 
 absl::StatusOr<std::vector<Token>> ParseTokens(const SecretFile& file) {
-  if (IsPem(file)) return Invalid(file.name, " holds a certificate or a key, not tokens");
+  ASSIGN_OR_RETURN(const std::string text, DecodeText(file.name, file.contents));
+  if (IsPem(text)) return Invalid(file.name, " holds a certificate or a key, not tokens");
   std::vector<Token> tokens;
   int number = 0;
-  for (const absl::string_view line : absl::StrSplit(file.contents, '\n')) {
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
     ++number;
     std::vector<absl::string_view> words =
-        absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
+        absl::StrSplit(line, absl::ByAnyChar(" \t"), absl::SkipEmpty());
     const auto is_comment = [](absl::string_view word) { return word.front() == '#'; };
     words.erase(std::ranges::find_if(words, is_comment), words.end());
     if (words.empty()) continue;

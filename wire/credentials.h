@@ -14,13 +14,12 @@ inline constexpr char kRequestIdKey[] = "x-request-id";
 inline constexpr char kTraceparentKey[] = "traceparent";
 
 struct SecretFile {
-  std::string name;  // For messages: the option and its path.
-  std::string contents;
+  std::string name;      // For messages: the option and its path.
+  std::string contents;  // As they are on disk.
 
   bool operator==(const SecretFile&) const = default;
 };
 
-// Text in UTF-16 or with a byte order mark comes back plain.
 absl::StatusOr<SecretFile> ReadSecretFile(absl::string_view option, const std::string& path);
 
 struct TlsIdentity {

@@ -2,6 +2,7 @@
 
 #include <google/protobuf/descriptor.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "core/attribute_table.h"
@@ -65,11 +66,11 @@ struct Reader {
   }
 
   absl::Status Into(bool& value) const {
-    value = access.GetBool(message, field);
+    if (access.HasField(message, field)) value = access.GetBool(message, field);
     return absl::OkStatus();
   }
   absl::Status Into(int64_t& value) const {
-    value = access.GetInt64(message, field);
+    if (access.HasField(message, field)) value = access.GetInt64(message, field);
     return absl::OkStatus();
   }
   absl::Status Into(std::optional<int64_t>& value) const {
@@ -206,13 +207,47 @@ absl::Status EncodeOperation(const Operation& operation, Message& request) {
   return CheckNotEmptied(info, request);
 }
 
-const v1::Tensor* OperandOf(const OperatorInfo& info, const Message& request, size_t index) {
-  return Reader{request, BindingOf(info).operands[index]}.Nested<v1::Tensor>();
+std::vector<const v1::Tensor*> OperandsOf(const OperatorInfo& info, const Message& request) {
+  const google::protobuf::Reflection& access = *request.GetReflection();
+  std::vector<const v1::Tensor*> tensors;
+  tensors.reserve(info.operands.size());
+  for (const Field field : BindingOf(info).operands) {
+    if (!field->is_repeated()) {
+      tensors.push_back(Reader{request, field}.Nested<v1::Tensor>());
+      continue;
+    }
+    for (int i = 0; i < access.FieldSize(request, field); ++i) {
+      tensors.push_back(
+          &static_cast<const v1::Tensor&>(access.GetRepeatedMessage(request, field, i)));
+    }
+  }
+  if (tensors.size() < info.operands.size()) tensors.push_back(nullptr);  // An empty list.
+  return tensors;
 }
 
 v1::Tensor& MutableOperand(const OperatorInfo& info, Message& request, size_t index) {
-  return static_cast<v1::Tensor&>(
-      *request.GetReflection()->MutableMessage(&request, BindingOf(info).operands[index]));
+  const google::protobuf::Reflection& access = *request.GetReflection();
+  const size_t operand = std::min(index, info.operands.size() - 1);
+  const Field field = BindingOf(info).operands[operand];
+  if (!field->is_repeated())
+    return static_cast<v1::Tensor&>(*access.MutableMessage(&request, field));
+  const auto position = static_cast<int>(index - operand);
+  while (access.FieldSize(request, field) <= position) access.AddMessage(&request, field);
+  return static_cast<v1::Tensor&>(*access.MutableRepeatedMessage(&request, field, position));
+}
+
+absl::Status CheckOperandsFit(const Step& step) {
+  const OperatorInfo& info = InfoOf(step.operation);
+  if (step.inputs.size() <= info.operands.size()) return absl::OkStatus();
+  if (!info.operands.back().repeated) {
+    return Invalid(info.name, ": ", step.inputs.size(), " tensors are given, but it takes at most ",
+                   info.operands.size());
+  }
+  for (size_t i = info.operands.size() - 1; i < step.inputs.size(); ++i) {
+    if (!step.inputs[i].empty()) continue;
+    return Invalid(info.name, ": ", OperandName(info.operands, i), " is required");
+  }
+  return absl::OkStatus();
 }
 
 const Message* RequestOf(const v1::Step& step) {

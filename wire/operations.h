@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "opserve/operation.h"
@@ -36,9 +37,15 @@ absl::StatusOr<Operation> DecodeOperation(const google::protobuf::Message& reque
 // list in place of a default like 1,1, since the wire cannot tell it from an absent one.
 absl::Status EncodeOperation(const Operation& operation, google::protobuf::Message& request);
 
-// The tensor field for an index into OperatorInfo::operands. Null if it is absent.
-const v1::Tensor* OperandOf(const OperatorInfo& info, const google::protobuf::Message& request,
-                            size_t index);
+// The request's tensors, in the order of Step::inputs. Each operand has at least one entry, which
+// is null if it is absent.
+std::vector<const v1::Tensor*> OperandsOf(const OperatorInfo& info,
+                                          const google::protobuf::Message& request);
+
+// Refuses inputs that no request can hold: too many, or a gap in a repeated operand.
+absl::Status CheckOperandsFit(const Step& step);
+
+// The tensor field for an index into the inputs of a step that has passed CheckOperandsFit.
 v1::Tensor& MutableOperand(const OperatorInfo& info, google::protobuf::Message& request,
                            size_t index);
 

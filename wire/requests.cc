@@ -37,18 +37,21 @@ absl::Status AddStep(const Message& message, const std::string& output, const Pa
                      Place place, WireRequest& request) {
   ASSIGN_OR_RETURN(Operation operation, DecodeOperation(message));
   const OperatorInfo& info = InfoOf(operation);
-  std::vector<std::string> names(info.operands.size());
+  const std::vector<const v1::Tensor*> tensors = OperandsOf(info, message);
+  std::vector<std::string> names(tensors.size());
   for (size_t i = 0; i < names.size(); ++i) {
-    const OperandInfo& operand = info.operands[i];
-    const v1::Tensor* tensor = OperandOf(info, message, i);
+    const v1::Tensor* tensor = tensors[i];
     if (tensor == nullptr) {
-      if (operand.required) return Invalid(operand.name, " is required");
-    } else if (!tensor->ref().empty() && place != Place::kOwnCall) {
-      RETURN_IF_ERROR(CheckBareRef(operand.name, *tensor));
+      if (info.operands[i].required) return Invalid(info.operands[i].name, " is required");
+      continue;
+    }
+    const std::string name = OperandName(info.operands, i);
+    if (!tensor->ref().empty() && place != Place::kOwnCall) {
+      RETURN_IF_ERROR(CheckBareRef(name, *tensor));
       names[i] = tensor->ref();
     } else {
-      ASSIGN_OR_RETURN(WireTensor input, DecodeInput(operand.name, *tensor, payloads, place));
-      if (place != Place::kOwnCall) input.name = absl::StrCat(output, ".", operand.name);
+      ASSIGN_OR_RETURN(WireTensor input, DecodeInput(name, *tensor, payloads, place));
+      if (place != Place::kOwnCall) input.name = absl::StrCat(output, ".", name);
       names[i] = input.name;
       request.inputs.push_back(std::move(input));
     }
@@ -91,10 +94,7 @@ absl::Status AddOutput(const v1::Output& output, WireRequest& request) {
 
 absl::Status EncodeStep(const Step& step, v1::Step& message) {
   const OperatorInfo& info = InfoOf(step.operation);
-  if (step.inputs.size() > info.operands.size()) {
-    return Invalid(info.name, ": ", step.inputs.size(), " tensors are given, but it takes at most ",
-                   info.operands.size());
-  }
+  RETURN_IF_ERROR(CheckOperandsFit(step));
   message.set_output(step.output);
   Message& request = MutableRequest(info, message);
   for (size_t i = 0; i < step.inputs.size(); ++i) {

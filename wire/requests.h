@@ -33,9 +33,10 @@ struct WireRequest {
 
 // Decoding checks each tensor and attribute by itself, that required operands are there, and that
 // steps and inputs have names (a last step with none is "y"). Whether names resolve and shapes
-// agree is left to the planner. Each step has an entry in `inputs` for every operand.
+// agree is left to the planner. Each step has an entry in `inputs` for every operand,
+// and for every further tensor of a repeated one.
 
-// Of an operator's own request. Inputs are named after their operands, and the output is "y".
+// Of an operator's own request. Inputs are named by OperandName, and the output is "y".
 absl::StatusOr<WireRequest> DecodeOperatorRequest(const google::protobuf::Message& request,
                                                   const Payloads& payloads);
 
@@ -45,7 +46,7 @@ absl::StatusOr<WireRequest> DecodeRunRequest(const v1::RunRequest& request,
 // The steps and outputs of a model file, with its weights as inputs. Only this accepts a File.
 absl::StatusOr<WireRequest> DecodeModelSteps(const v1::Model& model);
 
-// Fails if a step has more inputs than its operator has operands.
+// Fails if a step's inputs do not fit its operator's operands.
 absl::Status EncodeRunRequest(const WireRequest& request, v1::RunRequest& message,
                               Payloads& payloads);
 

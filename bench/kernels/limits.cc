@@ -53,7 +53,7 @@ absl::StatusOr<double> Time(Device& device, const Stopwatch& stopwatch, const ch
        .groups = groups,
        .group_size = variant.group});
   return stopwatch.MedianSeconds(0.2, [&](int64_t) {
-    return stopwatch.queue().Run(plan, {{&x, 1}, y, {}});
+    return stopwatch.queue().Run(plan, {{&x, 1}, {&y, 1}, {}});
   });
 }
 

@@ -10,6 +10,7 @@
 #include "bench/kernels/limits.h"
 #include "bench/kernels/workload.h"
 #include "core/status_macros.h"
+#include "kernels/runtime/drivers.h"
 #include "opserve/attributes.h"
 #include "opserve/errors.h"
 
@@ -63,7 +64,7 @@ json Result(Workload& workload, const Case& c, double budget_seconds) {
   const TensorSpec y = *OutputOf(c.operation, c.operands);
   return {{"seconds", *seconds},
           {"bytes", c.operands[0]->bytes() + y.bytes()},
-          {"products", c.operands.size() > 1 ? ArithmeticOf(c.operation, c.operands, y) : 0},
+          {"products", c.operands.size() > 1 ? c.arithmetic() : 0},
           {"kernel", workload.Load(c)->plan.launches.front().kernel}};
 }
 

@@ -2,8 +2,8 @@
 
 #include "core/status_macros.h"
 #include "kernels/tuning/timing.h"
-#include "tests/reference/check.h"
-#include "tests/reference/random.h"
+#include "selftest/reference/check.h"
+#include "selftest/reference/random.h"
 
 namespace opserve::bench {
 namespace {
@@ -67,7 +67,7 @@ absl::StatusOr<Workload::Ready> Workload::Prepare(const Case& c, bool rotate) {
 absl::Status Workload::Enqueue(Ready& ready, size_t call) {
   const size_t turn = call % ready.xs.size();
   ready.operands[0] = ready.xs[turn];
-  return queue_.Run(ready.plan, {ready.operands, ready.ys[turn], ready.scratch});
+  return queue_.Run(ready.plan, {ready.operands, {&ready.ys[turn], 1}, ready.scratch});
 }
 
 absl::StatusOr<std::future<absl::Status>> Workload::Check(const Case& c) {
@@ -76,8 +76,7 @@ absl::StatusOr<std::future<absl::Status>> Workload::Check(const Case& c) {
   RETURN_IF_ERROR(queue_.Read(ready.ys[0], 0, host.host_view()));
   RETURN_IF_ERROR(queue_.Finish().status());
   // A sample, of fewer elements where each takes many terms.
-  const double terms =
-      ArithmeticOf(c.operation, c.operands, ready.y) / static_cast<double>(ready.y.elements());
+  const double terms = c.arithmetic() / static_cast<double>(ready.y.elements());
   const reference::CheckOptions sample{static_cast<int64_t>(std::clamp(1e6 / terms, 2.0, 4096.0))};
   return std::async(std::launch::async, reference::CheckResult, c.operation, ready.inputs,
                     Tensor{ready.y, {host.host_view(), host.owner}}, sample);

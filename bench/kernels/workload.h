@@ -14,6 +14,12 @@ struct Case {
   std::string name;
   Operation operation;
   Operands operands;
+
+  // It must be valid.
+  double arithmetic() const {
+    const OpPtr op = MakeOp(operation);
+    return WorkOf(*op, *Invoke(*op, operands)).arithmetic;
+  }
   std::map<std::string, int> tuning;
 };
 

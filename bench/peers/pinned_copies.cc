@@ -5,6 +5,7 @@
 
 #include "bench/peers/timing.h"
 #include "core/status_macros.h"
+#include "kernels/runtime/drivers.h"
 #include "kernels/runtime/queue.h"
 
 namespace opserve::bench {

@@ -13,14 +13,14 @@ opserve_program(
   SOURCES bench_command.cc
           command.cc
           compare_command.cc
+          computation.cc
           connect.cc
           fit_picture.cc
-          job.cc
           main.cc
           operand.cc
-          operator_job.cc
+          operator_computation.cc
           parser.cc
-          run_job.cc
+          pipeline_computation.cc
           server_commands.cc
           summary.cc
   PRIVATE opserve_image opserve_load opserve_model_file CLI11::CLI11 nlohmann_json::nlohmann_json)

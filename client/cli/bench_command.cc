@@ -1,4 +1,4 @@
-// `opserve bench`: the load generator on any job.
+// `opserve bench`: the load generator on any computation.
 #include <csignal>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -90,7 +90,7 @@ const std::atomic<bool>* CatchInterrupt() {
   return &interrupted;
 }
 
-absl::Status Bench(const JobKind& kind, const Arguments& arguments) {
+absl::Status Bench(const ComputationKind& kind, const Arguments& arguments) {
   ASSIGN_OR_RETURN(LoadOptions options, ReadOptions(arguments));
   ASSIGN_OR_RETURN(const size_t count, arguments.Integer("connections", 1, options.callers));
   std::vector<Client> connections;
@@ -98,10 +98,12 @@ absl::Status Bench(const JobKind& kind, const Arguments& arguments) {
     ASSIGN_OR_RETURN(Client client, Connect(arguments));
     connections.push_back(std::move(client));
   }
-  ASSIGN_OR_RETURN(const Job job, PrepareJob(kind, arguments, connections.front()));
+  ASSIGN_OR_RETURN(const Computation computation,
+                   PrepareComputation(kind, arguments, connections.front()));
   ASSIGN_OR_RETURN(const ServerInfo info, connections.front().GetInfo());
   options.interrupted = CatchInterrupt();
-  ASSIGN_OR_RETURN(const LoadReport report, GenerateLoad(connections, job.request, options));
+  ASSIGN_OR_RETURN(const LoadReport report,
+                   GenerateLoad(connections, computation.request, options));
 
   const std::string device = info.devices.empty() ? "unknown" : info.devices.front().name;
   std::cout << (arguments.Enabled("json") ? AsJson : AsTable)(device, report);
@@ -111,17 +113,17 @@ absl::Status Bench(const JobKind& kind, const Arguments& arguments) {
 
 }  // namespace
 
-Command BenchCommand(const std::vector<JobKind>& jobs) {
+Command BenchCommand(const std::vector<ComputationKind>& kinds) {
   Command bench{
       .name = "bench",
       .summary = "Measure throughput and latency of an operator or a model",
       .examples = {"bench convert random:u8:4096 --y-dtype=s8 --in-flight=64",
                    "bench convert x.npy --y-dtype=f16 --shared-memory --count=100 --json",
                    "bench run mobilenet photo.jpg --callers=64 --connections=4 --duration=10"}};
-  for (const JobKind& kind : jobs) {
+  for (const ComputationKind& kind : kinds) {
     Command& command = bench.subcommands.emplace_back(kind.command);
     command.examples = bench.examples;
-    command.Add(LoadFlags()).Add(JobFlags());
+    command.Add(LoadFlags()).Add(ComputationFlags());
     command.run = [kind](const Arguments& arguments) { return Bench(kind, arguments); };
   }
   return bench;

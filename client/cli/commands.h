@@ -1,15 +1,15 @@
-// The commands that are not jobs.
+// The commands that are not computations.
 #pragma once
 
 #include <vector>
 
 #include "client/cli/command.h"
-#include "client/cli/job.h"
+#include "client/cli/computation.h"
 
 namespace opserve::cli {
 
-// It has a subcommand for each of `jobs`.
-Command BenchCommand(const std::vector<JobKind>& jobs);
+// It has a subcommand for each of `kinds`.
+Command BenchCommand(const std::vector<ComputationKind>& kinds);
 
 Command InfoCommand();
 Command HealthCommand();

@@ -121,7 +121,7 @@ Command CompareCommand() {
       .summary = "Check a result against another, by default exactly",
       .examples = {"compare y.npy tflite.npy --abs=1",
                    "compare y.npy torch.npy --abs=1e-6 --rel=1e-5", "compare a.npy b.npy --ulp=2"},
-      .parameters = {Positional("actual", "A .npy, PNG or JPEG file"),
+      .parameters = {Positional("actual", "A .npy file or a picture"),
                      Positional("expected", "Another, of the same shape"),
                      {"abs", "Allow this difference", "number", "0"},
                      {"rel", "And this share of the expected value on top", "number", "0"},

@@ -19,7 +19,8 @@ struct Frame {
   int64_t channels;
 };
 
-absl::StatusOr<Frame> FrameOf(const ModelInfo::Port& input) {
+// A side that the model leaves open follows from the picture, [1, height, width, channels].
+absl::StatusOr<Frame> FrameOf(const ModelInfo::Port& input, const Shape& picture) {
   const TensorSpec& spec = input.spec;
   const absl::Status unfit = Invalid("the input \"", input.name, "\" is ", ToString(spec),
                                      ", which a picture cannot be fitted to; give a .npy file");
@@ -28,14 +29,18 @@ absl::StatusOr<Frame> FrameOf(const ModelInfo::Port& input) {
   if (!one_sample || !pixel_type) return unfit;
 
   const std::span<const int64_t> axes = std::span(spec.shape).last(3);
-  const Layout layout =
-      input.layout.value_or(axes[2] <= kMaxChannels ? Layout::kNhwc : Layout::kNchw);
-  const Frame frame = layout == Layout::kNhwc ? Frame{layout, axes[0], axes[1], axes[2]}
-                                              : Frame{layout, axes[1], axes[2], axes[0]};
-  if (std::ranges::min(axes) < 1 || std::ranges::max(axes) > INT32_MAX ||
+  const bool channels_last = axes[2] >= 1 && axes[2] <= kMaxChannels;
+  const Layout layout = input.layout.value_or(channels_last ? Layout::kNhwc : Layout::kNchw);
+  Frame frame = layout == Layout::kNhwc ? Frame{layout, axes[0], axes[1], axes[2]}
+                                        : Frame{layout, axes[1], axes[2], axes[0]};
+  if (std::ranges::count(axes, 0) > 0 || std::ranges::max(axes) > INT32_MAX ||
       frame.channels > kMaxChannels) {
     return unfit;
   }
+  if (frame.channels < 0) frame.channels = picture[3];
+  if (frame.height < 0 && frame.width < 0) frame.width = picture[2];
+  if (frame.height < 0) frame.height = std::max<int64_t>(frame.width * picture[1] / picture[2], 1);
+  if (frame.width < 0) frame.width = std::max<int64_t>(frame.height * picture[2] / picture[1], 1);
   return frame;
 }
 
@@ -82,8 +87,8 @@ Expr Recolour(const Expr& picture, int64_t from, DType from_type, int64_t to, DT
 
 absl::StatusOr<Tensor> FitPicture(const Client& client, const Tensor& picture,
                                   const ModelInfo::Port& input) {
-  ASSIGN_OR_RETURN(const Frame frame, FrameOf(input));
   const Shape& shape = picture.spec.shape;
+  ASSIGN_OR_RETURN(const Frame frame, FrameOf(input, shape));
   const DType type = input.spec.dtype;
 
   Expr fitted = picture;
@@ -99,9 +104,13 @@ absl::StatusOr<Tensor> FitPicture(const Client& client, const Tensor& picture,
                            .rounding =
                                IsFloat(type) ? ConvertOptions().rounding : Rounding::kNearestEven});
   }
-  if (frame.layout == Layout::kNchw) fitted = fitted.Transpose({.perm = {0, 3, 1, 2}});
-  ASSIGN_OR_RETURN(const Response response,
-                   client.Run(fitted.Reshape({.shape = input.spec.shape}).ToRequest()));
+  Shape wanted{frame.height, frame.width, frame.channels};
+  if (frame.layout == Layout::kNchw) {
+    fitted = fitted.Transpose({.perm = {0, 3, 1, 2}});
+    wanted = {frame.channels, frame.height, frame.width};
+  }
+  if (input.spec.rank() == 4) wanted.insert(wanted.begin(), 1);
+  ASSIGN_OR_RETURN(const Response response, client.Run(fitted.Reshape({wanted}).ToRequest()));
   return response.outputs.front().tensor;
 }
 

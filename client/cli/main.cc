@@ -10,17 +10,21 @@ namespace {
 Command Program() {
   Command program{
       .name = "opserve",
-      .summary = "Runs tensor operators on an opserved server. Reads .npy, PNG and JPEG files.",
+      .summary =
+          "Runs tensor operators on an opserved server. Reads .npy files and pictures: "
+          "PNG, JPEG, BMP, GIF, TIFF and WebP.",
       .examples = {"convert photo.jpg --y-dtype=f32 -o x.npy",
                    "depthwise-conv x.npy --weights=w.npy --layout=nhwc --stride=2,2 -o y.npy",
                    "compare y.npy expected.npy --abs=1e-4", "run mobilenet photo.jpg",
                    "info --server=127.0.0.1:50051", "pad --help"}};
-  std::vector<JobKind> jobs;
-  for (const OperatorInfo& info : Operators()) jobs.push_back(OperatorJob(info));
-  jobs.push_back(RunJob());
-  for (const JobKind& job : jobs) program.subcommands.push_back(JobCommand(job));
+  std::vector<ComputationKind> kinds;
+  for (const OperatorInfo& info : Operators()) kinds.push_back(OperatorComputation(info));
+  kinds.push_back(PipelineComputation());
+  for (const ComputationKind& kind : kinds) {
+    program.subcommands.push_back(ComputationCommand(kind));
+  }
   program.subcommands.insert(program.subcommands.end(),
-                             {StoreCommand(), BenchCommand(jobs), InfoCommand(), HealthCommand(),
+                             {StoreCommand(), BenchCommand(kinds), InfoCommand(), HealthCommand(),
                               ShowCommand(), CompareCommand()});
   return program;
 }

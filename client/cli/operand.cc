@@ -64,9 +64,10 @@ std::vector<Parameter> QuantizationFlags(const std::string& name) {
           {name + "_axis", "Axis along which there are several scales", "int"}};
 }
 
-absl::StatusOr<TensorFile> ReadQuantizedOperand(const Arguments& arguments,
+absl::StatusOr<TensorFile> ReadQuantizedOperand(const std::string& source,
+                                                const Arguments& arguments,
                                                 const std::string& name) {
-  ASSIGN_OR_RETURN(TensorFile operand, ReadOperand(arguments.Text(name)));
+  ASSIGN_OR_RETURN(TensorFile operand, ReadOperand(source));
   TensorSpec& spec = operand.tensor.spec;
   for (const Parameter& flag : QuantizationFlags(name)) {
     if (!arguments.Has(flag.name)) continue;

@@ -15,8 +15,9 @@ absl::StatusOr<TensorFile> ReadOperand(const std::string& source);
 // --NAME-scale, --NAME-zero-point and --NAME-axis, since files have no place for them.
 std::vector<Parameter> QuantizationFlags(const std::string& name);
 
-// The operand that the parameter `name` gives, quantized as its flags say.
-absl::StatusOr<TensorFile> ReadQuantizedOperand(const Arguments& arguments,
+// Reads `source`, quantized as the flags of the parameter `name` say.
+absl::StatusOr<TensorFile> ReadQuantizedOperand(const std::string& source,
+                                                const Arguments& arguments,
                                                 const std::string& name);
 
 // A word of the form [NAME=]FILE. A sign that follows a slash belongs to the path.

@@ -9,7 +9,7 @@
 
 namespace opserve::cli {
 
-// Whether a step reads the input `name` as an operand other than `x`.
+// Whether a step reads the input `name` as weights or a bias.
 bool IsWeights(const Request& request, const std::string& name);
 
 // Requests like `request` that can be in flight together, all in one new region of shared memory.

@@ -60,7 +60,8 @@ absl::Status Health(const Arguments& arguments) {
 }
 
 absl::Status Store(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const TensorFile file, ReadQuantizedOperand(arguments, "x"));
+  ASSIGN_OR_RETURN(const TensorFile file,
+                   ReadQuantizedOperand(arguments.Text("x"), arguments, "x"));
   ASSIGN_OR_RETURN(const Client client, Connect(arguments));
   ASSIGN_OR_RETURN(const StoredTensor stored, client.Store(file.tensor));
   std::cout << stored.id() << '\n';
@@ -93,7 +94,7 @@ Command StoreCommand() {
       .name = "store",
       .summary = "Upload a tensor for later calls, and print its id",
       .examples = {"store w.npy", "depthwise-conv x.npy --weights=w.npy --stored-weights"},
-      .parameters = {Positional("x", "A .npy, PNG or JPEG file")},
+      .parameters = {Positional("x", "A .npy file or a picture")},
       .run = Store}
       .Add(QuantizationFlags("x"))
       .Add(ServerFlags());

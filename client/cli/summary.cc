@@ -121,7 +121,7 @@ Command ShowCommand() {
   return {.name = "show",
           .summary = "Print the type, shape and first values of a file",
           .examples = {"show x.npy", "show photo.jpg"},
-          .parameters = {Positional("file", "A .npy, PNG or JPEG file")},
+          .parameters = {Positional("file", "A .npy file or a picture")},
           .run = [](const Arguments& arguments) -> absl::Status {
             ASSIGN_OR_RETURN(const TensorFile file, ReadOperand(arguments.Text("file")));
             std::cout << Summary(arguments.Text("file"), file.tensor);

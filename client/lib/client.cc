@@ -11,7 +11,7 @@ namespace {
 
 using client_internal::Background;
 using client_internal::Call;
-using client_internal::Job;
+using client_internal::OutgoingRequest;
 using client_internal::Transport;
 
 absl::StatusOr<Tensor> FirstOutput(absl::StatusOr<Response> response) {
@@ -39,15 +39,16 @@ struct Client::Impl {
     return loop.Run(start(call));
   }
 
-  absl::StatusOr<Response> Run(Job job, const CallOptions& options) const {
-    absl::StatusOr<Response> response = Block(options, [&](Call& c) { return RunJob(c, job); });
+  absl::StatusOr<Response> Run(OutgoingRequest outgoing, const CallOptions& options) const {
+    absl::StatusOr<Response> response =
+        Block(options, [&](Call& c) { return Perform(c, outgoing); });
     if (response.ok() && options.execution != nullptr) *options.execution = response->execution;
     return response;
   }
 
-  void Start(Job job, const CallOptions& options, Callback<Response> done) const {
-    RunJobAsync(background->Enter(), *transport, std::move(job), options, background->closing(),
-                std::move(done));
+  void Start(OutgoingRequest outgoing, const CallOptions& options, Callback<Response> done) const {
+    PerformAsync(background->Enter(), *transport, std::move(outgoing), options,
+                 background->closing(), std::move(done));
   }
 
   // Streams and regions share them, and may outlive the client.
@@ -75,79 +76,18 @@ Client::~Client() {
 
 const std::string& Client::address() const { return impl_->transport->address(); }
 
-absl::StatusOr<Tensor> Client::Pad(Input x, PadOptions options, const CallOptions& call) const {
-  return Apply(std::move(options), {std::move(x)}, call);
-}
-
-absl::StatusOr<Tensor> Client::ReduceMean(Input x, ReduceOptions options,
-                                          const CallOptions& call) const {
-  return Apply(ReduceMeanOptions{std::move(options)}, {std::move(x)}, call);
-}
-
-absl::StatusOr<Tensor> Client::ReduceSum(Input x, ReduceOptions options,
-                                         const CallOptions& call) const {
-  return Apply(ReduceSumOptions{std::move(options)}, {std::move(x)}, call);
-}
-
-absl::StatusOr<Tensor> Client::ReduceSumSquare(Input x, ReduceOptions options,
-                                               const CallOptions& call) const {
-  return Apply(ReduceSumSquareOptions{std::move(options)}, {std::move(x)}, call);
-}
-
-absl::StatusOr<Tensor> Client::DepthwiseConv(Input x, Input weights, Input bias,
-                                             DepthwiseConvOptions options,
-                                             const CallOptions& call) const {
-  return Apply(std::move(options), {std::move(x), std::move(weights), std::move(bias)}, call);
-}
-
-absl::StatusOr<Tensor> Client::Convert(Input x, ConvertOptions options,
-                                       const CallOptions& call) const {
-  return Apply(std::move(options), {std::move(x)}, call);
-}
-
-absl::StatusOr<Tensor> Client::PointwiseConv(Input x, Input weights, Input bias,
-                                             PointwiseConvOptions options,
-                                             const CallOptions& call) const {
-  return Apply(std::move(options), {std::move(x), std::move(weights), std::move(bias)}, call);
-}
-
-absl::StatusOr<Tensor> Client::SeparableConv(Input x, Input weights, Input bias,
-                                             Input pointwise_weights, Input pointwise_bias,
-                                             SeparableConvOptions options,
-                                             const CallOptions& call) const {
-  return Apply(std::move(options),
-               {std::move(x), std::move(weights), std::move(bias), std::move(pointwise_weights),
-                std::move(pointwise_bias)},
-               call);
-}
-
-absl::StatusOr<Tensor> Client::Transpose(Input x, TransposeOptions options,
-                                         const CallOptions& call) const {
-  return Apply(std::move(options), {std::move(x)}, call);
-}
-
-absl::StatusOr<Tensor> Client::Reshape(Input x, ReshapeOptions options,
-                                       const CallOptions& call) const {
-  return Apply(std::move(options), {std::move(x)}, call);
-}
-
-absl::StatusOr<Tensor> Client::Resize(Input x, ResizeOptions options,
-                                      const CallOptions& call) const {
-  return Apply(std::move(options), {std::move(x)}, call);
-}
-
 absl::StatusOr<Tensor> Client::Apply(Operation operation, std::vector<Input> operands,
                                      const CallOptions& call) const {
-  return FirstOutput(impl_->Run(Job(std::move(operation), std::move(operands)), call));
+  return FirstOutput(impl_->Run(OutgoingRequest(std::move(operation), std::move(operands)), call));
 }
 
 absl::StatusOr<Response> Client::Run(Request request, const CallOptions& call) const {
-  return impl_->Run(Job(std::move(request)), call);
+  return impl_->Run(OutgoingRequest(std::move(request)), call);
 }
 
 void Client::ApplyAsync(Operation operation, std::vector<Input> operands, const CallOptions& call,
                         Callback<Tensor> done) const {
-  impl_->Start(Job(std::move(operation), std::move(operands)), call,
+  impl_->Start(OutgoingRequest(std::move(operation), std::move(operands)), call,
                [done = std::move(done)](absl::StatusOr<Response> response) {
                  done(FirstOutput(std::move(response)));
                });
@@ -162,7 +102,7 @@ std::future<absl::StatusOr<Tensor>> Client::ApplyAsync(Operation operation,
 }
 
 void Client::RunAsync(Request request, const CallOptions& call, Callback<Response> done) const {
-  impl_->Start(Job(std::move(request)), call, std::move(done));
+  impl_->Start(OutgoingRequest(std::move(request)), call, std::move(done));
 }
 
 std::future<absl::StatusOr<Response>> Client::RunAsync(Request request,

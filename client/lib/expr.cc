@@ -89,40 +89,4 @@ Expr Expr::Named(std::string name) const {
 
 Request Expr::ToRequest(const std::vector<Expr>& outputs) { return Linearizer().Run(outputs); }
 
-Expr Expr::Pad(PadOptions options) const { return Apply(std::move(options), {*this}); }
-
-Expr Expr::ReduceMean(ReduceOptions options) const {
-  return Apply(ReduceMeanOptions{std::move(options)}, {*this});
-}
-
-Expr Expr::ReduceSum(ReduceOptions options) const {
-  return Apply(ReduceSumOptions{std::move(options)}, {*this});
-}
-
-Expr Expr::ReduceSumSquare(ReduceOptions options) const {
-  return Apply(ReduceSumSquareOptions{std::move(options)}, {*this});
-}
-
-Expr Expr::DepthwiseConv(Expr weights, Expr bias, DepthwiseConvOptions options) const {
-  return Apply(std::move(options), {*this, std::move(weights), std::move(bias)});
-}
-
-Expr Expr::Convert(ConvertOptions options) const { return Apply(std::move(options), {*this}); }
-
-Expr Expr::PointwiseConv(Expr weights, Expr bias, PointwiseConvOptions options) const {
-  return Apply(std::move(options), {*this, std::move(weights), std::move(bias)});
-}
-
-Expr Expr::SeparableConv(Expr weights, Expr bias, Expr pointwise_weights, Expr pointwise_bias,
-                         SeparableConvOptions options) const {
-  return Apply(std::move(options), {*this, std::move(weights), std::move(bias),
-                                    std::move(pointwise_weights), std::move(pointwise_bias)});
-}
-
-Expr Expr::Transpose(TransposeOptions options) const { return Apply(std::move(options), {*this}); }
-
-Expr Expr::Reshape(ReshapeOptions options) const { return Apply(std::move(options), {*this}); }
-
-Expr Expr::Resize(ResizeOptions options) const { return Apply(std::move(options), {*this}); }
-
 }  // namespace opserve

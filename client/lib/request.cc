@@ -18,9 +18,9 @@ Request Request::Of(Operation operation, std::vector<Input> operands) {
   const OperatorInfo& info = InfoOf(operation);
   Request request;
   std::vector<std::string> names(operands.size());
-  for (size_t i = 0; i < std::min(operands.size(), info.operands.size()); ++i) {
+  for (size_t i = 0; i < operands.size() && OperandAt(info.operands, i) != nullptr; ++i) {
     if (std::holds_alternative<std::monostate>(operands[i])) continue;
-    names[i] = std::string(info.operands[i].name);
+    names[i] = OperandName(info.operands, i);
     request.inputs.emplace(names[i], std::move(operands[i]));
   }
   request.pipeline.steps.push_back({std::move(operation), std::move(names), "y"});

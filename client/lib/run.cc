@@ -26,18 +26,19 @@ size_t PayloadBytes(const wire::WireRequest& request) {
 }
 
 absl::StatusOr<std::unique_ptr<google::protobuf::Message>> EncodeUnary(
-    const Job& job, const wire::WireRequest& request, wire::Payloads& payloads) {
-  if (job.own_rpc() == nullptr) {
+    const OutgoingRequest& outgoing, const wire::WireRequest& request, wire::Payloads& payloads) {
+  if (outgoing.own_rpc() == nullptr) {
     auto message = std::make_unique<v1::RunRequest>();
     RETURN_IF_ERROR(wire::EncodeRunRequest(request, *message, payloads));
     return message;
   }
-  const OperatorInfo& info = *job.own_rpc();
+  const OperatorInfo& info = *outgoing.own_rpc();
   std::unique_ptr<google::protobuf::Message> message = wire::NewRequest(info);
-  RETURN_IF_ERROR(wire::EncodeOperation(request.pipeline.steps.front().operation, *message));
-  for (size_t i = 0; i < info.operands.size(); ++i) {
+  const Step& step = request.pipeline.steps.front();
+  RETURN_IF_ERROR(wire::EncodeOperation(step.operation, *message));
+  for (size_t i = 0; i < step.inputs.size(); ++i) {
     for (const wire::WireTensor& input : request.inputs) {
-      if (input.name != info.operands[i].name) continue;
+      if (input.name != step.inputs[i]) continue;
       v1::Tensor& operand = wire::MutableOperand(info, *message, i);
       wire::EncodeTensor(input, operand, payloads);
       operand.clear_name();
@@ -46,15 +47,17 @@ absl::StatusOr<std::unique_ptr<google::protobuf::Message>> EncodeUnary(
   return message;
 }
 
-Task<Result> TryUnary(Call& call, const Job& job, const wire::WireRequest& request) {
+Task<Result> TryUnary(Call& call, const OutgoingRequest& outgoing,
+                      const wire::WireRequest& request) {
   wire::Payloads payloads;
-  const auto message = EncodeUnary(job, request, payloads);
+  const auto message = EncodeUnary(outgoing, request, payloads);
   if (!message.ok()) co_return message.status();
-  const std::string method = job.own_rpc() != nullptr ? wire::MethodOf(*job.own_rpc()) : wire::kRun;
+  const std::string method =
+      outgoing.own_rpc() != nullptr ? wire::MethodOf(*outgoing.own_rpc()) : wire::kRun;
   v1::RunResponse response;
   const auto received = co_await call.TryUnary(method, **message, payloads, response);
   if (!received.ok()) co_return received.status();
-  co_return job.Decode(response, *received, call.transport().blocks());
+  co_return outgoing.Decode(response, *received, call.transport().blocks());
 }
 
 // The messages of RunChunked. They only refer to the tensors' bytes.
@@ -86,14 +89,15 @@ absl::StatusOr<std::vector<grpc::ByteBuffer>> EncodeChunked(wire::WireRequest re
 // Puts the messages of RunChunked's answer together.
 class ChunkedAnswer {
  public:
-  ChunkedAnswer(const Job& job, BlockPool& blocks) : job_(job), blocks_(blocks) {}
+  ChunkedAnswer(const OutgoingRequest& outgoing, BlockPool& blocks)
+      : outgoing_(outgoing), blocks_(blocks) {}
 
   absl::Status Add(const grpc::ByteBuffer& buffer) {
     v1::RunChunkedResponse message;
     const absl::StatusOr<wire::Payloads> payloads = wire::Parse(buffer, message);
     if (!payloads.ok()) return BadAnswer(payloads.status());
     if (!response_) {
-      ASSIGN_OR_RETURN(response_, job_.Decode(message.run(), *payloads, blocks_, &chunks_));
+      ASSIGN_OR_RETURN(response_, outgoing_.Decode(message.run(), *payloads, blocks_, &chunks_));
       return absl::OkStatus();
     }
     const absl::Status status = chunks_.Add(payloads->Get(message.chunk()));
@@ -107,14 +111,14 @@ class ChunkedAnswer {
   }
 
  private:
-  const Job& job_;
+  const OutgoingRequest& outgoing_;
   BlockPool& blocks_;
   std::optional<Response> response_;
   wire::ChunkAssembler chunks_;
 };
 
-Task<Result> TryChunked(Call& call, const Job& job, const wire::WireRequest& request,
-                        size_t message_limit) {
+Task<Result> TryChunked(Call& call, const OutgoingRequest& outgoing,
+                        const wire::WireRequest& request, size_t message_limit) {
   const auto buffers = EncodeChunked(request, message_limit);
   if (!buffers.ok()) co_return buffers.status();
   if (absl::Status ended = call.Interruption(); !ended.ok()) co_return ended;
@@ -129,7 +133,7 @@ Task<Result> TryChunked(Call& call, const Job& job, const wire::WireRequest& req
   }
   if (ok) co_await Completion([&](void* tag) { rpc->WritesDone(tag); });
 
-  ChunkedAnswer answer(job, call.transport().blocks());
+  ChunkedAnswer answer(outgoing, call.transport().blocks());
   absl::Status status;
   while (status.ok()) {
     grpc::ByteBuffer buffer;
@@ -145,16 +149,16 @@ Task<Result> TryChunked(Call& call, const Job& job, const wire::WireRequest& req
   co_return answer.Finish();
 }
 
-Task<Result> Try(Call& call, const Job& job, const wire::WireRequest& request, StreamRoute* stream,
-                 std::optional<size_t> chunk_limit) {
-  if (chunk_limit) return TryChunked(call, job, request, *chunk_limit);
-  if (stream != nullptr) return stream->Try(call, job, request);
-  return TryUnary(call, job, request);
+Task<Result> Try(Call& call, const OutgoingRequest& outgoing, const wire::WireRequest& request,
+                 StreamRoute* stream, std::optional<size_t> chunk_limit) {
+  if (chunk_limit) return TryChunked(call, outgoing, request, *chunk_limit);
+  if (stream != nullptr) return stream->Try(call, outgoing, request);
+  return TryUnary(call, outgoing, request);
 }
 
 // Gives whether there was any region, and all are registered now.
-Task<bool> RegisterAgain(Call& call, const Job& job) {
-  const std::vector<SharedMemory> parts = job.SharedParts();
+Task<bool> RegisterAgain(Call& call, const OutgoingRequest& outgoing) {
+  const std::vector<SharedMemory> parts = outgoing.SharedParts();
   for (const SharedMemory& part : parts) {
     const absl::Status status = co_await Region::Of(part).Register(call);
     if (!status.ok()) co_return false;
@@ -164,16 +168,16 @@ Task<bool> RegisterAgain(Call& call, const Job& job) {
 
 // The call's final error, if another attempt after `error` could leave wrong bytes in shared
 // memory.
-absl::Status CheckRepeat(const Job& job, const absl::Status& error) {
+absl::Status CheckRepeat(const OutgoingRequest& outgoing, const absl::Status& error) {
   const auto refuse = [&](const char* risk) {
     return WithReason(absl::UnavailableError(absl::StrCat("the call is not repeated, since ", risk,
                                                           ": ", error.message())),
                       absl::IsUnavailable(error) ? ReasonOf(error) : Reason::kNotServing);
   };
-  if (job.WritesSharedMemory() && MayStillRun(error)) {
+  if (outgoing.WritesSharedMemory() && MayStillRun(error)) {
     return refuse("that server may still write its output to shared memory");
   }
-  if (absl::IsUnavailable(error) && job.OverwritesInput()) {
+  if (absl::IsUnavailable(error) && outgoing.OverwritesInput()) {
     return refuse("it may have overwritten its input");
   }
   return absl::OkStatus();
@@ -181,24 +185,24 @@ absl::Status CheckRepeat(const Job& job, const absl::Status& error) {
 
 }  // namespace
 
-Task<Result> RunJob(Call& call, Job& job, StreamRoute* stream) {
+Task<Result> Perform(Call& call, OutgoingRequest& outgoing, StreamRoute* stream) {
   std::optional<size_t> chunk_limit;
   bool registered = false;
   while (true) {
-    const absl::StatusOr<wire::WireRequest> request = job.ToWire();
+    const absl::StatusOr<wire::WireRequest> request = outgoing.ToWire();
     if (!request.ok()) co_return request.status();
     const size_t limit = call.transport().message_limit();
     if (chunk_limit || PayloadBytes(*request) >= limit) chunk_limit = limit;
 
-    Result result = co_await Try(call, job, *request, stream, chunk_limit);
+    Result result = co_await Try(call, outgoing, *request, stream, chunk_limit);
     if (result.ok()) co_return result;
     const absl::Status& error = result.status();
 
-    if (const absl::Status verdict = CheckRepeat(job, error); !verdict.ok()) {
+    if (const absl::Status verdict = CheckRepeat(outgoing, error); !verdict.ok()) {
       call.FailOver();  // So that later calls avoid this replica.
       co_return verdict;
     }
-    if (job.Carry(MissingTensors(error))) continue;
+    if (outgoing.Carry(MissingTensors(error))) continue;
     if (wire::NeedsChunks(error)) {
       const absl::StatusOr<ServerInfo> info = co_await GetInfo(call);
       if (!info.ok()) co_return info.status();
@@ -207,7 +211,7 @@ Task<Result> RunJob(Call& call, Job& job, StreamRoute* stream) {
       continue;
     }
     if (ReasonOf(error) == Reason::kRegionNotFound && !registered) {
-      registered = co_await RegisterAgain(call, job);
+      registered = co_await RegisterAgain(call, outgoing);
       if (registered) continue;
     }
     const absl::Status verdict = co_await call.BackOff(error);
@@ -216,10 +220,11 @@ Task<Result> RunJob(Call& call, Job& job, StreamRoute* stream) {
   }
 }
 
-Detached RunJobAsync(Background::Pass pass, Transport& transport, Job job, CallOptions options,
-                     std::stop_token owner, std::function<void(Result)> done, StreamRoute* stream) {
+Detached PerformAsync(Background::Pass pass, Transport& transport, OutgoingRequest outgoing,
+                      CallOptions options, std::stop_token owner, std::function<void(Result)> done,
+                      StreamRoute* stream) {
   Call call(transport, pass->loop(), options, std::move(owner));
-  Result result = co_await RunJob(call, job, stream);
+  Result result = co_await Perform(call, outgoing, stream);
   // A call that fails before it is sent is still within its caller.
   if (!result.ok()) co_await pass->loop().Sleep(Clock::duration::zero());
   if (result.ok() && options.execution != nullptr) *options.execution = result->execution;

@@ -41,8 +41,8 @@ absl::StatusOr<uint64_t> Stream::Impl::Send(Request request, const CallOptions& 
   ++in_flight_;
   const uint64_t id = next_id_++;
   lock.unlock();
-  client_internal::RunJobAsync(
-      std::move(pass), *transport_, client_internal::Job(std::move(request)), call,
+  client_internal::PerformAsync(
+      std::move(pass), *transport_, client_internal::OutgoingRequest(std::move(request)), call,
       stop_.get_token(),
       [this, id](absl::StatusOr<Response> response) { Finish(id, std::move(response)); }, &route_);
   return id;

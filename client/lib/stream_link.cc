@@ -191,7 +191,7 @@ std::shared_ptr<StreamRoute::Link> StreamRoute::OpenLink(Transport& transport,
   return link;
 }
 
-Task<absl::StatusOr<Response>> StreamRoute::Try(Call& call, const Job& job,
+Task<absl::StatusOr<Response>> StreamRoute::Try(Call& call, const OutgoingRequest& outgoing,
                                                 const wire::WireRequest& request) {
   // NOLINTBEGIN(readability-identifier-naming)
   struct Submission : std::suspend_always {
@@ -218,7 +218,7 @@ Task<absl::StatusOr<Response>> StreamRoute::Try(Call& call, const Job& job,
   co_await Submission(*link, id, buffer, waiter);
   if (!waiter.status.ok()) co_return waiter.status;
   call.replica()->answered = true;
-  co_return job.Decode(waiter.response, waiter.payloads, call.transport().blocks());
+  co_return outgoing.Decode(waiter.response, waiter.payloads, call.transport().blocks());
 }
 
 }  // namespace opserve::client_internal

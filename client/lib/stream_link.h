@@ -7,7 +7,7 @@
 #include <stop_token>
 
 #include "client/lib/call.h"
-#include "client/lib/job.h"
+#include "client/lib/outgoing_request.h"
 
 namespace opserve::client_internal {
 
@@ -20,7 +20,8 @@ class StreamRoute {
       : background_(background), stop_(std::move(stop)) {}
 
   // One attempt. `call` runs on the background's loop, and its coroutine holds a pass.
-  Task<absl::StatusOr<Response>> Try(Call& call, const Job& job, const wire::WireRequest& request);
+  Task<absl::StatusOr<Response>> Try(Call& call, const OutgoingRequest& outgoing,
+                                     const wire::WireRequest& request);
 
  private:
   class Link;

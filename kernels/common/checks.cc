@@ -41,9 +41,24 @@ absl::Status CheckList(absl::string_view name, const std::vector<int64_t>& value
   return absl::OkStatus();
 }
 
+absl::StatusOr<int> CheckAxisOf(absl::string_view name, const Shape& shape,
+                                absl::string_view attribute, int64_t axis) {
+  const int64_t rank = std::ssize(shape);
+  if (axis >= -rank && axis < rank) return AxisFromStart(axis, shape.size());
+  return Invalid(
+      attribute, " names axis ", axis, ", but ", name, " ", ToString(shape),
+      rank == 0 ? " has no axes" : absl::StrCat(" has the axes ", -rank, " to ", rank - 1));
+}
+
 absl::Status CheckArithmetic(DType type, const DeviceTraits& device) {
   if (type != DType::kF64 || device.f64) return absl::OkStatus();
   return absl::UnimplementedError("this device has no f64 arithmetic; send f32 instead");
+}
+
+absl::Status CheckGroupLimit(const DeviceTraits& device) {
+  if (device.shape == KernelShape::kCpu || device.max_group_size >= 16) return absl::OkStatus();
+  return absl::UnimplementedError(
+      "this device's work-groups are smaller than 16 items; set --kernel_shape=cpu");
 }
 
 absl::StatusOr<Picture> PictureOf(const Shape& x, Layout layout) {

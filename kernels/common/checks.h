@@ -24,8 +24,20 @@ absl::StatusOr<TensorSpec> PerTensorOutput(absl::string_view name, TensorSpec sp
 absl::Status CheckList(absl::string_view name, const std::vector<int64_t>& values, size_t count,
                        int64_t least, absl::string_view meaning);
 
+// The axis of the tensor `name` that `axis`, a value of `attribute`, stands for.
+absl::StatusOr<int> CheckAxisOf(absl::string_view name, const Shape& shape,
+                                absl::string_view attribute, int64_t axis);
+
+// The same for an `axis` that has passed CheckAxisOf.
+inline int AxisFromStart(int64_t axis, size_t rank) {
+  return static_cast<int>(axis < 0 ? axis + static_cast<int64_t>(rank) : axis);
+}
+
 // UNIMPLEMENTED if `type` is f64 and the device cannot compute in it.
 absl::Status CheckArithmetic(DType type, const DeviceTraits& device);
+
+// For the GPU's kernels whose items work together.
+absl::Status CheckGroupLimit(const DeviceTraits& device);
 
 // The lengths of a tensor of pictures, whichever its layout.
 struct Picture {

@@ -6,6 +6,10 @@
 #define DECODE(t, n, bits) PASTE(PASTE(decode_, t), PASTE(_, n))(bits)
 #define ENCODE(t, n, v) PASTE(PASTE(encode_, t), PASTE(_, n))(v)
 
+// A term of a sum of products. Every device with doubles has a fast fma for those.
+#define ADD_PRODUCT(t, a, b, sum) \
+  (FAST_FMA || KIND(t) == DOUBLE ? fma(a, b, sum) : (a) * (b) + (sum))
+
 // Core OpenCL converts halves only on the way to or from memory, which may be private.
 #define DEFINE_HALF(n)                                       \
   INLINE VEC(float, n) decode_f16_##n(VEC(ushort, n) bits) { \

@@ -55,6 +55,8 @@ ProgramBuilder::ProgramBuilder(std::string source, const DeviceTraits& device, i
   Define("GROUP_SIZE", group_size);
   Define("WIDE", IsCpu(device) || largest > device.max_narrow_elements);
   Define("EXACT_DIVIDE", device.exact_divide);
+  Define("FAST_FMA", device.fast_fma);
+  Define("SUBNORMALS", device.subnormals);
   Define("NVIDIA", device.nvidia);
 }
 

@@ -17,6 +17,7 @@ namespace opserve {
 inline constexpr BufferRef kNoBuffer{};
 inline constexpr BufferRef kX{BufferRef::Kind::kOperand, 0};
 inline constexpr BufferRef kY{BufferRef::Kind::kOutput};
+inline constexpr BufferRef kFaults{BufferRef::Kind::kFaults};
 
 constexpr int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t RoundUp(int64_t a, int64_t step) { return CeilDiv(a, step) * step; }
@@ -35,7 +36,8 @@ int Tuned(const DeviceTraits& device, const std::string& name, int fallback);
 // A power of two near `wanted` that the device allows, or 1 in the CPU shape.
 int GroupSize(const DeviceTraits& device, int wanted);
 
-// For a launch of `groups` that go through `bytes` of x from start to end.
+// For a launch of `groups` that go through `bytes` of x from start to end. Prefetching pays only
+// where a kernel computes between its loads. It slows one that already runs at the copy rate.
 Lookahead LookaheadOf(const DeviceTraits& device, int64_t bytes, int64_t groups);
 
 template <class T>

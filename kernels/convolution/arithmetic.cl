@@ -20,7 +20,7 @@
 #else
 #define SUM float
 #endif
-#define MULTIPLY_ADD(x, w, sum) fma(x, w, sum)
+#define MULTIPLY_ADD(x, w, sum) ADD_PRODUCT(X, x, w, sum)
 #endif
 
 #if QUANTIZED

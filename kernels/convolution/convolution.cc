@@ -4,6 +4,7 @@
 
 #include "core/status_macros.h"
 #include "kernels/common/checks.h"
+#include "kernels/common/layouts.h"
 
 namespace opserve {
 namespace {
@@ -51,6 +52,20 @@ absl::Status CheckBias(const Convolution& tensors, int64_t filters) {
 
 }  // namespace
 
+double ProductsOf(const TensorSpec& y, Layout layout, const TensorSpec& weights) {
+  const int64_t filters = y.shape[ChannelAxis(y.shape.size(), layout)];
+  const int64_t pixels = y.elements() / std::max<int64_t>(filters, 1);
+  return static_cast<double>(pixels) * static_cast<double>(weights.elements());
+}
+
+bool SwitchLayout(std::span<const int> perm, const TensorSpec& x, Layout& layout) {
+  constexpr int64_t kWidestVector = 8;
+  const std::optional<Layout> other = LayoutBefore(perm, layout);
+  if (!other || x.shape[ChannelAxis(x.shape.size(), layout)] % kWidestVector != 0) return false;
+  layout = *other;
+  return true;
+}
+
 absl::StatusOr<TensorSpec> ConvolutionOutput(const Convolution& tensors, int filter_axis,
                                              Shape y_shape, const std::vector<float>& y_scale,
                                              const std::vector<int64_t>& y_zero_point) {
@@ -78,11 +93,15 @@ absl::StatusOr<TensorSpec> ConvolutionOutput(const Convolution& tensors, int fil
   return PerTensorOutput(y, {x.dtype, std::move(y_shape)}, y_scale, y_zero_point);
 }
 
-ConvolutionParams ConvolutionParamsOf(const Convolution& tensors, const TensorSpec& y,
-                                      int64_t filters, Activation activation) {
+std::pair<float, float> ClampOf(Activation activation) {
   constexpr std::array<std::pair<float, float>, 4> kRanges{
       {{-INFINITY, INFINITY}, {0, INFINITY}, {-1, 1}, {0, 6}}};
-  auto [least, most] = kRanges[static_cast<size_t>(activation)];
+  return kRanges[static_cast<size_t>(activation)];
+}
+
+ConvolutionParams ConvolutionParamsOf(const Convolution& tensors, const TensorSpec& y,
+                                      int64_t filters, Activation activation) {
+  auto [least, most] = ClampOf(activation);
   const int64_t zero_point = y.quantization.ZeroPointAt(0);
   if (y.quantized()) {
     const auto steps = [&](double real) {

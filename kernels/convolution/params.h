@@ -6,7 +6,7 @@
 namespace opserve {
 #endif
 
-// What the depthwise and the pointwise convolution have in common.
+// What all convolutions have in common.
 PARAMS(ConvolutionParams) {
   int64_t filters;
   int64_t has_bias;

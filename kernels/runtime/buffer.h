@@ -8,6 +8,8 @@
 #include <memory>
 #include <span>
 
+#include "absl/status/statusor.h"
+
 namespace opserve {
 
 // Device memory, pinned host memory, or on a CPU device both at once. Copies share the memory,
@@ -21,5 +23,9 @@ struct Buffer {
 
   std::span<std::byte> host_view() const { return {host, static_cast<size_t>(size)}; }
 };
+
+// `size` bytes of `whole` as a buffer of their own, which keeps it alive. `offset` is a multiple of
+// 4096, or of what the device needs. Parts must not overlap.
+absl::StatusOr<Buffer> PartOf(const Buffer& whole, int64_t offset, int64_t size);
 
 }  // namespace opserve

@@ -7,16 +7,12 @@
 #include "opserve/errors.h"
 
 namespace opserve {
-namespace {
 
-// Four sizes to each doubling: like requests share buffers, and under a fifth is wasted.
 int64_t SizeClass(int64_t bytes) {
   constexpr int64_t kPage = 4096;
   const auto step = std::max(kPage, static_cast<int64_t>(std::bit_floor<uint64_t>(bytes) / 4));
   return (bytes + step - 1) / step * step;
 }
-
-}  // namespace
 
 absl::StatusOr<Buffer> BufferPool::Take(int64_t bytes) {
   if (bytes == 0) return Buffer{};

@@ -13,6 +13,10 @@
 
 namespace opserve {
 
+// What a buffer of `bytes` really takes. There are four sizes to each doubling, from a page up, so
+// that like requests share buffers.
+int64_t SizeClass(int64_t bytes);
+
 // Thread-safe. Own it through a shared_ptr: its buffers keep it alive.
 class BufferPool : public std::enable_shared_from_this<BufferPool> {
  public:

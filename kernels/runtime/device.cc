@@ -22,9 +22,10 @@ absl::StatusOr<std::unique_ptr<Device>> Device::Open(DeviceInfo info,
   };
 
   std::unique_ptr<Device> device(new Device);
-  device->zero_copy_ = options.zero_copy && info.kind == "cpu" && SharesHostMemory(queue);
+  device->zero_copy_ = options.zero_copy && info.kind == "cpu" && SupportsZeroCopy(queue);
   if (device->zero_copy_) {
-    device->device_pool_ = pool([context](int64_t size) { return NewSharedMemory(context, size); });
+    device->device_pool_ =
+        pool([context](int64_t size) { return NewZeroCopyMemory(context, size); });
     device->host_pool_ = device->device_pool_;
   } else {
     // Freeing stalls a GPU, so batches of all sizes share a few large buffers.
@@ -33,7 +34,8 @@ absl::StatusOr<std::unique_ptr<Device>> Device::Open(DeviceInfo info,
     device->host_pool_ = pool([queue](int64_t size) { return NewPinnedMemory(queue, size); });
     device->mapping_queue_ = queue();  // The host pool keeps it alive.
   }
-  device->programs_ = std::make_unique<ProgramCache>(context, info, options);
+  device->programs_ = std::make_shared<ProgramCache>(context, info, options);
+  info.traits.refuses = std::bind_front(&ProgramCache::Refuses, device->programs_);
   device->context_ = context();  // The program cache keeps it alive.
   device->info_ = std::move(info);
   return device;
@@ -61,7 +63,18 @@ absl::StatusOr<Buffer> Device::Pin(std::span<std::byte> memory, std::shared_ptr<
   const cl::Context context(context_, /*retainObject=*/true);
   ASSIGN_OR_RETURN(const Buffer wrapped, WrapMemory(context, memory, std::move(owner)));
   if (zero_copy_) return wrapped;
-  return KeepMapped(cl::CommandQueue(mapping_queue_, /*retainObject=*/true), wrapped, CL_MAP_READ);
+  return KeepMapped(cl::CommandQueue(mapping_queue_, /*retainObject=*/true), wrapped,
+                    CL_MAP_READ | CL_MAP_WRITE);
+}
+
+bool Device::Owns(const Buffer& buffer) const {
+  return buffer.device != nullptr &&
+         cl::Buffer(buffer.device, /*retainObject=*/true).getInfo<CL_MEM_CONTEXT>()() == context_;
+}
+
+void Device::FreeIdleBuffers() {
+  device_pool_->Clear();
+  host_pool_->Clear();
 }
 
 bool Device::HasPrograms(const LaunchPlan& plan) const {
@@ -69,10 +82,16 @@ bool Device::HasPrograms(const LaunchPlan& plan) const {
                      [&](const Launch& launch) { return programs_->Has(launch.program); });
 }
 
-absl::StatusOr<LoadedPlan> Device::Load(LaunchPlan plan) {
+bool Device::HasBinaries(const LaunchPlan& plan) const {
+  return std::all_of(plan.launches.begin(), plan.launches.end(), [&](const Launch& launch) {
+    return programs_->Has(launch.program) || programs_->IsOnDisk(launch);
+  });
+}
+
+absl::StatusOr<LoadedPlan> Device::Load(LaunchPlan plan, ProgramLife life) {
   LoadedPlan loaded;
   for (const Launch& launch : plan.launches) {
-    ASSIGN_OR_RETURN(loaded.programs.emplace_back(), programs_->Get(launch.program));
+    ASSIGN_OR_RETURN(loaded.programs.emplace_back(), programs_->Get(launch, life));
   }
   for (std::vector<std::byte>& table : plan.tables) {
     const cl::Context context(context_, /*retainObject=*/true);

@@ -1,8 +1,11 @@
 // One OpenCL context, with its memory pools and its program cache.
 #pragma once
 
+#include <chrono>
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,6 +26,10 @@ struct DeviceOptions {
   int64_t max_programs = 1024;                  // In memory.
   int64_t max_pooled_bytes = int64_t{1} << 30;  // Idle in each pool: the device's and the host's.
   bool zero_copy = true;  // Let kernels work in host memory, if the device is the host.
+  // If set, child processes build the programs, each within this time. See compiler.h.
+  std::optional<std::chrono::seconds> max_build_time = {};
+  // Gets a line as each build from source begins and ends. It may be empty.
+  std::function<void(const std::string&)> on_build = {};
 };
 
 struct DeviceCounts {
@@ -32,6 +39,9 @@ struct DeviceCounts {
   int64_t used_bytes = 0;       // In buffers that someone holds.
   int64_t pooled_bytes = 0;     // In buffers that wait to be used again.
 };
+
+// Whether a program may be dropped from memory to make room for others.
+enum class ProgramLife { kEvictable, kKept };
 
 // A launch plan whose programs are built and whose tables are on the device.
 struct LoadedPlan {
@@ -67,11 +77,21 @@ class Device {
   // the result lives. `owner` is released once the driver has let go of the memory.
   absl::StatusOr<Buffer> Pin(std::span<std::byte> memory, std::shared_ptr<const void> owner);
 
-  // Whether Load would find every program of `plan` in memory, and so not wait for a compiler.
+  // Whether kernels of this device can use `buffer`.
+  bool Owns(const Buffer& buffer) const;
+
+  // Frees the buffers that wait to be used again.
+  void FreeIdleBuffers();
+
+  // Whether Load would find every program of `plan` in memory.
   bool HasPrograms(const LaunchPlan& plan) const;
 
+  // Whether it would find each in memory or on disk, and so not wait for a compiler.
+  bool HasBinaries(const LaunchPlan& plan) const;
+
   // Builds missing programs on the calling thread, each once however many callers miss together.
-  absl::StatusOr<LoadedPlan> Load(LaunchPlan plan);
+  // The plan's groups may turn out too large: see group_limits.h.
+  absl::StatusOr<LoadedPlan> Load(LaunchPlan plan, ProgramLife life = ProgramLife::kEvictable);
 
  private:
   Device() = default;
@@ -82,7 +102,7 @@ class Device {
   cl_command_queue mapping_queue_ = nullptr;  // Maps host memory, and runs nothing.
   std::shared_ptr<BufferPool> device_pool_;
   std::shared_ptr<BufferPool> host_pool_;  // The same pool under zero copy.
-  std::unique_ptr<ProgramCache> programs_;
+  std::shared_ptr<ProgramCache> programs_;
 };
 
 }  // namespace opserve

@@ -1,7 +1,6 @@
 #include "kernels/runtime/discovery.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -10,7 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "core/printable.h"
 #include "core/status_macros.h"
-#include "kernels/runtime/cpu_quota.h"
+#include "kernels/runtime/drivers.h"
 #include "kernels/runtime/opencl.h"
 
 namespace opserve {
@@ -25,17 +24,43 @@ std::string Trimmed(const std::string& text) {
   return std::string(absl::StripAsciiWhitespace(text.c_str()));
 }
 
-bool IsUsable(const cl::Device& device) {
+std::vector<std::pair<cl::Platform, cl::Device>> AllDevices() {
+  std::vector<cl::Platform> platforms;
+  cl::Platform::get(&platforms);  // With no driver installed this fails, and the list is empty.
+  std::vector<std::pair<cl::Platform, cl::Device>> all;
+  for (const cl::Platform& platform : platforms) {
+    std::vector<cl::Device> devices;
+    platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
+    for (const cl::Device& device : devices) all.emplace_back(platform, device);
+  }
+  return all;
+}
+
+// What keeps the device from running the kernels, or null.
+const char* LackOf(const cl::Device& device) {
   const std::string language = device.getInfo<CL_DEVICE_OPENCL_C_VERSION>();
-  return device.getInfo<CL_DEVICE_AVAILABLE>() && device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() &&
-         device.getInfo<CL_DEVICE_ENDIAN_LITTLE>() &&
-         device.getInfo<CL_DEVICE_ADDRESS_BITS>() >= 32 &&
-         !absl::StartsWith(language, "OpenCL C 1.0") && !absl::StartsWith(language, "OpenCL C 1.1");
+  if (!device.getInfo<CL_DEVICE_AVAILABLE>()) return "is not available";
+  if (!device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>()) return "has no compiler";
+  if (!device.getInfo<CL_DEVICE_ENDIAN_LITTLE>()) return "is big-endian";
+  if (absl::StartsWith(language, "OpenCL C 1.0") || absl::StartsWith(language, "OpenCL C 1.1")) {
+    return "lacks OpenCL C 1.2";
+  }
+  // The full profile always has these. The embedded one may leave them out.
+  if (device.getInfo<CL_DEVICE_PROFILE>() == "EMBEDDED_PROFILE") {
+    const cl_device_fp_config floats = device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>();
+    if (!absl::StrContains(device.getInfo<CL_DEVICE_EXTENSIONS>(), "cles_khr_int64")) {
+      return "lacks 64-bit integers";
+    }
+    if ((floats & CL_FP_ROUND_TO_NEAREST) == 0) return "cannot round floats to nearest";
+    if ((floats & CL_FP_INF_NAN) == 0) return "lacks infinities and NaN";
+  }
+  return nullptr;
 }
 
 DeviceInfo Describe(const cl::Platform& platform, const cl::Device& device) {
   const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
   const std::string extensions = device.getInfo<CL_DEVICE_EXTENSIONS>();
+  const cl_device_fp_config floats = device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>();
   DeviceInfo info;
   info.name = Trimmed(device.getInfo<CL_DEVICE_NAME>());
   info.platform = Trimmed(platform.getInfo<CL_PLATFORM_NAME>());
@@ -44,17 +69,20 @@ DeviceInfo Describe(const cl::Platform& platform, const cl::Device& device) {
   info.kind = (type & CL_DEVICE_TYPE_CPU) ? "cpu" : (type & CL_DEVICE_TYPE_GPU) ? "gpu" : "other";
   info.memory_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>());
   info.max_allocation_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>());
+  cl_bool unified = CL_FALSE;
+  device.getInfo(CL_DEVICE_HOST_UNIFIED_MEMORY, &unified);
+  info.host_memory = unified == CL_TRUE || info.kind == "cpu";
   info.id = device();
   info.traits = {
-
       .compute_units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
       .max_group_size =
           static_cast<int>(std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
                                     device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>()[0])),
       .local_memory_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()),
       .f64 = absl::StrContains(extensions, "cl_khr_fp64"),
-      .exact_divide =
-          (device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
+      .exact_divide = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
+      .fast_fma = (floats & CL_FP_FMA) != 0,
+      .subnormals = (floats & CL_FP_DENORM) != 0,
   };
   // The GPU's kernels need groups of 64 and 32 KiB of local memory. The CPU's need neither.
   if (info.kind == "cpu" || info.traits.max_group_size < 64 ||
@@ -87,41 +115,25 @@ std::string ToString(const DeviceInfo& device) {
                       ")");
 }
 
-std::filesystem::path DefaultCacheDir() {
-  if (const char* cache = std::getenv("XDG_CACHE_HOME"); cache != nullptr && *cache == '/') {
-    return std::filesystem::path(cache) / "opserve";
-  }
-  if (const char* home = std::getenv("HOME"); home != nullptr && *home != '\0') {
-    return std::filesystem::path(home) / ".cache" / "opserve";
-  }
-  return {};
-}
-
-void ConfigureDrivers(const std::filesystem::path& cache_dir) {
-  if (!cache_dir.empty()) setenv("POCL_CACHE_DIR", (cache_dir / "pocl").c_str(), /*replace=*/0);
-  // Otherwise PoCL compiles each kernel again at its first launch, and stalls every queue
-  // meanwhile.
-  setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", /*replace=*/0);
-  // PoCL counts the cores that it may run on, and takes no notice of a quota.
-  if (const std::optional<int> quota = CpuQuota()) {
-    setenv("POCL_MAX_PTHREAD_COUNT", std::to_string(*quota).c_str(), /*replace=*/0);
-  }
-}
-
 std::vector<DeviceInfo> ListDevices() {
-  std::vector<cl::Platform> platforms;
-  cl::Platform::get(&platforms);  // With no driver installed this fails, and the list is empty.
   std::vector<DeviceInfo> usable;
-  for (const cl::Platform& platform : platforms) {
-    std::vector<cl::Device> devices;
-    platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
-    for (const cl::Device& device : devices) {
-      if (!IsUsable(device)) continue;
-      usable.push_back(Describe(platform, device));
-      usable.back().index = static_cast<int>(usable.size()) - 1;
-    }
+  for (const auto& [platform, device] : AllDevices()) {
+    if (LackOf(device) != nullptr) continue;
+    usable.push_back(Describe(platform, device));
+    usable.back().index = static_cast<int>(usable.size()) - 1;
   }
   return usable;
+}
+
+std::vector<std::string> LeftOutDevices() {
+  std::vector<std::string> reasons = DriverErrors();
+  for (const auto& [platform, device] : AllDevices()) {
+    if (const char* const lack = LackOf(device)) {
+      reasons.push_back(absl::StrCat("the device ", Trimmed(device.getInfo<CL_DEVICE_NAME>()),
+                                     " is left out, since it ", lack));
+    }
+  }
+  return reasons;
 }
 
 absl::StatusOr<DeviceInfo> ChooseDevice(std::span<const DeviceInfo> devices,

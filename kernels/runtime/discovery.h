@@ -3,7 +3,6 @@
 
 #include <CL/cl.h>
 
-#include <filesystem>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,6 +20,7 @@ struct DeviceInfo {
   std::string driver_version;
   std::string kind;  // "gpu", "cpu" or "other".
   int64_t memory_bytes = 0;
+  bool host_memory = false;  // Its memory is the host's, as on a CPU or an integrated GPU.
   int64_t max_allocation_bytes = 0;
   DeviceTraits traits;
   cl_device_id id = nullptr;
@@ -29,16 +29,11 @@ struct DeviceInfo {
 // "1: NVIDIA H200 (gpu, NVIDIA CUDA)"
 std::string ToString(const DeviceInfo& device);
 
-// $XDG_CACHE_HOME/opserve, or ~/.cache/opserve, or empty if neither variable is set.
-std::filesystem::path DefaultCacheDir();
-
-// Sets the environment that drivers read as they load, unless the user has: PoCL keeps its own
-// cache inside `cache_dir`, compiles each kernel once, and fits its threads to a CPU quota. Call it
-// once, before ListDevices and before any thread starts.
-void ConfigureDrivers(const std::filesystem::path& cache_dir);
-
 // The devices of every platform that can build and run OpenCL C 1.2.
 std::vector<DeviceInfo> ListDevices();
+
+// Why each other driver and device that is installed is not in that list.
+std::vector<std::string> LeftOutDevices();
 
 // The device that `choice` names: "auto" (a GPU if there is one), "gpu", "cpu" or an index.
 // If there is none, the error says what to install.

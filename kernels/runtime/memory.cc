@@ -24,6 +24,17 @@ absl::StatusOr<Buffer> Create(const cl::Context& context, cl_mem_flags flags, in
 
 }  // namespace
 
+absl::StatusOr<Buffer> PartOf(const Buffer& whole, int64_t offset, int64_t size) {
+  if (size == 0) return Buffer{};
+  const cl_buffer_region region{static_cast<size_t>(offset), static_cast<size_t>(size)};
+  cl_int error = CL_SUCCESS;
+  cl_mem part = clCreateSubBuffer(whole.device, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &error);
+  RETURN_IF_ERROR(ClStatus(error, Allocating(size)));
+  const auto release = [kept = whole.owner](cl_mem owned) { clReleaseMemObject(owned); };
+  return Buffer{part, whole.host ? whole.host + offset : nullptr, size,
+                std::shared_ptr<_cl_mem>(part, release)};
+}
+
 absl::StatusOr<Buffer> NewDeviceMemory(const cl::Context& context, int64_t bytes) {
   return Create(context, CL_MEM_READ_WRITE, bytes);
 }
@@ -55,7 +66,7 @@ absl::StatusOr<Buffer> KeepMapped(const cl::CommandQueue& queue, const Buffer& b
   return Buffer{.host = static_cast<std::byte*>(host), .size = buffer.size, .owner = owner};
 }
 
-absl::StatusOr<Buffer> NewSharedMemory(const cl::Context& context, int64_t bytes) {
+absl::StatusOr<Buffer> NewZeroCopyMemory(const cl::Context& context, int64_t bytes) {
   void* const host =
       mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (host == MAP_FAILED) return ClStatus(CL_OUT_OF_HOST_MEMORY, Allocating(bytes));
@@ -81,8 +92,8 @@ absl::StatusOr<Buffer> WrapMemory(const cl::Context& context, std::span<std::byt
   return Holding(std::move(buffer), memory.data(), std::ssize(memory));
 }
 
-bool SharesHostMemory(const cl::CommandQueue& queue) {
-  const absl::StatusOr<Buffer> probe = NewSharedMemory(queue.getInfo<CL_QUEUE_CONTEXT>(), 4096);
+bool SupportsZeroCopy(const cl::CommandQueue& queue) {
+  const absl::StatusOr<Buffer> probe = NewZeroCopyMemory(queue.getInfo<CL_QUEUE_CONTEXT>(), 4096);
   if (!probe.ok()) return false;
   const cl::Buffer memory(probe->device, /*retainObject=*/true);
   // Twice, since a driver that keeps a copy may well take it at the first use.

@@ -16,8 +16,8 @@ absl::StatusOr<Buffer> NewConstantMemory(const cl::Context& context, std::span<s
 // Host memory that the driver has locked for fast transfers. `queue` serves only to map it.
 absl::StatusOr<Buffer> NewPinnedMemory(const cl::CommandQueue& queue, int64_t bytes);
 
-// Ordinary host memory that kernels use in place. Only for a device that SharesHostMemory.
-absl::StatusOr<Buffer> NewSharedMemory(const cl::Context& context, int64_t bytes);
+// Ordinary host memory that kernels use in place. Only for a device that SupportsZeroCopy.
+absl::StatusOr<Buffer> NewZeroCopyMemory(const cl::Context& context, int64_t bytes);
 
 // A buffer over a caller's memory. `owner` is released when the driver destroys it.
 absl::StatusOr<Buffer> WrapMemory(const cl::Context& context, std::span<std::byte> memory,
@@ -29,6 +29,6 @@ absl::StatusOr<Buffer> KeepMapped(const cl::CommandQueue& queue, const Buffer& b
 
 // Whether the device of `queue` and the host see each other's writes to wrapped memory with no
 // mapping. OpenCL does not promise it, so it is tried.
-bool SharesHostMemory(const cl::CommandQueue& queue);
+bool SupportsZeroCopy(const cl::CommandQueue& queue);
 
 }  // namespace opserve

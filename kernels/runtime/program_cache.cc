@@ -1,6 +1,8 @@
 #include "kernels/runtime/program_cache.h"
 
+#include "absl/strings/str_format.h"
 #include "core/status_macros.h"
+#include "kernels/runtime/group_limits.h"
 #include "kernels/runtime/sources.h"
 #include "opserve/errors.h"
 
@@ -8,6 +10,12 @@ namespace opserve {
 namespace {
 
 std::string KeyOf(const ProgramSpec& spec) { return absl::StrCat(spec.source, " ", spec.options); }
+
+absl::StatusOr<BuildOrder> OrderFor(const Launch& launch) {
+  ASSIGN_OR_RETURN(std::string source, ExpandSource(launch.program.source));
+  return BuildOrder{std::move(source), "-cl-std=CL1.2 -w " + launch.program.options,
+                    static_cast<size_t>(launch.group_size), launch.params.size()};
+}
 
 }  // namespace
 
@@ -18,12 +26,20 @@ bool ProgramCache::Entry::ready() const {
 ProgramCache::ProgramCache(cl::Context context, const DeviceInfo& device,
                            const DeviceOptions& options)
     : context_(std::move(context)),
-      device_(device.id),
       identity_(absl::StrCat(device.name, "\n", device.driver_version, "\n", device.platform, "\n",
                              device.platform_version, "\n")),
       max_programs_(options.max_programs),
       disk_(options.cache_dir.empty() ? options.cache_dir : options.cache_dir / "programs",
-            options.max_disk_cache_bytes) {}
+            options.max_disk_cache_bytes),
+      on_build_(options.on_build ? options.on_build : [](const std::string&) {}) {
+  if (options.max_build_time) compiler_.emplace(device, *options.max_build_time);
+}
+
+bool ProgramCache::Refuses(const ProgramSpec& spec) const {
+  if (!any_refused_) return false;
+  const std::lock_guard lock(mutex_);
+  return refused_.contains(KeyOf(spec));
+}
 
 bool ProgramCache::Has(const ProgramSpec& spec) {
   const std::lock_guard lock(mutex_);
@@ -33,11 +49,17 @@ bool ProgramCache::Has(const ProgramSpec& spec) {
   return found->second.ready();
 }
 
-ProgramCache::Result ProgramCache::Get(const ProgramSpec& spec) {
-  const std::string key = KeyOf(spec);
+bool ProgramCache::IsOnDisk(const Launch& launch) const {
+  const absl::StatusOr<BuildOrder> order = OrderFor(launch);
+  return order.ok() && disk_.Find(DiskKeyOf(*order));
+}
+
+ProgramCache::Result ProgramCache::Get(const Launch& launch, ProgramLife life) {
+  const std::string key = KeyOf(launch.program);
   std::unique_lock lock(mutex_);
   const auto [entry, missed] = entries_.try_emplace(key);
   entry->second.last_use = ++clock_;
+  if (life == ProgramLife::kKept) entry->second.kept = true;
   if (!missed) {
     const std::shared_future<Result> program = entry->second.program;
     lock.unlock();
@@ -47,9 +69,15 @@ ProgramCache::Result ProgramCache::Get(const ProgramSpec& spec) {
   entry->second.program = promise.get_future();
   lock.unlock();
 
-  Result result = Build(spec);
+  const absl::StatusOr<cl::Program> built = Build(launch);
+  Result result = built.ok() ? Result(std::make_shared<const Program>(*built))
+                             : WithContext(launch.program.source, built.status());
 
   lock.lock();
+  if (IsGroupTooLarge(result.status())) {
+    refused_.insert(key);
+    any_refused_ = true;
+  }
   promise.set_value(result);
   if (!result.ok()) entries_.erase(key);
   if (entries_.size() > max_programs_) EvictOne();
@@ -59,56 +87,47 @@ ProgramCache::Result ProgramCache::Get(const ProgramSpec& spec) {
 void ProgramCache::EvictOne() {
   auto oldest = entries_.end();
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
-    if (!entry->second.ready()) continue;
+    if (entry->second.kept || !entry->second.ready()) continue;
     if (oldest == entries_.end() || entry->second.last_use < oldest->second.last_use)
       oldest = entry;
   }
   if (oldest != entries_.end()) entries_.erase(oldest);
 }
 
-ProgramCache::Result ProgramCache::Build(const ProgramSpec& spec) {
-  ASSIGN_OR_RETURN(const std::string source, ExpandSource(spec.source));
-  const std::string options = "-cl-std=CL1.2 -w " + spec.options;
-  const std::string disk_key = absl::StrCat(identity_, options, "\n", source);
+std::string ProgramCache::DiskKeyOf(const BuildOrder& order) const {
+  return absl::StrCat(identity_, order.options, "\n", order.source);
+}
+
+absl::StatusOr<cl::Program> ProgramCache::Build(const Launch& launch) {
+  ASSIGN_OR_RETURN(const BuildOrder order, OrderFor(launch));
+  const std::string disk_key = DiskKeyOf(order);
   if (const std::optional<std::string> binary = disk_.Find(disk_key)) {
-    if (Result program = FromBinary(*binary, options); program.ok()) {
-      ++loaded_;
-      return program;
-    }
+    absl::StatusOr<cl::Program> program = LoadProgram(context_, order, *binary);
+    if (program.ok()) ++loaded_;
+    if (program.ok() || IsGroupTooLarge(program.status())) return program;
   }
-  Result program = FromSource(source, options);
-  if (!program.ok()) return WithContext(KeyOf(spec), program.status());
+  ASSIGN_OR_RETURN(const std::string binary, Compile(launch.program, order));
+  ASSIGN_OR_RETURN(cl::Program program, LoadProgram(context_, order, binary));
   ++built_;
-  // Asking for the binary also makes PoCL generate machine code now, and not at the first launch.
-  const cl::Program::Binaries binaries = (*program)->getInfo<CL_PROGRAM_BINARIES>();
-  if (binaries.size() == 1 && !binaries[0].empty()) {
-    disk_.Store(disk_key, std::string(binaries[0].begin(), binaries[0].end()));
-  }
+  if (!binary.empty()) disk_.Store(disk_key, binary);
   return program;
 }
 
-ProgramCache::Result ProgramCache::FromBinary(const std::string& binary,
-                                              const std::string& options) const {
-  cl_int error = CL_SUCCESS;
-  const cl::Program::Binaries binaries(1, {binary.begin(), binary.end()});
-  cl::Program program(context_, {device_}, binaries, nullptr, &error);
-  if (error == CL_SUCCESS) error = program.build(options.c_str());
-  RETURN_IF_ERROR(ClStatus(error, "loading a program"));
-  return std::make_shared<const Program>(std::move(program));
-}
-
-ProgramCache::Result ProgramCache::FromSource(const std::string& source,
-                                              const std::string& options) const {
-  cl_int error = CL_SUCCESS;
-  cl::Program program(context_, source, /*build=*/false, &error);
-  if (error == CL_SUCCESS) error = program.build(options.c_str());
-  if (error == CL_BUILD_PROGRAM_FAILURE) {
-    constexpr size_t kMaxLog = 2000;  // A status message travels in a header of 8 KiB at most.
-    const std::string log = program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_);
-    return absl::InternalError(absl::StrCat("the build failed: ", log.substr(0, kMaxLog)));
+absl::StatusOr<std::string> ProgramCache::Compile(const ProgramSpec& spec,
+                                                  const BuildOrder& order) {
+  on_build_("compiling " + KeyOf(spec));
+  const auto start = std::chrono::steady_clock::now();
+  absl::StatusOr<std::string> binary =
+      compiler_ ? compiler_->Compile(order) : CompileAndTry(context_, order);
+  if (absl::IsFailedPrecondition(binary.status())) {
+    on_build_(absl::StrCat("compiling in the server itself: ", binary.status().message()));
+    binary = CompileAndTry(context_, order);
   }
-  RETURN_IF_ERROR(ClStatus(error, "building a program"));
-  return std::make_shared<const Program>(std::move(program));
+  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+  on_build_(binary.ok()
+                ? absl::StrFormat("compiled %s in %.2f s", spec.source, took.count())
+                : absl::StrFormat("cannot use %s: %s", spec.source, binary.status().message()));
+  return binary;
 }
 
 void ProgramCache::AddCounts(DeviceCounts& counts) const {

@@ -19,7 +19,9 @@ cl_mem Resolve(BufferRef ref, const LoadedPlan& plan, const Bindings& bindings) 
     case BufferRef::Kind::kOperand:
       return index < bindings.operands.size() ? bindings.operands[index].device : nullptr;
     case BufferRef::Kind::kOutput:
-      return bindings.output.device;
+      return bindings.outputs[index].device;
+    case BufferRef::Kind::kFaults:
+      return bindings.faults.device;
     case BufferRef::Kind::kScratch:
       return bindings.scratch[index].device;
     case BufferRef::Kind::kTable:
@@ -30,7 +32,8 @@ cl_mem Resolve(BufferRef ref, const LoadedPlan& plan, const Bindings& bindings) 
 }
 
 // A timed queue notes when it turns from transfers to launches, or back. An event for every
-// command would double the cost of a launch on NVIDIA's driver.
+// command would double the cost of a launch on NVIDIA's driver. An out-of-order queue, or one
+// without profiling, makes a launch no cheaper there.
 struct Phase {
   bool computes = false;
   cl::Event first;  // Null if the command could not be queued.

@@ -19,8 +19,9 @@ struct QueueReport {
 // The buffers of one run of a plan. Each needs a `device` side, unless it is empty or absent.
 struct Bindings {
   std::span<const Buffer> operands;
-  Buffer output;
+  std::span<const Buffer> outputs;
   std::span<const Buffer> scratch;  // At least as large as LaunchPlan::scratch_bytes says.
+  Buffer faults = {};
 };
 
 // For one thread at a time. Work on different queues of a device overlaps.

@@ -8,7 +8,7 @@
 
 namespace opserve {
 
-// The text of a file under kernels/, like "pad/pad_gpu.cl", or null.
+// The text of a file under kernels/, like "ops/pad/pad_gpu.cl", or null.
 const char* EmbeddedFile(absl::string_view path);
 
 // That text with each `#include "kernels/..."` replaced by its file, the first time it is named.

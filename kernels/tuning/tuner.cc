@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "core/status_macros.h"
+#include "kernels/runtime/group_limits.h"
 #include "kernels/tuning/timing.h"
 #include "kernels/tuning/trials.h"
 #include "opserve/errors.h"
@@ -38,10 +39,13 @@ absl::StatusOr<std::vector<double>> TimeAll(Device& device, const Stopwatch& sto
   const auto time = [&](const Tuning& tuning) -> absl::StatusOr<double> {
     DeviceTraits traits = device.traits();
     traits.tuning = tuning;
-    ASSIGN_OR_RETURN(LaunchPlan plan, Plan(operation, operands, 1, traits));
-    ASSIGN_OR_RETURN(const LoadedPlan loaded, device.Load(std::move(plan)));
+    const auto plan_and_load = [&]() -> absl::StatusOr<LoadedPlan> {
+      ASSIGN_OR_RETURN(LaunchPlan plan, Plan(operation, operands, 1, traits));
+      return device.Load(std::move(plan));
+    };
+    ASSIGN_OR_RETURN(const LoadedPlan loaded, InGroupsThatFit(plan_and_load));
     return stopwatch.MedianSeconds(0.1, [&](int64_t) {
-      return stopwatch.queue().Run(loaded, {inputs, output, {}});
+      return stopwatch.queue().Run(loaded, {inputs, {&output, 1}, {}});
     });
   };
   std::vector<double> times;

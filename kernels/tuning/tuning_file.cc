@@ -4,14 +4,15 @@
 
 #include <fstream>
 #include <set>
+#include <sstream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "core/printable.h"
 #include "core/status_macros.h"
+#include "core/text.h"
 #include "kernels/tuning/trials.h"
 
 namespace opserve {
@@ -44,16 +45,20 @@ std::filesystem::path TuningPath(const std::filesystem::path& cache_dir, const D
 absl::StatusOr<Tuning> ReadTuning(const std::filesystem::path& path) {
   std::ifstream file(path);
   if (std::error_code error; !file && !std::filesystem::exists(path, error)) return Tuning{};
+  std::ostringstream bytes;
+  bytes << file.rdbuf();
+  ASSIGN_OR_RETURN(const std::string text, DecodeText(path.string(), bytes.str()));
+  std::istringstream lines(text);
   std::string line;
-  std::getline(file, line);
-  if (absl::StripAsciiWhitespace(absl::StripPrefix(line, "\xef\xbb\xbf")) != kFormat) {
+  std::getline(lines, line);
+  if (absl::StripAsciiWhitespace(line) != kFormat) {
     return Invalid(path.string(), " does not begin with \"", kFormat, "\"");
   }
   const std::map<std::string, std::set<int>> allowed = AllowedValues();
   Tuning tuning;
-  for (int number = 2; std::getline(file, line); ++number) {
+  for (int number = 2; std::getline(lines, line); ++number) {
     const std::vector<std::string> words =
-        absl::StrSplit(line.substr(0, line.find('#')), absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
+        absl::StrSplit(line.substr(0, line.find('#')), absl::ByAnyChar(" \t"), absl::SkipEmpty());
     if (words.empty()) continue;
     const auto setting = allowed.find(words[0]);
     if (setting == allowed.end()) {

@@ -11,14 +11,10 @@
 #include "absl/status/statusor.h"
 #include "server/access/tokens.h"
 #include "server/access/watched_files.h"
-
-namespace grpc {
-class ServerCredentials;
-}
+#include "server/rpc/authenticator.h"
 
 namespace opserve {
 
-class Call;
 class TlsCredentials;
 
 // Paths, each set by the flag of its name. Empty: none.
@@ -30,14 +26,14 @@ struct AccessOptions {
 };
 
 // Thread-safe. It must outlive the server.
-class Access {
+class Access final : public Authenticator {
  public:
   static absl::StatusOr<std::unique_ptr<Access>> Start(const AccessOptions& options);
 
-  std::shared_ptr<grpc::ServerCredentials> credentials() const;
+  std::shared_ptr<grpc::ServerCredentials> credentials() const override;
 
   // Checks the token of a call that has just arrived, and tells the call who makes it.
-  absl::Status Identify(Call& call) const;
+  absl::Status Identify(Call& call) const override;
 
   // Logs what strangers could do to a server on `address`, unless that is loopback.
   void WarnIfExposed(const std::string& address) const;

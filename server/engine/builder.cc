@@ -2,11 +2,24 @@
 
 #include <algorithm>
 
-namespace opserve {
+#include "absl/strings/str_cat.h"
 
-Builder::Builder(ExecutableCache& executables, int threads, std::function<void(Batch)> ready)
-    : executables_(executables), ready_(std::move(ready)) {
+namespace opserve {
+namespace {
+
+constexpr std::chrono::milliseconds kDismissalInterval(10);
+
+// Early enough for the answer to arrive while a compiler keeps the cores busy.
+Clock::time_point LastMoment(const Job& job) {
+  constexpr Clock::duration kLongestNotice = std::chrono::milliseconds(200);
+  return job.deadline - std::min(kLongestNotice, (job.deadline - job.submitted) / 4);
+}
+
+}  // namespace
+
+Builder::Builder(Task task, int threads) : task_(std::move(task)) {
   for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { Work(); });
+  threads_.emplace_back([this] { DismissLateJobs(); });
 }
 
 Builder::~Builder() {
@@ -17,19 +30,44 @@ Builder::~Builder() {
 
 void Builder::Add(std::unique_ptr<Job> job) {
   const std::lock_guard lock(mutex_);
-  auto group = std::ranges::find(groups_, job->graph, &Group::graph);
-  if (group == groups_.end()) group = groups_.insert(group, Group{job->graph, {}});
+  auto group = std::ranges::find(groups_, job->plan, &Group::plan);
+  if (group == groups_.end()) group = groups_.insert(group, Group{job->plan, job->caller});
   group->jobs.push_back(std::move(job));
-  changed_.notify_one();
+  changed_.notify_all();
+}
+
+bool Builder::busy() const {
+  const std::lock_guard lock(mutex_);
+  return !groups_.empty();
+}
+
+void Builder::DismissLateJobs() {
+  const absl::Status still_busy = absl::DeadlineExceededError(absl::StrCat(
+      "the server is still ", task_.doing, " this request; try again shortly, or allow more time"));
+  std::unique_lock lock(mutex_);
+  while (!stopping_) {
+    changed_.wait(lock, [this] { return stopping_ || !groups_.empty(); });
+    changed_.wait_for(lock, kDismissalInterval);
+    Batch late;
+    for (Group& group : groups_) {
+      for (std::unique_ptr<Job>& job : group.jobs) {
+        if (Clock::now() >= LastMoment(*job)) late.push_back(std::move(job));
+      }
+      std::erase(group.jobs, nullptr);
+    }
+    lock.unlock();
+    for (std::unique_ptr<Job>& job : late) Complete(std::move(job), still_busy);
+    lock.lock();
+  }
 }
 
 std::list<Builder::Group>::iterator Builder::Next() {
   const auto of_another = [&](const Group& group) {
-    return !group.started && group.jobs.front()->caller != last_caller_;
+    return !group.started && group.caller != last_caller_;
   };
   auto next = std::ranges::find_if(groups_, of_another);
   if (next == groups_.end()) next = std::ranges::find(groups_, false, &Group::started);
-  if (next != groups_.end()) last_caller_ = next->jobs.front()->caller;
+  if (next != groups_.end()) last_caller_ = next->caller;
   return next;
 }
 
@@ -47,7 +85,7 @@ void Builder::Work() {
     absl::StatusOr<std::shared_ptr<const Executable>> built = absl::CancelledError();
     if (std::ranges::any_of(group->jobs, wanted)) {
       lock.unlock();
-      built = executables_.Get(group->graph, 1);
+      built = task_.get(group->plan);
       lock.lock();
     }
     Batch jobs = std::move(group->jobs);
@@ -60,8 +98,10 @@ void Builder::Work() {
 
 void Builder::Release(Batch jobs, const absl::StatusOr<std::shared_ptr<const Executable>>& built) {
   if (built.ok()) {
-    for (const std::unique_ptr<Job>& job : jobs) Assign(*built, *job);
-    ready_(std::move(jobs));
+    for (const std::unique_ptr<Job>& job : jobs) {
+      if (*built != nullptr) Assign(*built, *job);
+    }
+    task_.then(std::move(jobs));
     return;
   }
   for (std::unique_ptr<Job>& job : jobs) {

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -11,21 +10,15 @@
 #include <vector>
 
 #include "server/engine/batch_queue.h"
+#include "server/engine/batch_runner.h"
 #include "server/engine/builder.h"
-#include "server/engine/executable.h"
+#include "server/engine/lanes.h"
 
 namespace opserve {
 
 struct EngineOptions {
   int lanes = 0;  // 0: one under zero copy, where there is no transfer to overlap, and else two.
   std::chrono::microseconds batch_delay = {};
-};
-
-struct EngineCounts {
-  int64_t batches = 0;
-  int64_t batched_jobs = 0;  // In all batches, also those of one job.
-  int64_t launches = 0;
-  int64_t waiting_jobs = 0;  // For a lane, now.
 };
 
 // Thread-safe. A lane is a device queue. Whenever one is free, it takes the next job and those
@@ -60,31 +53,22 @@ class Engine {
   void Watch(Clock::duration interval);
 
   State state() const { return state_; }
-  bool busy() const;  // Whether a thread may be waiting for the device.
+  bool busy() const;  // Whether a thread may be waiting for the device or a compiler.
   Device& device() const { return *device_; }
   EngineCounts counts() const;
 
  private:
-  using Jobs = std::span<const std::unique_ptr<Job>>;
-  using Results = std::vector<absl::StatusOr<JobResult>>;
-
-  struct Lane {
-    std::unique_ptr<Queue> queue;
-    std::deque<Batch> running;     // Each has paused the one before. An empty one is a probe.
-    Clock::duration stalled = {};  // For how long Watch has seen it make no progress.
-  };
+  using Jobs = BatchRunner::Jobs;
 
   Engine(std::unique_ptr<Device> device, const Limits& limits, const EngineOptions& options,
          std::function<void(Batch)> turn_away);
 
   void Work();
+  void StartBuilders();
   void Enqueue(Batch jobs);
-  Lane& TakeLane();
   // Runs the batch, frees the lane unless it was lent, and only then completes the jobs. It
   // releases `lock`. Batches that pause this one stay well below `allowed`.
   void Run(std::unique_lock<std::mutex>& lock, Lane& lane, Batch batch, const Cost& allowed);
-  // Appends a result for each job.
-  void Execute(Lane& lane, Jobs jobs, const Cost& allowed, Results& results);
   // Between two slices of `jobs`. An error says that nobody waits for them any more.
   absl::Status Lend(Lane& lane, Jobs jobs, const Cost& most, Clock::time_point until);
   // Finds out whether the device is lost.
@@ -95,22 +79,20 @@ class Engine {
   const Limits limits_;
   const std::function<void(Batch)> turn_away_;
   ExecutableCache executables_;
-  std::atomic<int64_t> batches_ = 0;
-  std::atomic<int64_t> batched_jobs_ = 0;
-  std::atomic<int64_t> launches_ = 0;
+  BatchRunner runner_;
 
   // Guards all down to stopping_, changes of state_, and `done` and `cancelled` of running jobs.
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   BatchQueue waiting_;
-  std::deque<Lane> lanes_;
-  std::vector<Lane*> free_lanes_;
-  Clock::duration quiet_ = {};  // For how long Watch has seen no batch end.
+  Lanes lanes_;
   bool probe_due_ = false;
   bool stopping_ = false;
   std::atomic<State> state_ = State::kWorking;
 
+  // A job that needs no compiler must not wait behind those that do.
   std::optional<Builder> builder_;
+  std::optional<Builder> loader_;
   std::vector<std::jthread> workers_;
 };
 

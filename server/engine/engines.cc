@@ -56,7 +56,7 @@ absl::StatusOr<std::shared_ptr<Engine>> Engines::Choose(double arithmetic) {
 
 void Engines::Move(Batch jobs) {
   for (std::unique_ptr<Job>& job : jobs) {
-    const absl::StatusOr<std::shared_ptr<Engine>> engine = Choose(job->graph->arithmetic);
+    const absl::StatusOr<std::shared_ptr<Engine>> engine = Choose(job->plan->size.arithmetic);
     if (engine.ok()) {
       job->engine = *engine;
       (*engine)->Submit(std::move(job));

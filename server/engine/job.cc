@@ -7,7 +7,7 @@
 namespace opserve {
 namespace {
 
-// What makes two shared inputs the same: a place, or else their bytes. Borrowed bytes count only
+// What makes two common inputs the same: a place, or else their bytes. Borrowed bytes count only
 // by their place, since they may change after any comparison.
 std::pair<const void*, std::string_view> IdentityOf(const JobInput& input) {
   if (input.resident) return {input.resident.get(), {}};
@@ -16,20 +16,33 @@ std::pair<const void*, std::string_view> IdentityOf(const JobInput& input) {
           {reinterpret_cast<const char*>(input.bytes.host), input.bytes.host_view().size()}};
 }
 
+bool IsCommon(const Job& job, size_t input) {
+  return job.plan->graph.values[input].kind != ValueKind::kPerJob;
+}
+
+absl::Status CheckMemory(const Job& job) {
+  absl::Status whole;
+  for (const JobInput& input : job.inputs) {
+    if (input.borrowed) whole.Update(input.borrowed());
+  }
+  for (const MemoryCheck& check : job.destination_checks) whole.Update(check());
+  return whole;
+}
+
 }  // namespace
 
 size_t KindOf(const Job& job) {
-  size_t kind = absl::HashOf(job.graph.get());
+  size_t kind = job.plan->structure_hash;
   for (size_t i = 0; i < job.inputs.size(); ++i) {
-    if (job.graph->values[i].shared) kind = absl::HashOf(kind, IdentityOf(job.inputs[i]));
+    if (IsCommon(job, i)) kind = absl::HashOf(kind, IdentityOf(job.input(i)));
   }
   return kind;
 }
 
 bool Compatible(const Job& a, const Job& b) {
-  if (a.graph != b.graph) return false;
+  if (a.plan != b.plan && a.plan->structure != b.plan->structure) return false;
   for (size_t i = 0; i < a.inputs.size(); ++i) {
-    if (a.graph->values[i].shared && IdentityOf(a.inputs[i]) != IdentityOf(b.inputs[i])) {
+    if (IsCommon(a, i) && IdentityOf(a.input(i)) != IdentityOf(b.input(i))) {
       return false;
     }
   }
@@ -46,6 +59,7 @@ absl::Status CheckWanted(const Job& job, Clock::time_point now) {
 
 void Complete(std::unique_ptr<Job> job, absl::StatusOr<JobResult> result) {
   const auto done = std::move(job->done);
+  if (const absl::Status whole = CheckMemory(*job); result.ok() && !whole.ok()) result = whole;
   job.reset();
   if (done) done(std::move(result));
 }

@@ -7,12 +7,11 @@
 #include <limits>
 #include <memory>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "opserve/tensor.h"
 #include "server/engine/resident_tensor.h"
-#include "server/plan/graph.h"
+#include "server/plan/request_plan.h"
 
 namespace opserve {
 
@@ -31,16 +30,20 @@ struct Cost {
   }
 };
 
+// Whether shared memory has stayed whole. A result counts only if so.
+using MemoryCheck = std::function<absl::Status()>;
+
 // The elements of one input: `resident` if that is set, or else `bytes`.
 struct JobInput {
-  Buffer bytes = {};      // Just the tensor's, on the host.
-  bool borrowed = false;  // They lie in shared memory, where their owner can still change them.
+  Buffer bytes = {};  // Just the tensor's, on the host.
+  // Set if they lie in shared memory, where their owner can still change them.
+  MemoryCheck borrowed = {};
   std::shared_ptr<const ResidentTensor> resident = {};
 };
 
 struct JobResult {
-  std::shared_ptr<const Graph> graph;
-  std::vector<Bytes> outputs;  // As in graph->outputs. One with a destination is empty.
+  std::shared_ptr<const RequestPlan> plan;
+  std::vector<Bytes> outputs;  // As in the graph. One with a destination is empty.
   int64_t batch_size = 1;
   double queue_seconds = 0;
   double transfer_seconds = 0;
@@ -48,19 +51,19 @@ struct JobResult {
 };
 
 struct Job {
-  std::shared_ptr<const Graph> graph;
-  // The graph's inputs are `inputs` and then `weights`, which a model keeps for all its jobs.
-  std::vector<JobInput> inputs;
-  std::span<const JobInput> weights;
+  std::shared_ptr<const RequestPlan> plan;
+  std::vector<JobInput> inputs;  // In the order of the request.
   // For each output, the shared memory to put it in, if any. The list may end early.
   std::vector<std::optional<Buffer>> destinations;
+  std::vector<MemoryCheck> destination_checks;
 
   // Where its inputs were placed. It counts towards that engine's load while it holds this.
   std::shared_ptr<Engine> engine;
 
   size_t caller = 0;      // Callers take turns.
   uint64_t priority = 0;  // 1 is the highest, and 0 is lower than any other.
-  bool urgent = false;    // It does not wait for the batch delay.
+  // It only tries out a model. So it does not wait for the batch delay, and its data is made up.
+  bool warm_up = false;
   Clock::time_point deadline = Clock::time_point::max();
   std::shared_ptr<const std::atomic<bool>> cancelled;  // May be null.
   // Called exactly once, on any thread. By then the job has let go of its inputs.
@@ -71,12 +74,13 @@ struct Job {
   size_t kind = 0;       // Equal for jobs that can share a batch, and very rarely for others.
   int64_t capacity = 1;  // The most jobs in its batch.
   Cost cost;
-  absl::Status given_up;  // If its caller did so while it ran. It then writes no shared memory.
+  // Why it has failed while its batch runs on. It then writes no shared memory.
+  absl::Status given_up;
+  bool delivering = false;                       // A write to its shared memory has been queued.
   std::shared_ptr<const Executable> executable;  // For running alone.
 
-  const JobInput& input(size_t index) const {
-    return index < inputs.size() ? inputs[index] : weights[index - inputs.size()];
-  }
+  // By its place among the graph's inputs.
+  const JobInput& input(size_t index) const { return inputs[plan->input_order[index]]; }
   const Buffer* destination(size_t output) const {
     return output < destinations.size() && destinations[output] ? &*destinations[output] : nullptr;
   }
@@ -87,7 +91,7 @@ using Batch = std::vector<std::unique_ptr<Job>>;
 // A hash of all that Compatible compares.
 size_t KindOf(const Job& job);
 
-// Whether the jobs have one graph and the same shared inputs, so that they can share a batch.
+// Whether the jobs have like graphs and the same common inputs, so that they can share a batch.
 bool Compatible(const Job& a, const Job& b);
 
 // OK, or why nobody waits for the job any more.

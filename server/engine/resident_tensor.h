@@ -10,9 +10,6 @@
 
 namespace opserve {
 
-// Whether kernels of `device` can use `buffer`.
-bool IsOn(const Device& device, const Buffer& buffer);
-
 // Thread-safe and immutable. It keeps its bytes on the host, and follows its jobs to any device.
 class ResidentTensor {
  public:
@@ -25,7 +22,12 @@ class ResidentTensor {
   // The copy on `device`. The first call makes it through `queue`, and waits for it.
   absl::StatusOr<Buffer> On(Device& device, Queue& queue) const;
 
+  // Like On, but the copy lasts only as long as the result.
+  absl::StatusOr<Buffer> CopyTo(Device& device, Queue& queue) const;
+
  private:
+  bool UsableOn(const Device& device) const;
+
   const TensorSpec spec_;
   const Buffer bytes_;
   mutable std::mutex mutex_;  // Guards copies_.

@@ -1,7 +1,6 @@
 // One batch on one queue: inputs in, each step launched once, outputs out.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -18,9 +17,7 @@ struct BatchResult {
 };
 
 struct BatchOptions {
-  // Called between the slices of a long batch, while the queue is idle, with the time that the last
-  // one took. It updates the jobs' `given_up`, and an error ends the batch.
-  std::function<absl::Status(Clock::duration)> pause;
+  Slicer::Pause pause;            // It updates the jobs' `given_up`.
   bool separate_results = false;  // Give each job a copy, and not a part of the batch's buffer.
 };
 

@@ -4,6 +4,7 @@ opserve_proto_library(opserve_inference_proto ${PROJECT_SOURCE_DIR}/proto infere
 opserve_library(
   opserve_inference
   SOURCES catalog.cc
+          classes.cc
           contents.cc
           decode.cc
           describe.cc

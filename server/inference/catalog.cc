@@ -1,6 +1,7 @@
 #include "server/inference/catalog.h"
 
-#include "absl/strings/match.h"
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "core/printable.h"
@@ -9,14 +10,19 @@
 namespace opserve::oip {
 namespace {
 
-Port UsualPort(const OperatorInfo& info, absl::string_view name) {
-  size_t rank = 4;
-  if (absl::EndsWith(name, "bias")) {
-    rank = 1;
-  } else if (name == "pointwise_weights" || (name == "weights" && info.name == "pointwise_conv")) {
-    rank = 2;
+Port UsualPort(std::string name, const OperandInfo& operand) {
+  return {std::move(name), {operand.usual_dtype, Shape(operand.usual_rank, -1)}};
+}
+
+// The bytes that one sample adds to a message, or 0 unless each port is a row of fixed samples.
+int64_t SampleBytes(const std::vector<Port>& ports) {
+  int64_t bytes = 0;
+  for (const Port& port : ports) {
+    const Shape& shape = port.spec.shape;
+    if (shape.size() < 2 || shape[0] != -1 || std::ranges::count(shape, -1) > 1) return 0;
+    bytes += TensorSpec{port.spec.dtype, {shape.begin() + 1, shape.end()}}.bytes();
   }
-  return {std::string(name), {DType::kF32, Shape(rank, -1)}};
+  return bytes;
 }
 
 absl::Status ModelNotFound(const std::string& message) {
@@ -27,16 +33,27 @@ absl::Status ModelNotFound(const std::string& message) {
 
 Catalog::Catalog(const Models& models) {
   for (const OperatorInfo& info : Operators()) {
-    Entry& entry = entries_[std::string(info.name)];
+    const std::string name(info.name);
+    // A model that was deployed before this operator existed must stay reachable.
+    if (models.contains(name)) continue;
+    Entry& entry = entries_[name];
     entry.op = &info;
-    for (const OperandInfo& operand : info.operands) {
-      entry.inputs.push_back(UsualPort(info, operand.name));
+    // The protocol has no lists of inputs, so a repeated operand shows its first two tensors.
+    const size_t shown = info.operands.size() + (info.operands.back().repeated ? 1 : 0);
+    for (size_t i = 0; i < shown; ++i) {
+      entry.inputs.push_back(
+          UsualPort(OperandName(info.operands, i), *OperandAt(info.operands, i)));
     }
-    entry.outputs.push_back(UsualPort(info, "y"));
+    entry.outputs.push_back(UsualPort("y", info.operands.front()));
   }
   for (const auto& [name, model] : models) {
-    entries_[name].inputs = model.inputs;
-    entries_[name].outputs = model.outputs;
+    Entry& entry = entries_[name];
+    entry.inputs = model.inputs;
+    entry.outputs = model.outputs;
+    entry.labels = model.labels;
+    const int64_t in = SampleBytes(model.inputs);
+    const int64_t out = SampleBytes(model.outputs);
+    if (in > 0 && out > 0) entry.sample_bytes = std::max(in, out);
   }
 }
 

@@ -1,4 +1,5 @@
 // The models of the Open Inference Protocol: every operator, and every loaded pipeline.
+// A pipeline hides the operator of the same name.
 #pragma once
 
 #include <map>
@@ -17,6 +18,9 @@ struct Entry {
   // An operator's are only its most usual type and rank.
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  std::vector<std::string> labels;  // For the last axis of the first output, or none.
+  // The most bytes that one sample adds to a message, or 0 unless each port is a row of samples.
+  int64_t sample_bytes = 0;
   mutable Statistics statistics;
 };
 

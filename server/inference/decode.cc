@@ -1,5 +1,8 @@
 #include <algorithm>
+#include <array>
+#include <map>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "core/printable.h"
@@ -18,16 +21,24 @@ namespace {
 using inference::ModelInferRequest;
 using Parameters = google::protobuf::Map<std::string, inference::InferParameter>;
 
-// Stock clients add these by themselves, and they ask for nothing that applies here.
+// Stock clients add these by themselves, and they ask for nothing that applies here. The first
+// three are HTTP's, which KServe sends over gRPC too.
 bool IsHint(const std::string& name) {
-  return name == "triton_enable_empty_final_response" || name == "content_type";
+  constexpr std::array kHints{"binary_data", "binary_data_output", "binary_data_size",
+                              "content_type", "triton_enable_empty_final_response"};
+  return std::ranges::count(kHints, name) > 0;
 }
 
-// The shared memory that a tensor's parameters name, if any.
-absl::StatusOr<std::optional<wire::Shared>> DecodePlace(const Parameters& parameters) {
+// The shared memory that a tensor's parameters name, if any. Only an output has `classes`.
+absl::StatusOr<std::optional<wire::Shared>> DecodePlace(const Parameters& parameters,
+                                                        Classes* classes) {
   std::optional<wire::Shared> place;
   for (const auto& [name, value] : parameters) {
     if (IsHint(name)) continue;
+    if (classes != nullptr && name == "classification") {
+      ASSIGN_OR_RETURN(classes->count, CountOf(name, value));
+      continue;
+    }
     if (!place) place.emplace();
     if (name == "shared_memory_region") {
       ASSIGN_OR_RETURN(place->region, TextOf(name, value));
@@ -37,18 +48,23 @@ absl::StatusOr<std::optional<wire::Shared>> DecodePlace(const Parameters& parame
       ASSIGN_OR_RETURN(place->byte_size, CountOf(name, value));
     } else {
       return Invalid("a tensor has no parameter \"", Printable(name), "\"; there are ",
-                     "shared_memory_region, shared_memory_byte_size and shared_memory_offset");
+                     "shared_memory_region, shared_memory_byte_size, shared_memory_offset, ",
+                     "and an output's classification");
     }
   }
   if (place && (place->region.empty() || place->byte_size == 0)) {
     return Invalid("shared memory needs shared_memory_region, and shared_memory_byte_size above 0");
   }
+  if (place && classes != nullptr && classes->count > 0) {
+    return Invalid("classification excludes shared memory");
+  }
   return place;
 }
 
 absl::StatusOr<std::optional<wire::Shared>> PlaceOf(const std::string& tensor,
-                                                    const Parameters& parameters) {
-  absl::StatusOr<std::optional<wire::Shared>> place = DecodePlace(parameters);
+                                                    const Parameters& parameters,
+                                                    Classes* classes = nullptr) {
+  absl::StatusOr<std::optional<wire::Shared>> place = DecodePlace(parameters, classes);
   return place.ok() ? place : WithContext(Printable(tensor), place.status());
 }
 
@@ -66,23 +82,49 @@ absl::Status DescribeInputs(const ModelInferRequest& message, wire::WireRequest&
   return absl::OkStatus();
 }
 
-absl::Status AddStep(const OperatorInfo& op, wire::WireRequest& request) {
-  Step step{op.defaults, std::vector<std::string>(op.operands.size()), "y"};
-  for (const wire::WireTensor& input : request.inputs) {
-    const auto operand = std::ranges::find(op.operands, input.name, &OperandInfo::name);
-    if (operand == op.operands.end()) {
-      const auto name = [](std::string* text, const auto& o) { absl::StrAppend(text, o.name); };
-      return Invalid(op.name, ": it has no input \"", Printable(input.name), "\"; it takes ",
-                     absl::StrJoin(op.operands, ", ", name));
+// The index among a step's inputs of the tensor that OperandName calls `name`.
+std::optional<size_t> IndexOf(std::span<const OperandInfo> operands, absl::string_view name) {
+  for (size_t i = 0; i < operands.size(); ++i) {
+    size_t index = i;
+    if (absl::string_view number = name; operands[i].repeated) {
+      uint32_t position = 0;
+      if (!absl::ConsumePrefix(&number, operands[i].name) || !absl::SimpleAtoi(number, &position))
+        break;
+      index += position;
     }
-    std::string& slot = step.inputs[operand - op.operands.begin()];
-    if (!slot.empty()) return Invalid(op.name, ": ", slot, " is given twice");
-    slot = input.name;
+    if (OperandName(operands, index) == name) return index;
   }
-  for (size_t i = 0; i < step.inputs.size(); ++i) {
-    if (op.operands[i].required && step.inputs[i].empty()) {
-      return Invalid(op.name, ": ", op.operands[i].name, " is required");
+  return std::nullopt;
+}
+
+std::string ListInputs(std::span<const OperandInfo> operands) {
+  return absl::StrJoin(operands, ", ", [](std::string* text, const OperandInfo& operand) {
+    absl::StrAppend(text, operand.name);
+    if (operand.repeated) absl::StrAppend(text, "0, ", operand.name, "1 and so on");
+  });
+}
+
+absl::Status AddStep(const OperatorInfo& op, wire::WireRequest& request) {
+  std::map<size_t, std::string> given;
+  for (const wire::WireTensor& input : request.inputs) {
+    const std::optional<size_t> index = IndexOf(op.operands, input.name);
+    if (!index) {
+      return Invalid(op.name, ": it has no input \"", Printable(input.name), "\"; it takes ",
+                     ListInputs(op.operands));
     }
+    if (!given.emplace(*index, input.name).second) {
+      return Invalid(op.name, ": ", input.name, " is given twice");
+    }
+  }
+  Step step{op.defaults, {}, "y"};
+  for (size_t i = 0; i < op.operands.size() || !given.empty(); ++i) {
+    const auto input = given.extract(i);
+    const OperandInfo& operand = *OperandAt(op.operands, i);
+    // A repeated operand can have no gap, which also bounds this loop.
+    if (!input && (operand.required || (operand.repeated && !given.empty()))) {
+      return Invalid(op.name, ": ", OperandName(op.operands, i), " is required");
+    }
+    step.inputs.push_back(input ? input.mapped() : "");
   }
   request.pipeline.steps.push_back(std::move(step));
   return absl::OkStatus();
@@ -161,14 +203,15 @@ absl::Status DecodeElements(const ModelInferRequest& message, const wire::Payloa
 }
 
 absl::Status DecodeOutputs(const ModelInferRequest& message, const OperatorInfo* op,
-                           wire::WireRequest& request) {
+                           InferRequest& decoded) {
+  wire::WireRequest& request = decoded.request;
   for (const ModelInferRequest::InferRequestedOutputTensor& output : message.outputs()) {
     if (op != nullptr && output.name() != "y") {
       return Invalid(op->name, ": it has no output \"", Printable(output.name()), "\", only y");
     }
     request.pipeline.outputs.push_back(output.name());
     ASSIGN_OR_RETURN(request.destinations.emplace_back(),
-                     PlaceOf(output.name(), output.parameters()));
+                     PlaceOf(output.name(), output.parameters(), &decoded.classes.emplace_back()));
   }
   return absl::OkStatus();
 }
@@ -186,7 +229,7 @@ absl::StatusOr<InferRequest> DecodeRequest(const ModelInferRequest& message,
   }
   RETURN_IF_ERROR(DecodeParameters(message.parameters(), decoded));
   RETURN_IF_ERROR(DecodeElements(message, payloads, decoded));
-  RETURN_IF_ERROR(DecodeOutputs(message, op, decoded.request));
+  RETURN_IF_ERROR(DecodeOutputs(message, op, decoded));
   return decoded;
 }
 

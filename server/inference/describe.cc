@@ -30,15 +30,10 @@ void Describe(const Port& port, bool without_samples, Message& message) {
   message.mutable_dims()->Assign(shape.begin() + (without_samples ? 1 : 0), shape.end());
 }
 
-// The bytes that one sample adds to a message, or 0 unless each port is a row of fixed samples.
-int64_t SampleBytes(const std::vector<Port>& ports) {
-  int64_t bytes = 0;
-  for (const Port& port : ports) {
-    const Shape& shape = port.spec.shape;
-    if (shape.size() < 2 || shape[0] != -1 || std::ranges::count(shape, -1) > 1) return 0;
-    bytes += TensorSpec{port.spec.dtype, {shape.begin() + 1, shape.end()}}.bytes();
-  }
-  return bytes;
+inference::ModelInput::Format FormatOf(std::optional<Layout> layout) {
+  using Input = inference::ModelInput;
+  if (!layout) return Input::FORMAT_NONE;
+  return layout == Layout::kNchw ? Input::FORMAT_NCHW : Input::FORMAT_NHWC;
 }
 
 void Describe(uint64_t count, double seconds, inference::StatisticDuration& message) {
@@ -63,17 +58,17 @@ void DescribeConfig(const std::string& name, const Entry& entry, int64_t max_mes
   message.set_name(name);
   message.set_platform(PlatformOf(entry));
   message.mutable_dynamic_batching();
-  const int64_t in = SampleBytes(entry.inputs);
-  const int64_t out = SampleBytes(entry.outputs);
-  const bool has_samples = in > 0 && out > 0;
+  const bool has_samples = entry.sample_bytes > 0;
   if (has_samples) {
-    const int64_t fit = (max_message_bytes - 1) / std::max(in, out);
+    const int64_t fit = (max_message_bytes - 1) / entry.sample_bytes;
     message.set_max_batch_size(static_cast<int32_t>(std::clamp<int64_t>(fit, 1, INT32_MAX)));
   }
   for (size_t i = 0; i < entry.inputs.size(); ++i) {
     inference::ModelInput& input = *message.add_input();
     Describe(entry.inputs[i], has_samples, input);
-    input.set_optional(entry.op != nullptr && !entry.op->operands[i].required);
+    input.set_format(FormatOf(entry.inputs[i].layout));
+    input.set_optional(entry.op != nullptr &&
+                       (i >= entry.op->operands.size() || !entry.op->operands[i].required));
   }
   for (const Port& port : entry.outputs) Describe(port, has_samples, *message.add_output());
 }

@@ -26,18 +26,31 @@ void EncodePlace(const wire::Shared& place, int64_t bytes, Output& output) {
   parameters["shared_memory_byte_size"].set_int64_param(bytes);
 }
 
+void EncodeClasses(const Tensor& scores, const Classes& classes, Output& output,
+                   inference::ModelInferResponse& message, wire::Payloads& payloads) {
+  const Shape shape = ClassesShape(scores.spec, classes);
+  output.set_datatype("BYTES");
+  output.mutable_shape()->Assign(shape.begin(), shape.end());
+  message.add_raw_output_contents(payloads.Attach(Bytes::Own(Classify(scores, classes))));
+}
+
 }  // namespace
 
 void EncodeOutputs(const JobResult& result,
                    const std::vector<std::optional<wire::Shared>>& destinations,
-                   inference::ModelInferResponse& message, wire::Payloads& payloads) {
+                   const std::vector<Classes>& classes, inference::ModelInferResponse& message,
+                   wire::Payloads& payloads) {
   for (size_t i = 0; i < result.outputs.size(); ++i) {
-    const TensorSpec& spec = result.graph->outputs[i].spec;
+    const TensorSpec& spec = result.plan->graph.output_spec(i);
     Output& output = *message.add_outputs();
-    output.set_name(result.graph->outputs[i].name);
+    output.set_name(result.plan->graph.outputs[i].name);
+    if (spec.quantized()) EncodeQuantization(spec.quantization, output);
+    if (i < classes.size() && classes[i].count > 0) {
+      EncodeClasses({spec, result.outputs[i]}, classes[i], output, message, payloads);
+      continue;
+    }
     output.set_datatype(DatatypeOf(spec.dtype));
     output.mutable_shape()->Assign(spec.shape.begin(), spec.shape.end());
-    if (spec.quantized()) EncodeQuantization(spec.quantization, output);
     if (i < destinations.size() && destinations[i]) {
       EncodePlace(*destinations[i], spec.bytes(), output);
     }

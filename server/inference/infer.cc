@@ -1,5 +1,7 @@
 #include "server/inference/infer.h"
 
+#include <algorithm>
+
 #include "core/status_macros.h"
 #include "inference/inference.pb.h"
 #include "server/inference/answer_order.h"
@@ -32,22 +34,25 @@ class Inference {
     ASSIGN_OR_RETURN(InferRequest decoded, DecodeRequest(message, payloads, entry_->op));
     if (decoded.packed_bytes > 0) RETURN_IF_ERROR(ticket.Charge(decoded.packed_bytes));
     destinations_ = decoded.request.destinations;
-    const JobOptions options{.timeout_seconds = static_cast<double>(decoded.timeout_us) / 1e6};
+    const JobOptions options{.timeout_seconds = static_cast<double>(decoded.timeout_us) / 1e6,
+                             .message_id = id_};
     ASSIGN_OR_RETURN(PreparedJob prepared,
                      PrepareFor(service, call, ticket, std::move(decoded.request), options));
     prepared.job->priority = decoded.priority;
+    classes_ = std::move(decoded.classes);
+    RETURN_IF_ERROR(PrepareClasses(prepared.job->plan->graph, service.limits(), ticket));
     return prepared;
   }
 
   // Gives `error`, once the metrics have it under this request's operator.
-  absl::Status Refuse(Service& service, const Caller& caller, absl::Status error) const {
+  absl::Status Refuse(Service& service, const Call& call, absl::Status error) const {
     Monitor::Label label = Monitor::Label::kNone;
     if (entry_ != nullptr && entry_->op != nullptr) {
       label = Monitor::LabelOf({.pipeline = {{{entry_->op->defaults, {}, {}}}, {}}});
     } else if (entry_ != nullptr) {
       label = Monitor::Label::kModel;
     }
-    service.monitor().Record(label, caller, error);
+    service.monitor().Record(label, CallerOf(call, id_), error);
     return error;
   }
 
@@ -58,15 +63,39 @@ class Inference {
     response.set_model_name(model_);
     response.set_model_version(kModelVersion);
     response.set_id(id_);
-    if (result.ok()) EncodeOutputs(*result, destinations_, response, payloads);
+    if (result.ok()) EncodeOutputs(*result, destinations_, classes_, response, payloads);
   }
 
  private:
+  // Adds what the model says to the counts, and charges the text that they ask for.
+  absl::Status PrepareClasses(const Graph& graph, const Limits& limits, Ticket& ticket) {
+    if (std::ranges::none_of(classes_, &Classes::count)) return absl::OkStatus();
+    double text_bytes = 0;
+    double other_bytes = 0;
+    for (size_t i = 0; i < classes_.size(); ++i) {
+      const Graph::Output& output = graph.outputs[i];
+      if (classes_[i].count == 0) {
+        if (!destinations_[i]) other_bytes += static_cast<double>(graph.output_spec(i).bytes());
+        continue;
+      }
+      classes_[i].per_sample = entry_->sample_bytes > 0;
+      if (output.name == entry_->outputs.front().name) classes_[i].labels = entry_->labels;
+      ASSIGN_OR_RETURN(const double bytes, ClassesBytes(graph.output_spec(i), classes_[i]));
+      text_bytes += bytes;
+    }
+    if (text_bytes + other_bytes > static_cast<double>(limits.max_message_bytes)) {
+      return OverLimit("the classes asked for may make the response too large", limits,
+                       &Limits::max_message_bytes);
+    }
+    return ticket.Charge(static_cast<int64_t>(text_bytes));
+  }
+
   std::string model_;
   std::string id_;
   Clock::time_point arrived_ = Clock::now();
   const Entry* entry_ = nullptr;
   std::vector<std::optional<wire::Shared>> destinations_;
+  std::vector<Classes> classes_;
 };
 
 void Answer(Call& call, const Inference& inference, const Result& result) {
@@ -83,10 +112,10 @@ absl::Status Infer(Service& service, const Catalog& catalog, const std::shared_p
   ASSIGN_OR_RETURN(const wire::Payloads payloads,
                    wire::Parse(message, request, service.limits().max_message_parts));
   Inference inference(request);
-  RETURN_IF_ERROR(inference.FindModel(catalog, request));
-  auto prepared = inference.Prepare(service, *call, ticket, request, payloads);
+  const absl::Status found = inference.FindModel(catalog, request);
+  auto prepared = found.ok() ? inference.Prepare(service, *call, ticket, request, payloads) : found;
   if (!prepared.ok()) {
-    Answer(*call, inference, inference.Refuse(service, CallerOf(*call), prepared.status()));
+    Answer(*call, inference, inference.Refuse(service, *call, prepared.status()));
     return absl::OkStatus();
   }
   prepared->job->done = [call, inference = std::move(inference)](const Result& result) {
@@ -127,20 +156,19 @@ struct Turn {
   int64_t number;
 };
 
-void InferOnStream(Service& service, const Catalog& catalog, const Turn& turn,
-                   const grpc::ByteBuffer& message) {
+void InferOnStream(Service& service, const Catalog& catalog, const Turn& turn, Incoming& message) {
+  RequestStream& stream = *turn.stream;
   ModelInferRequest request;
-  const absl::StatusOr<wire::Payloads> payloads = ParseOnStream(message, service.limits(), request);
-  if (absl::IsInvalidArgument(payloads.status())) return turn.Abort(payloads.status());
+  absl::StatusOr<StreamRequest> admitted = AdmitOnStream(service, stream.call(), message, request);
+  if (absl::IsInvalidArgument(admitted.status())) return turn.Abort(admitted.status());
   Inference inference(request);
+  const absl::Status found = inference.FindModel(catalog, request);
   const auto submit = [&]() -> absl::Status {
-    RequestStream& stream = *turn.stream;
-    RETURN_IF_ERROR(payloads.status());
-    RETURN_IF_ERROR(inference.FindModel(catalog, request));
-    ASSIGN_OR_RETURN(std::shared_ptr<Ticket> ticket,
-                     AdmitOnStream(service, stream.call(), message));
-    ASSIGN_OR_RETURN(PreparedJob prepared,
-                     inference.Prepare(service, stream.call(), *ticket, request, *payloads));
+    RETURN_IF_ERROR(admitted.status());
+    std::shared_ptr<Ticket> ticket = std::move(admitted->ticket);
+    RETURN_IF_ERROR(found);
+    ASSIGN_OR_RETURN(PreparedJob prepared, inference.Prepare(service, stream.call(), *ticket,
+                                                             request, admitted->payloads));
     stream.Count(*ticket);
     prepared.job->done = [turn, inference,
                           ticket = std::move(ticket)](const Result& result) mutable {
@@ -150,7 +178,7 @@ void InferOnStream(Service& service, const Catalog& catalog, const Turn& turn,
     return absl::OkStatus();
   };
   if (const absl::Status error = submit(); !error.ok()) {
-    turn.Answer(inference, inference.Refuse(service, turn.stream->caller(), error), nullptr);
+    turn.Answer(inference, inference.Refuse(service, stream.call(), error), nullptr);
   }
 }
 
@@ -166,8 +194,7 @@ Handler InferHandler(Service& service, std::shared_ptr<const Catalog> catalog) {
 Handler StreamInferHandler(Service& service, std::shared_ptr<const Catalog> catalog) {
   return [&service, catalog = std::move(catalog)](const std::shared_ptr<Call>& call) {
     const auto on_request = [&service, catalog, order = std::make_shared<AnswerOrder>()](
-                                const auto& stream, const grpc::ByteBuffer& message,
-                                int64_t number) {
+                                const auto& stream, Incoming& message, int64_t number) {
       InferOnStream(service, *catalog, {stream, order, number}, message);
     };
     RequestStream::Serve(call, service.limits(), on_request);

@@ -42,8 +42,8 @@ absl::Status ServerMetadata(const Context& context, const pb::ServerMetadataRequ
                             pb::ServerMetadataResponse& response) {
   response.set_name("opserve");
   response.set_version(OPSERVE_VERSION);
-  for (const char* extension :
-       {"model_configuration", "model_repository", "parameters", "schedule_policy", "statistics"}) {
+  for (const char* extension : {"classification", "model_configuration", "model_repository",
+                                "parameters", "schedule_policy", "statistics"}) {
     response.add_extensions(extension);
   }
   if (context.service.RegionsFor(context.caller).ok()) {

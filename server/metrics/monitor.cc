@@ -50,6 +50,7 @@ void LogRequest(LogLevel level, Label label, const Caller& caller, const absl::S
                                  {"caller", caller.id},
                                  {"request_id", caller.request_id},
                                  {"traceparent", caller.traceparent},
+                                 {"id", caller.message_id},
                                  {"error", status.message()}});
   LogLine(level, status.ok() ? "request done" : "request failed", fields);
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "server/service/caller.h"
+#include "server/caller.h"
 
 namespace prometheus {
 struct MetricFamily;

@@ -8,14 +8,14 @@
 
 #include "formats/model_file.h"
 #include "server/engine/engines.h"
-#include "server/plan/planner.h"
+#include "server/plan/model_planner.h"
 #include "wire/requests.h"
 
 namespace opserve {
 
 struct Model {
-  NamedPipeline plan;
-  std::vector<JobInput> weights;  // As plan.weights describes them.
+  std::string name;
+  std::unique_ptr<ModelPlanner> planner;
   std::string description;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
@@ -24,10 +24,10 @@ struct Model {
 
 using Models = std::map<std::string, Model>;
 
-// Reads, validates and runs each model in `root` on each device, so that no caller waits for a
-// compiler. An error names the model's file.
-absl::StatusOr<Models> LoadModels(const std::filesystem::path& root, Planner& planner,
-                                  Engines& engines);
+// Compiles each model in `root`, and prepares and runs it on each device, so that no caller waits
+// for a compiler. An error names the model's file.
+absl::StatusOr<Models> LoadModels(const std::filesystem::path& root, const Limits& limits,
+                                  bool fuse, Engines& engines);
 
 // Checks a request's tensors and outputs against what the model declares. An input with no
 // quantization gets the declared one. Stored inputs must have their descriptions by now.

@@ -52,8 +52,8 @@ Handler RunHandler(Service& service) {
 void EncodeResponse(const JobResult& result, const ResponseForm& form, v1::RunResponse& response,
                     wire::Payloads& payloads) {
   for (size_t i = 0; i < result.outputs.size(); ++i) {
-    const Graph::Output& output = result.graph->outputs[i];
-    wire::WireTensor tensor{form.named ? output.name : "", output.spec};
+    const Graph& graph = result.plan->graph;
+    wire::WireTensor tensor{form.named ? graph.outputs[i].name : "", graph.output_spec(i)};
     if (i < form.destinations.size() && form.destinations[i]) {
       tensor.source = *form.destinations[i];
     } else if (form.chunked) {

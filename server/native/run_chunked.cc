@@ -32,18 +32,18 @@ class ChunkedRun : public std::enable_shared_from_this<ChunkedRun> {
  private:
   void ReadOrRun() {
     if (assembler_.done()) return Run();
-    call_->Receive(/*in_turn=*/true, [self = shared_from_this()](const grpc::ByteBuffer* message) {
+    call_->Receive(/*in_turn=*/true, [self = shared_from_this()](Incoming* message) {
       const absl::Status added = message ? self->Add(*message) : self->assembler_.Finish();
       if (!added.ok()) return self->call_->Finish(added);
       self->ReadOrRun();
     });
   }
 
-  absl::Status Add(const grpc::ByteBuffer& message) {
-    RETURN_IF_ERROR(CheckMessageSize(message, service_.limits()));
+  absl::Status Add(Incoming& message) {
+    RETURN_IF_ERROR(Unpack(message, service_.limits(), /*ticket=*/nullptr));
     v1::RunChunkedRequest request;
     ASSIGN_OR_RETURN(const wire::Payloads payloads,
-                     wire::Parse(message, request, service_.limits().max_message_parts));
+                     wire::Parse(message.bytes(), request, service_.limits().max_message_parts));
     if (request.has_run()) return Invalid("only the first message of RunChunked holds `run`");
     return assembler_.Add(payloads.Get(request.chunk()));
   }

@@ -1,3 +1,4 @@
+#include "absl/strings/str_cat.h"
 #include "core/status_macros.h"
 #include "opserve/v1/pipeline.pb.h"
 #include "server/native/run.h"
@@ -25,16 +26,17 @@ void Answer(RequestStream& stream, uint64_t id, const absl::StatusOr<JobResult>&
 }
 
 absl::Status Submit(Service& service, const std::shared_ptr<RequestStream>& stream,
-                    const grpc::ByteBuffer& message, const v1::RunStreamRequest& request,
-                    const wire::Payloads& payloads) {
+                    const v1::RunStreamRequest& request, StreamRequest admitted) {
+  std::shared_ptr<Ticket> ticket = std::move(admitted.ticket);
   const double seconds = request.timeout_seconds();
   if (!(seconds >= 0)) return Invalid("timeout_seconds is ", seconds, "; it must be 0 or more");
-  ASSIGN_OR_RETURN(std::shared_ptr<Ticket> ticket, AdmitOnStream(service, stream->call(), message));
-  ASSIGN_OR_RETURN(wire::WireRequest decoded, wire::DecodeRunRequest(request.run(), payloads));
+  ASSIGN_OR_RETURN(wire::WireRequest decoded,
+                   wire::DecodeRunRequest(request.run(), admitted.payloads));
   ResponseForm form{decoded.destinations, decoded.numbers()};
-  ASSIGN_OR_RETURN(PreparedJob prepared,
-                   PrepareFor(service, stream->call(), *ticket, std::move(decoded),
-                              {.timeout_seconds = seconds}));
+  ASSIGN_OR_RETURN(
+      PreparedJob prepared,
+      PrepareFor(service, stream->call(), *ticket, std::move(decoded),
+                 {.timeout_seconds = seconds, .message_id = absl::StrCat(request.id())}));
   stream->Count(*ticket);
   prepared.job->done = [stream, id = request.id(), form = std::move(form),
                         ticket =
@@ -45,15 +47,16 @@ absl::Status Submit(Service& service, const std::shared_ptr<RequestStream>& stre
   return absl::OkStatus();
 }
 
-void OnRequest(Service& service, const std::shared_ptr<RequestStream>& stream,
-               const grpc::ByteBuffer& message, int64_t /*number*/) {
+void OnRequest(Service& service, const std::shared_ptr<RequestStream>& stream, Incoming& message,
+               int64_t /*number*/) {
   v1::RunStreamRequest request;
-  const absl::StatusOr<wire::Payloads> payloads = ParseOnStream(message, service.limits(), request);
-  if (absl::IsInvalidArgument(payloads.status())) return stream->Abort(payloads.status());
+  absl::StatusOr<StreamRequest> admitted = AdmitOnStream(service, stream->call(), message, request);
+  if (absl::IsInvalidArgument(admitted.status())) return stream->Abort(admitted.status());
   absl::Status submitted =
-      payloads.ok() ? Submit(service, stream, message, request, *payloads) : payloads.status();
+      admitted.ok() ? Submit(service, stream, request, *std::move(admitted)) : admitted.status();
   if (submitted.ok()) return;
-  service.monitor().Record(Monitor::Label::kNone, stream->caller(), submitted);
+  const Caller caller = CallerOf(stream->call(), absl::StrCat(request.id()));
+  service.monitor().Record(Monitor::Label::kNone, caller, submitted);
   Answer(*stream, request.id(), submitted, {}, nullptr);
 }
 

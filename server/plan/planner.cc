@@ -1,9 +1,13 @@
 #include "server/plan/planner.h"
 
-#include <type_traits>
+#include <algorithm>
+#include <numeric>
 
-#include "core/attribute_table.h"
+#include "absl/container/flat_hash_map.h"
 #include "core/status_macros.h"
+#include "graph/compile.h"
+#include "import/pipeline/pipeline.h"
+#include "kernels/key.h"
 
 namespace opserve {
 namespace {
@@ -11,97 +15,71 @@ namespace {
 // A long key counts as further entries.
 constexpr int64_t kKeyBytesPerEntry = 64 << 10;
 
-// Writes values as bytes. Lists carry their lengths, so different requests get different keys.
-class Key {
- public:
-  Key() { bytes_.reserve(256); }
-
-  template <class... T>
-  Key& Add(const T&... values) {
-    (Put(values), ...);
-    return *this;
+absl::Status CheckLength(const Pipeline& pipeline, int64_t inputs, const Limits& limits) {
+  constexpr int64_t kInputsPerStep = 8;
+  if (std::ssize(pipeline.steps) > limits.max_steps) {
+    return OverLimit(absl::StrCat("the pipeline has ", pipeline.steps.size(), " steps"), limits,
+                     &Limits::max_steps);
   }
-
-  std::string Take() { return std::move(bytes_); }
-
- private:
-  template <class T>
-  requires std::is_scalar_v<T>
-  void Put(const T& value) { bytes_.append(reinterpret_cast<const char*>(&value), sizeof(value)); }
-
-  template <class T>
-  void Put(const std::optional<T>& value) {
-    Put(value.has_value());
-    if (value) Put(*value);
+  if (inputs / kInputsPerStep > limits.max_steps) {
+    return OverLimit(absl::StrCat("the pipeline has ", inputs, " inputs, enough for ",
+                                  inputs / kInputsPerStep, " steps"),
+                     limits, &Limits::max_steps);
   }
-
-  template <std::ranges::range List>
-  void Put(const List& list) {
-    Put(static_cast<uint32_t>(list.size()));
-    for (const auto& item : list) Put(item);
-  }
-
-  void Put(const std::string& text) {
-    Put(static_cast<uint32_t>(text.size()));
-    bytes_.append(text);
-  }
-
-  void Put(const Scalar& value) {
-    Put(value.index());
-    std::visit([this](auto number) { Put(number); }, value);
-  }
-
-  void Put(const GraphInput& input) {
-    const Quantization& q = input.spec.quantization;
-    Add(input.name, input.resident, input.spec.dtype, input.spec.shape, q.scale, q.zero_point,
-        q.axis);
-  }
-
-  void Put(const Step& step) {
-    Add(step.operation.index(), step.inputs, step.output);
-    ForEachAttribute(step.operation,
-                     [this](const char*, const auto& field, const char*) { Put(field); });
-  }
-
-  std::string bytes_;
-};
+  return absl::OkStatus();
+}
 
 // Asking for the last step's output by name is the same request as asking for nothing.
-std::span<const std::string> OrLastStep(std::span<const std::string> outputs,
-                                        const Pipeline& pipeline) {
-  if (!outputs.empty() || pipeline.steps.empty()) return outputs;
+std::span<const std::string> OutputsOrLastStep(const Pipeline& pipeline) {
+  if (!pipeline.outputs.empty() || pipeline.steps.empty()) return pipeline.outputs;
   const std::string& last = pipeline.steps.back().output;
   return {&last, last.empty() ? 0U : 1U};
 }
 
+// The places of `inputs`, in the order in which the steps first read them.
+std::vector<int> OrderOfUse(const Pipeline& pipeline, std::span<const RequestInput> inputs) {
+  std::vector<int> order(inputs.size());
+  std::iota(order.begin(), order.end(), 0);
+  // The error for an input with no name gives its place.
+  if (std::ranges::count(inputs, "", &RequestInput::name) > 0) return order;
+  absl::flat_hash_map<absl::string_view, size_t> first_use;
+  for (const Step& step : pipeline.steps) {
+    for (const std::string& name : step.inputs) first_use.try_emplace(name, first_use.size());
+  }
+  std::ranges::sort(order, {}, [&](int place) {
+    const auto found = first_use.find(inputs[place].name);
+    return std::pair(found == first_use.end() ? first_use.size() : found->second, place);
+  });
+  return order;
+}
+
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const Graph>> Planner::GraphOf(const Pipeline& pipeline,
-                                                              std::span<const GraphInput> inputs) {
-  const std::string key =
-      Key().Add('p', pipeline.steps, inputs, OrLastStep(pipeline.outputs, pipeline)).Take();
-  if (std::shared_ptr<const Graph> graph = graphs_.Find(key)) return graph;
-  return Build(key, pipeline, inputs);
+absl::StatusOr<RequestPlan> PlanPipeline(const Pipeline& pipeline,
+                                         std::span<const RequestInput> inputs, const Limits& limits,
+                                         bool fuse) {
+  RETURN_IF_ERROR(CheckLength(pipeline, std::ssize(inputs), limits));
+  std::vector<int> order = OrderOfUse(pipeline, inputs);
+  std::vector<Graph::Value> values;
+  for (const int place : order) {
+    const RequestInput& input = inputs[place];
+    values.push_back(
+        {input.name, input.spec, {}, input.stored ? ValueKind::kCommon : ValueKind::kPerJob});
+  }
+  ASSIGN_OR_RETURN(const Graph graph, ImportPipeline(pipeline, values, PlanSizeCheck(limits)));
+  return MakeRequestPlan(CompileGraph(graph, fuse).run, std::move(order), nullptr, limits);
 }
 
-absl::StatusOr<std::shared_ptr<const Graph>> Planner::GraphOf(
-    const NamedPipeline& named, std::span<const GraphInput> inputs,
-    const std::vector<std::string>& outputs) {
-  const std::vector<std::string>& wanted = outputs.empty() ? named.pipeline.outputs : outputs;
-  const std::string key =
-      Key().Add('n', named.name, inputs, OrLastStep(wanted, named.pipeline)).Take();
-  if (std::shared_ptr<const Graph> graph = graphs_.Find(key)) return graph;
-  std::vector<GraphInput> all(inputs.begin(), inputs.end());
-  all.insert(all.end(), named.weights.begin(), named.weights.end());
-  return Build(key, {named.pipeline.steps, wanted}, all);
-}
-
-absl::StatusOr<std::shared_ptr<const Graph>> Planner::Build(const std::string& key,
-                                                            const Pipeline& pipeline,
-                                                            std::span<const GraphInput> inputs) {
-  ASSIGN_OR_RETURN(Graph graph, BuildGraph(pipeline, inputs, limits_, fuse_));
-  const int64_t cost = graph.cache_entries() + std::ssize(key) / kKeyBytesPerEntry;
-  return graphs_.Insert(key, std::make_shared<const Graph>(std::move(graph)), cost);
+absl::StatusOr<std::shared_ptr<const RequestPlan>> Planner::PlanOf(
+    const Pipeline& pipeline, std::span<const RequestInput> inputs) {
+  KeyWriter writer;
+  writer.Add(pipeline.steps, OutputsOrLastStep(pipeline));
+  for (const RequestInput& input : inputs) writer.Add(input.name, input.stored, input.spec);
+  const std::string key = writer.Take();
+  if (std::shared_ptr<const RequestPlan> plan = plans_.Find(key)) return plan;
+  ASSIGN_OR_RETURN(RequestPlan plan, PlanPipeline(pipeline, inputs, limits_, fuse_));
+  const int64_t cost = plan.cache_entries() + std::ssize(key) / kKeyBytesPerEntry;
+  return plans_.Insert(key, std::make_shared<const RequestPlan>(std::move(plan)), cost);
 }
 
 }  // namespace opserve

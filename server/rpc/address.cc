@@ -1,15 +1,18 @@
 #include "server/rpc/address.h"
 
 #include <arpa/inet.h>
+#include <netdb.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "core/status_macros.h"
@@ -29,6 +32,22 @@ absl::Status CheckSocketPath(absl::string_view path) {
   const bool taken = connect(probe, reinterpret_cast<const sockaddr*>(&name), sizeof(name)) == 0;
   close(probe);
   return taken ? Invalid("the socket is already in use by another server") : absl::OkStatus();
+}
+
+// Without the zone of an IPv6 address, which has several spellings.
+std::string HostAndPort(absl::string_view host, absl::string_view port) {
+  host = host.substr(0, host.find('%'));
+  if (absl::StrContains(host, '.')) absl::ConsumePrefix(&host, "::ffff:");
+  const bool v6 = absl::StrContains(host, ':');
+  return absl::StrCat(v6 ? "[" : "", host, v6 ? "]:" : ":", port);
+}
+
+bool WasAcceptedOn(int socket, absl::string_view listen) {
+  sockaddr_un name{};
+  socklen_t size = sizeof(name) - 1;  // So that the path ends.
+  return absl::ConsumePrefix(&listen, kUnix) &&
+         getsockname(socket, reinterpret_cast<sockaddr*>(&name), &size) == 0 &&
+         std::filesystem::path(name.sun_path) == std::string(listen);
 }
 
 }  // namespace
@@ -60,6 +79,28 @@ bool IsLocalPeer(absl::string_view peer) {
   constexpr std::array kLocal{"ipv4:127.", "unix:", "ipv6:[::1]:", "ipv6:[::ffff:127."};
   const std::string plain = absl::StrReplaceAll(peer, {{"%5B", "["}, {"%5D", "]"}});
   return std::ranges::any_of(kLocal, [&](const char* start) { return plain.starts_with(start); });
+}
+
+std::string PlainPeer(absl::string_view peer) {
+  if (absl::StartsWith(peer, "unix")) return kUnixPeer;
+  if (!absl::ConsumePrefix(&peer, "ipv4:")) absl::ConsumePrefix(&peer, "ipv6:");
+  const std::string plain =
+      absl::StrReplaceAll(peer, {{"%5B", ""}, {"%5D", ""}, {"[", ""}, {"]", ""}});
+  const size_t colon = plain.rfind(':');
+  return HostAndPort(plain.substr(0, colon), plain.substr(colon + 1));
+}
+
+std::string PeerOfSocket(int socket, const std::string& listen) {
+  sockaddr_storage storage{};
+  auto* const peer = reinterpret_cast<sockaddr*>(&storage);
+  socklen_t size = sizeof(storage);
+  if (getpeername(socket, peer, &size) != 0) return "";
+  if (storage.ss_family == AF_UNIX) return WasAcceptedOn(socket, listen) ? kUnixPeer : "";
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  const int error = getnameinfo(peer, size, host.data(), host.size(), port.data(), port.size(),
+                                NI_NUMERICHOST | NI_NUMERICSERV);
+  return error == 0 ? HostAndPort(host.data(), port.data()) : "";
 }
 
 }  // namespace opserve

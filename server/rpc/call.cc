@@ -18,8 +18,7 @@ namespace {
 
 // The peer's address. Over a Unix socket all peers have the same, but gRPC keeps one security
 // context for each connection, even with no TLS.
-std::string ConnectionOf(grpc::ServerContext& context) {
-  std::string peer = context.peer();
+std::string ConnectionOf(grpc::ServerContext& context, const std::string& peer) {
   if (!peer.starts_with("unix")) return peer;
   grpc_auth_context* const security = grpc_call_auth_context(context.c_call());
   const size_t connection = absl::HashOf(security);
@@ -40,25 +39,26 @@ void Call::Begin(absl::string_view path) {
     return value.empty() ? std::string() : Printable(value);
   };
   path_ = path;
-  caller_.id = ConnectionOf(context_);
+  peer_ = context_.peer();
+  caller_.id = ConnectionOf(context_, peer_);
   caller_.local = IsLocalPeer(caller_.id);
   caller_.request_id = printable(wire::kRequestIdKey);
   caller_.traceparent = printable(wire::kTraceparentKey);
 }
 
-void Call::Read(std::function<void(grpc::ByteBuffer*)> then) {
+void Call::Read(std::function<void(Incoming*)> then) {
   stream_.Read(&incoming_, new Tag([self = shared_from_this(), then = std::move(then)](bool ok) {
-    grpc::ByteBuffer message;
-    message.Swap(&self->incoming_);  // So that `then` can start the next read at once.
+    Incoming message;
+    message.Swap(self->incoming_);  // So that `then` can start the next read at once.
     if (ok && self->withdrawn_ && *self->withdrawn_) self->cut_off_ = true;
     then(ok && !self->cut_off_ ? &message : nullptr);
   }));
 }
 
-void Call::Receive(bool in_turn, std::function<void(grpc::ByteBuffer*)> then) {
+void Call::Receive(bool in_turn, std::function<void(Incoming*)> then) {
   auto start = [self = shared_from_this(), in_turn, then = std::move(then)]() mutable {
     self->receiving_.Start();
-    self->Read([&call = *self, in_turn, then = std::move(then)](grpc::ByteBuffer* message) {
+    self->Read([&call = *self, in_turn, then = std::move(then)](Incoming* message) {
       const bool in_time = call.receiving_.Stop();
       if (in_turn) call.traffic_.EndRead(call.caller_hash());
       if (in_time) then(message);
@@ -94,7 +94,7 @@ void Call::Write(const grpc::ByteBuffer& message, bool more, std::function<void(
 void Call::Reply(const grpc::ByteBuffer& message) {
   writing_.Start();
   stream_.WriteAndFinish(message, {}, grpc::Status::OK,
-                         new Tag([self = shared_from_this()](bool) {}));
+                         new Tag([self = shared_from_this()](bool) { self->writing_.Stop(); }));
 }
 
 void Call::Finish(absl::Status status) {
@@ -107,7 +107,7 @@ void Call::Finish(absl::Status status) {
     context_.AddTrailingMetadata(key, value);
   writing_.Start();
   stream_.Finish({static_cast<grpc::StatusCode>(status.code()), std::string(status.message())},
-                 new Tag([self = shared_from_this()](bool) {}));
+                 new Tag([self = shared_from_this()](bool) { self->writing_.Stop(); }));
 }
 
 absl::string_view Call::metadata(const char* key) const {

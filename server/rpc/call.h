@@ -11,8 +11,9 @@
 #include <memory>
 
 #include "absl/status/status.h"
+#include "server/caller.h"
+#include "server/rpc/incoming.h"
 #include "server/rpc/stall_timer.h"
-#include "server/service/caller.h"
 
 namespace opserve {
 
@@ -33,11 +34,11 @@ class Call : public std::enable_shared_from_this<Call> {
   ~Call();
 
   // Gives no message if the caller has sent its last, has gone, or has lost its token.
-  void Read(std::function<void(grpc::ByteBuffer* message)> then);
+  void Read(std::function<void(Incoming* message)> then);
 
   // Reads a message that the caller owes, while no write is pending. If the caller stalls, the call
   // ends and `then` is never called. With `in_turn`, it first waits until --max_reads allows it.
-  void Receive(bool in_turn, std::function<void(grpc::ByteBuffer* message)> then);
+  void Receive(bool in_turn, std::function<void(Incoming* message)> then);
 
   // Counts the call towards --max_streams for as long as it lives.
   absl::Status OpenStream();
@@ -85,13 +86,14 @@ class Call : public std::enable_shared_from_this<Call> {
   Traffic& traffic_;
   std::shared_ptr<const void> alive_;  // The server waits for the last of these before it stops.
   grpc::ServerContext context_;
-  grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
+  grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, Incoming> stream_{&context_};
   absl::string_view path_;
+  std::string peer_;  // gRPC forgets it when the call is cancelled.
   Caller caller_;
   std::shared_ptr<const std::atomic<bool>> withdrawn_;  // May be null.
   std::atomic<bool> cut_off_ = false;                   // A message was dropped for that.
   Monitor* monitor_ = nullptr;
-  grpc::ByteBuffer incoming_;
+  Incoming incoming_;
   StallTimer receiving_;
   StallTimer writing_;
   bool is_stream_ = false;

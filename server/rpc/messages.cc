@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/printable.h"
 #include "core/status_macros.h"
 #include "wire/errors.h"
 
@@ -10,11 +11,17 @@ namespace {
 
 template <class Handle>
 void ReadFirst(const std::shared_ptr<Call>& call, bool in_turn, Handle handle) {
-  call->Receive(in_turn, [call, handle = std::move(handle)](const grpc::ByteBuffer* message) {
+  call->Receive(in_turn, [call, handle = std::move(handle)](Incoming* message) {
     const absl::Status status =
         message ? handle(call, *message) : Invalid("the call has no message");
     if (!status.ok()) call->Finish(status);
   });
+}
+
+absl::Status TooLarge(absl::string_view size, const Limits& limits) {
+  return wire::MessageTooLarge(absl::StrCat("the request takes ", size, " bytes, over the limit ",
+                                            FlagOf(limits, &Limits::max_message_bytes),
+                                            "; RunChunked or shared memory can carry its tensors"));
 }
 
 Clock::time_point DeadlineOf(const Call& call, double timeout_seconds) {
@@ -26,37 +33,50 @@ Clock::time_point DeadlineOf(const Call& call, double timeout_seconds) {
 
 }  // namespace
 
+Caller CallerOf(const Call& call, absl::string_view message_id) {
+  Caller caller = call.caller();
+  caller.message_id = Printable(message_id);
+  return caller;
+}
+
 absl::Status CheckMessageSize(const grpc::ByteBuffer& message, const Limits& limits) {
   if (static_cast<int64_t>(message.Length()) <= limits.max_message_bytes) return absl::OkStatus();
-  return wire::MessageTooLarge(absl::StrCat("the request takes ", message.Length(),
-                                            " bytes, over the limit ",
-                                            FlagOf(limits, &Limits::max_message_bytes),
-                                            "; RunChunked or shared memory can carry its tensors"));
+  return TooLarge(absl::StrCat(message.Length()), limits);
 }
 
-absl::StatusOr<wire::Payloads> ParseOnStream(const grpc::ByteBuffer& message, const Limits& limits,
-                                             google::protobuf::Message& request) {
-  const absl::Status fits = CheckMessageSize(message, limits);
-  absl::StatusOr<wire::Payloads> payloads =
-      fits.ok() ? wire::Parse(message, request, limits.max_message_parts) : fits;
-  if (absl::IsResourceExhausted(payloads.status())) {
-    RETURN_IF_ERROR(wire::ParseScalars(message, request));
+absl::Status Unpack(Incoming& message, const Limits& limits, Ticket* ticket) {
+  RETURN_IF_ERROR(CheckMessageSize(message.bytes(), limits));
+  ASSIGN_OR_RETURN(const int64_t size, message.Measure(limits.max_message_bytes));
+  if (size > limits.max_message_bytes) {
+    return TooLarge(absl::StrCat("(once inflated) at least ", size), limits);
   }
-  return payloads;
+  if (ticket != nullptr) RETURN_IF_ERROR(ticket->Charge(size));
+  return message.Inflate(size);
 }
 
-absl::StatusOr<std::shared_ptr<Ticket>> AdmitOnStream(Service& service, const Call& call,
-                                                      const grpc::ByteBuffer& message) {
-  ASSIGN_OR_RETURN(std::shared_ptr<Ticket> ticket, service.admission().Admit(call.caller().id));
-  RETURN_IF_ERROR(ticket->Charge(static_cast<int64_t>(message.Length())));
-  return ticket;
+absl::StatusOr<StreamRequest> AdmitOnStream(Service& service, const Call& call, Incoming& message,
+                                            google::protobuf::Message& request) {
+  const auto admit = [&]() -> absl::StatusOr<StreamRequest> {
+    const Limits& limits = service.limits();
+    ASSIGN_OR_RETURN(std::shared_ptr<Ticket> ticket, service.admission().Admit(call.caller().id));
+    RETURN_IF_ERROR(Unpack(message, limits, ticket.get()));
+    ASSIGN_OR_RETURN(wire::Payloads payloads,
+                     wire::Parse(message.bytes(), request, limits.max_message_parts));
+    return StreamRequest{std::move(ticket), std::move(payloads)};
+  };
+  absl::StatusOr<StreamRequest> admitted = admit();
+  if (admitted.ok() || absl::IsInvalidArgument(admitted.status())) return admitted;
+  RETURN_IF_ERROR(message.Inflate(Incoming::kSmallBytes));  // Protobuf writes the id first.
+  RETURN_IF_ERROR(wire::ParseScalars(message.bytes(), request));
+  return admitted;
 }
 
 absl::StatusOr<PreparedJob> PrepareFor(Service& service, Call& call, Ticket& ticket,
                                        wire::WireRequest request, const JobOptions& options) {
   const Clock::time_point deadline = DeadlineOf(call, options.timeout_seconds);
   ASSIGN_OR_RETURN(PreparedJob prepared,
-                   service.Prepare(std::move(request), call.caller(), ticket, options.chunked));
+                   service.Prepare(std::move(request), CallerOf(call, options.message_id), ticket,
+                                   options.chunked));
   prepared.job->deadline = deadline;
   prepared.job->cancelled = call.over();
   return prepared;
@@ -71,8 +91,12 @@ absl::Status Reply(Call& call, const google::protobuf::Message& response,
 }
 
 Handler OnMessage(MessageHandler handler) {
-  return [handler = std::move(handler)](const std::shared_ptr<Call>& call) {
-    ReadFirst(call, /*in_turn=*/false, std::cref(handler));
+  return [handler = std::move(handler)](const std::shared_ptr<Call>& arrived) {
+    ReadFirst(arrived, /*in_turn=*/false,
+              [&handler](const std::shared_ptr<Call>& call, Incoming& message) {
+                RETURN_IF_ERROR(message.InflateSmall());
+                return handler(call, message.bytes());
+              });
   };
 }
 
@@ -85,10 +109,9 @@ Handler OnWork(Service& service, WorkHandler handler) {
     arrived->Hold(*admitted);
     ReadFirst(arrived, /*in_turn=*/true,
               [&service, &handler, ticket = admitted->get()](const std::shared_ptr<Call>& call,
-                                                             const grpc::ByteBuffer& message) {
-                RETURN_IF_ERROR(CheckMessageSize(message, service.limits()));
-                RETURN_IF_ERROR(ticket->Charge(static_cast<int64_t>(message.Length())));
-                return handler(call, message, *ticket);
+                                                             Incoming& message) {
+                RETURN_IF_ERROR(Unpack(message, service.limits(), ticket));
+                return handler(call, message.bytes(), *ticket);
               });
   };
 }

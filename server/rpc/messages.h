@@ -13,20 +13,29 @@ namespace opserve {
 
 inline const Caller& CallerOf(const Call& call) { return call.caller(); }
 
+// The caller of a request whose message has an id.
+Caller CallerOf(const Call& call, absl::string_view message_id);
+
 absl::Status CheckMessageSize(const grpc::ByteBuffer& message, const Limits& limits);
 
-// Parses a request that has arrived on a stream. One that is over a limit gives RESOURCE_EXHAUSTED
-// and still gets its id, to answer to. After any other error the stream cannot go on.
-absl::StatusOr<wire::Payloads> ParseOnStream(const grpc::ByteBuffer& message, const Limits& limits,
-                                             google::protobuf::Message& request);
+// Checks a message's size and charges it to `ticket`, and only then inflates it, if need be.
+// Without a ticket, what the message carries must have been charged already.
+absl::Status Unpack(Incoming& message, const Limits& limits, Ticket* ticket);
 
-// Admits a request that has arrived on a stream, and charges its message.
-absl::StatusOr<std::shared_ptr<Ticket>> AdmitOnStream(Service& service, const Call& call,
-                                                      const grpc::ByteBuffer& message);
+struct StreamRequest {
+  std::shared_ptr<Ticket> ticket;
+  wire::Payloads payloads;
+};
+
+// Admits, unpacks and parses a request that has arrived on a stream. After INVALID_ARGUMENT the
+// stream cannot go on. With any other error `request` still gets its id, to answer to.
+absl::StatusOr<StreamRequest> AdmitOnStream(Service& service, const Call& call, Incoming& message,
+                                            google::protobuf::Message& request);
 
 struct JobOptions {
   double timeout_seconds = 0;  // Beside the call's deadline. 0: none.
   bool chunked = false;
+  absl::string_view message_id = {};  // For the log.
 };
 
 // Service::Prepare, for a job that is wanted only as long as `call` is. It lacks only its `done`.

@@ -70,13 +70,14 @@ Response Answer(const Request& request, const std::vector<std::string>& services
 
 void Serve(const std::shared_ptr<Call>& call, const std::vector<std::string>& services) {
   constexpr size_t kMaxRequestBytes = 64 << 10;
-  call->Read([call, &services](const grpc::ByteBuffer* message) {
+  call->Read([call, &services](Incoming* message) {
     if (message == nullptr) return call->Finish(absl::OkStatus());
-    if (message->Length() > kMaxRequestBytes) {
+    if (const absl::Status error = message->InflateSmall(); !error.ok()) return call->Finish(error);
+    if (message->bytes().Length() > kMaxRequestBytes) {
       return call->Finish(absl::ResourceExhaustedError("a reflection request is over 64 KiB"));
     }
     Request request;
-    const absl::Status parsed = wire::Parse(*message, request).status();
+    const absl::Status parsed = wire::Parse(message->bytes(), request).status();
     if (!parsed.ok()) return call->Finish(parsed);
     const grpc::Slice bytes(Answer(request, services).SerializeAsString());
     call->Write({&bytes, 1}, /*more=*/false, [call, &services](bool) { Serve(call, services); });

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "server/rpc/messages.h"
-
 namespace opserve {
 namespace {
 
@@ -14,7 +12,6 @@ constexpr int64_t kStreamsThatFillTheQueue = 4;
 
 RequestStream::RequestStream(std::shared_ptr<Call> call, const Limits& limits, OnRequest on_request)
     : call_(std::move(call)),
-      caller_(CallerOf(*call_)),
       max_requests_(
           std::min(limits.max_stream_requests, Shares::OpenPart(limits.max_queued_requests))),
       max_bytes_(limits.max_queued_bytes / kStreamsThatFillTheQueue),
@@ -73,12 +70,12 @@ void RequestStream::Advance(std::unique_lock<std::mutex> lock) {
                  });
   }
   if (read) {
-    call_->Read([self = shared_from_this()](const auto* message) { self->OnRead(message); });
+    call_->Read([self = shared_from_this()](Incoming* message) { self->OnRead(message); });
   }
   if (finish) call_->Finish(status_);  // With no request left, nothing changes the status.
 }
 
-void RequestStream::OnRead(const grpc::ByteBuffer* message) {
+void RequestStream::OnRead(Incoming* message) {
   std::unique_lock lock(mutex_);
   reading_ = false;
   if (message == nullptr) no_more_requests_ = true;

@@ -16,8 +16,8 @@ namespace opserve {
 class RequestStream : public std::enable_shared_from_this<RequestStream> {
  public:
   // Must bring about one Answer or one Abort. Several may run at once. `number` counts from 0.
-  using OnRequest = std::function<void(const std::shared_ptr<RequestStream>&,
-                                       const grpc::ByteBuffer&, int64_t number)>;
+  using OnRequest =
+      std::function<void(const std::shared_ptr<RequestStream>&, Incoming&, int64_t number)>;
 
   static void Serve(std::shared_ptr<Call> call, const Limits& limits, OnRequest on_request);
 
@@ -31,7 +31,6 @@ class RequestStream : public std::enable_shared_from_this<RequestStream> {
   void Abort(const absl::Status& error);
 
   Call& call() const { return *call_; }
-  const Caller& caller() const { return caller_; }
 
  private:
   struct Outgoing {
@@ -43,11 +42,10 @@ class RequestStream : public std::enable_shared_from_this<RequestStream> {
 
   // Starts whatever can start now, after releasing `lock`.
   void Advance(std::unique_lock<std::mutex> lock);
-  void OnRead(const grpc::ByteBuffer* message);
+  void OnRead(Incoming* message);
   void OnWritten(bool sent, int64_t bytes);
 
   const std::shared_ptr<Call> call_;
-  const Caller caller_;
   const int64_t max_requests_;
   const int64_t max_bytes_;
   const OnRequest on_request_;

@@ -11,8 +11,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "opserve/errors.h"
-#include "server/access/access.h"
 #include "server/rpc/address.h"
+#include "server/rpc/authenticator.h"
 #include "server/rpc/call.h"
 #include "server/rpc/pollers.h"
 #include "server/rpc/reflection.h"
@@ -33,14 +33,19 @@ void Configure(grpc::ServerBuilder& builder, const Limits& limits) {
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // gRPC would check its own limit no sooner than the handlers check theirs, which names its flag.
   builder.SetMaxReceiveMessageSize(-1);
-  // A compressed message can inflate beyond any limit.
-  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
-  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+  // gRPC would inflate a message beyond any limit. Incoming does it within them.
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
   // Probing grows the windows until unread messages are buffered whole. This window is fixed.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 1 << 20);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 4 << 20);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_WRITE_BUFFER_SIZE, 512 << 10);
+}
+
+void AllowPings(grpc::ServerBuilder& builder, const RpcOptions& options) {
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             options.min_ping_seconds * 1000);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, int{options.idle_pings});
 }
 
 int DefaultThreads() {
@@ -68,23 +73,26 @@ class RpcServer::RawService : public grpc::Service {
   const MethodTable table_;
 };
 
-RpcServer::RpcServer(const Limits& limits, const Access& access, Monitor& monitor)
-    : access_(access), monitor_(monitor), traffic_(limits) {}
+RpcServer::RpcServer(const std::string& listen, const Limits& limits,
+                     const Authenticator& authenticator, Monitor& monitor)
+    : authenticator_(authenticator), monitor_(monitor), traffic_(limits, listen) {}
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const RpcOptions& options,
                                                             const Limits& limits,
-                                                            const Access& access, Monitor& monitor,
+                                                            const Authenticator& authenticator,
+                                                            Monitor& monitor,
                                                             std::vector<MethodTable> services) {
   const std::string context = absl::StrCat("cannot listen on ", options.listen);
   if (const absl::Status valid = CheckListenAddress(options.listen); !valid.ok()) {
     return WithContext(context, valid);
   }
-  std::unique_ptr<RpcServer> self(new RpcServer(limits, access, monitor));
+  std::unique_ptr<RpcServer> self(new RpcServer(options.listen, limits, authenticator, monitor));
   services.push_back(Reflection(services));
   grpc::ServerBuilder builder;
   Configure(builder, limits);
+  AllowPings(builder, options);
   int port = 0;
-  builder.AddListeningPort(options.listen, access.credentials(), &port);
+  builder.AddListeningPort(options.listen, authenticator.credentials(), &port);
   for (MethodTable& table : services) {
     self->services_.push_back(std::make_unique<RawService>(std::move(table)));
     builder.RegisterService(self->services_.back().get());
@@ -141,7 +149,7 @@ void RpcServer::Accept(RawService& service, int method, std::shared_ptr<const vo
 void RpcServer::Dispatch(const Method& method, const std::shared_ptr<Call>& call) {
   call->Begin(method.path);
   traffic_.Watch(call);
-  const absl::Status identified = method.open ? absl::OkStatus() : access_.Identify(*call);
+  const absl::Status identified = method.open ? absl::OkStatus() : authenticator_.Identify(*call);
   if (identified.ok()) return method.handler(call);
   call->ReportTo(monitor_);
   call->Finish(identified);

@@ -17,21 +17,26 @@ class ServerCompletionQueue;
 
 namespace opserve {
 
-class Access;
+class Authenticator;
 class Monitor;
 class Pollers;
 
 struct RpcOptions {
   std::string listen = "127.0.0.1:50051";
   int threads = 0;  // 0: by the number of cores.
+  // gRPC's clients ping at most every 10 s. Half of that leaves room for a ping that was delayed.
+  int min_ping_seconds = 5;
+  bool idle_pings = true;
 };
 
 class RpcServer {
  public:
-  // It adds reflection. A call that `access` refuses reaches no handler, and goes to `monitor`.
+  // It adds reflection. A call that `authenticator` refuses reaches no handler, and goes to
+  // `monitor`.
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(const RpcOptions& options,
                                                           const Limits& limits,
-                                                          const Access& access, Monitor& monitor,
+                                                          const Authenticator& authenticator,
+                                                          Monitor& monitor,
                                                           std::vector<MethodTable> services);
 
   // Cancels the calls that remain, and waits until their handlers have let go of them.
@@ -44,13 +49,14 @@ class RpcServer {
 
  private:
   class RawService;
-  RpcServer(const Limits& limits, const Access& access, Monitor& monitor);
+  RpcServer(const std::string& listen, const Limits& limits, const Authenticator& authenticator,
+            Monitor& monitor);
 
   // Waits for one more call of a method.
   void Accept(RawService& service, int method, std::shared_ptr<const void> alive);
   void Dispatch(const Method& method, const std::shared_ptr<Call>& call);
 
-  const Access& access_;
+  const Authenticator& authenticator_;
   Monitor& monitor_;
   Traffic traffic_;
   std::string address_;

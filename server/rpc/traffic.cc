@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "server/rpc/address.h"
 #include "server/rpc/call.h"
 
 namespace opserve {
@@ -70,9 +71,17 @@ void Traffic::EndStalledCalls(std::chrono::milliseconds interval) {
   const absl::Status error = absl::DeadlineExceededError(absl::StrCat(
       "the message did not arrive within ", FlagOf(limits_, &Limits::max_stall_seconds)));
   const int64_t ticks = std::chrono::seconds(limits_.max_stall_seconds) / interval;
+  BlockedConnections::WriteAges writes;
   for (const std::shared_ptr<Call>& call : calls) {
-    if (call) call->EndIfStalled(ticks, error);
+    if (!call) continue;
+    call->EndIfStalled(ticks, error);
+    // A write of any length may have seen one tick.
+    if (const int64_t age = call->writing_.ticks(); age > 1) {
+      int64_t& oldest = writes[PlainPeer(call->peer_)];
+      oldest = std::max(oldest, age);
+    }
   }
+  blocked_.Tick(writes, ticks);
 }
 
 }  // namespace opserve

@@ -10,6 +10,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "server/limits.h"
+#include "server/rpc/blocked_connections.h"
 #include "server/service/shares.h"
 
 namespace opserve {
@@ -20,8 +21,11 @@ class Call;
 // arriving can only be bounded by the number of reads. A `caller` is a hash of a Caller::id.
 class Traffic {
  public:
-  explicit Traffic(const Limits& limits)
-      : limits_(limits), reads_(limits.max_reads), streams_(limits.max_streams) {}
+  Traffic(const Limits& limits, std::string listen)
+      : limits_(limits),
+        blocked_(std::move(listen)),
+        reads_(limits.max_reads),
+        streams_(limits.max_streams) {}
 
   // Calls `start` now, or once other reads have ended. EndRead must follow that.
   void BeginRead(size_t caller, std::function<void()> start);
@@ -35,11 +39,13 @@ class Traffic {
   void Watch(const std::shared_ptr<Call>& call);
   void Forget(const Call& call);
 
-  // Call it every `interval`. It ends the calls whose callers take too long over a message.
+  // Call it every `interval`, from one thread. It ends the calls whose callers take too long over a
+  // message, and the connections on which that is not enough.
   void EndStalledCalls(std::chrono::milliseconds interval);
 
  private:
   const Limits limits_;
+  BlockedConnections blocked_;
   std::mutex mutex_;  // Guards all below.
   Shares reads_;
   Shares streams_;

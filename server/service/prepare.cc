@@ -4,6 +4,7 @@
 
 #include "core/printable.h"
 #include "core/status_macros.h"
+#include "kernels/runtime/buffer_pool.h"
 #include "opserve/errors.h"
 #include "server/service/service.h"
 #include "wire/errors.h"
@@ -26,12 +27,22 @@ absl::Status CheckSource(const wire::WireTensor& tensor, bool chunked) {
   return absl::OkStatus();
 }
 
+// Even a tiny input takes a page. A few such pages are part of any request, but thousands count.
+int64_t WasteOf(const std::vector<wire::WireTensor>& inputs) {
+  constexpr int64_t kFreePages = 8;
+  int64_t waste = -kFreePages * SizeClass(1);
+  for (const wire::WireTensor& input : inputs) {
+    if (Is<wire::Stored>(input) || (Is<wire::Shared>(input) && !input.store)) continue;
+    waste += std::max<int64_t>(SizeClass(1) - input.spec.bytes(), 0);
+  }
+  return waste;
+}
+
 // An upper bound on what an output adds to a response.
-int64_t EncodedSize(const Graph::Output& output, bool numbers) {
+int64_t EncodedSize(const std::string& name, const TensorSpec& spec, bool numbers) {
   constexpr int64_t kDescription = 128;
   constexpr int64_t kLongestNumber = 10;
-  const TensorSpec& spec = output.spec;
-  return kDescription + std::ssize(output.name) +
+  return kDescription + std::ssize(name) +
          2 * kLongestNumber * std::ssize(spec.quantization.scale) +
          (numbers ? kLongestNumber * spec.elements() : spec.bytes());
 }
@@ -64,10 +75,12 @@ absl::StatusOr<PreparedJob> Service::MakeJob(wire::WireRequest request, const Ca
   RETURN_IF_ERROR(PlanJob(request, job));
   job.caller = std::hash<std::string>()(caller.id);
   // A plan that the caches may have let go of lives as long as its jobs.
-  if (job.graph->cache_entries() > 1) RETURN_IF_ERROR(ticket.Charge(job.graph->plan_bytes));
-  ASSIGN_OR_RETURN(job.engine, engines_->Choose(job.graph->arithmetic));
+  if (job.plan->cache_entries() > 1) RETURN_IF_ERROR(ticket.Charge(job.plan->size.plan_bytes));
+  ASSIGN_OR_RETURN(job.engine, engines_->Choose(job.plan->size.arithmetic));
   RETURN_IF_ERROR(PlaceOutputs(request, caller, ticket, chunked, job));
 
+  if (const int64_t waste = WasteOf(request.inputs); waste > 0)
+    RETURN_IF_ERROR(ticket.Charge(waste));
   for (size_t i = 0; i < request.inputs.size(); ++i) {
     const wire::WireTensor& input = request.inputs[i];
     if (Is<wire::Stored>(input)) continue;
@@ -113,34 +126,36 @@ absl::Status Service::PlanJob(wire::WireRequest& request, Job& job) {
     if (!request.pipeline.steps.empty()) return Invalid("a request has steps or a model, not both");
     ASSIGN_OR_RETURN(model, FindModel(request.model));
     RETURN_IF_ERROR(FitToModel(*model, request));
-    job.weights = model->weights;
   }
-  std::vector<GraphInput> inputs;
+  std::vector<RequestInput> inputs;
   inputs.reserve(request.inputs.size());
   for (const wire::WireTensor& input : request.inputs) {
     inputs.push_back({input.name, input.spec, input.store || Is<wire::Stored>(input)});
   }
-  ASSIGN_OR_RETURN(job.graph, model
-                                  ? planner_.GraphOf(model->plan, inputs, request.pipeline.outputs)
-                                  : planner_.GraphOf(request.pipeline, inputs));
+  ASSIGN_OR_RETURN(job.plan, model ? model->planner->PlanOf(inputs, request.pipeline.outputs)
+                                   : planner_.PlanOf(request.pipeline, inputs));
   return absl::OkStatus();
 }
 
 absl::Status Service::PlaceOutputs(const wire::WireRequest& request, const Caller& caller,
                                    Ticket& ticket, bool chunked, Job& job) {
-  const std::vector<Graph::Output>& outputs = job.graph->outputs;
+  const Graph& graph = job.plan->graph;
+  const std::vector<Graph::Output>& outputs = graph.outputs;
   int64_t response_bytes = 0;
   std::vector<Regions::Place> places;
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (i < request.destinations.size() && request.destinations[i]) {
       const wire::Shared& place = *request.destinations[i];
-      const int64_t bytes = outputs[i].spec.bytes();
+      const int64_t bytes = graph.output_spec(i).bytes();
       job.destinations.resize(i + 1);
-      ASSIGN_OR_RETURN(job.destinations[i],
-                       Window(place, outputs[i].name, bytes, caller, job.engine->device()));
+      ASSIGN_OR_RETURN(Regions::Window window,
+                       OpenWindow(place, outputs[i].name, bytes, caller, job.engine->device()));
+      job.destinations[i] = std::move(window.bytes);
+      job.destination_checks.push_back(std::move(window.check));
       places.push_back({outputs[i].name, place.region, place.offset, bytes});
     } else {
-      response_bytes += EncodedSize(outputs[i], request.numbers() && !chunked);
+      response_bytes +=
+          EncodedSize(outputs[i].name, graph.output_spec(i), request.numbers() && !chunked);
     }
   }
   if (places.size() > 1) RETURN_IF_ERROR(regions_.CheckApart(places));
@@ -156,22 +171,24 @@ absl::Status Service::PlaceOutputs(const wire::WireRequest& request, const Calle
 // The one copy of a tensor's bytes, from gRPC's slices to where the device takes them from.
 absl::StatusOr<JobInput> Service::PlaceInput(const wire::WireTensor& tensor, const Caller& caller,
                                              Device& device) {
-  Buffer window;
+  Regions::Window window;
   if (const auto* shared = std::get_if<wire::Shared>(&tensor.source)) {
-    ASSIGN_OR_RETURN(window, Window(*shared, tensor.name, tensor.spec.bytes(), caller, device));
-    if (!tensor.store) return JobInput{std::move(window), /*borrowed=*/true};
+    ASSIGN_OR_RETURN(window, OpenWindow(*shared, tensor.name, tensor.spec.bytes(), caller, device));
+    if (!tensor.store) return JobInput{std::move(window.bytes), std::move(window.check)};
   }
   ASSIGN_OR_RETURN(Buffer bytes, device.AllocateHost(tensor.spec.bytes()));
-  std::ranges::copy(window.host_view(), bytes.host);
+  std::ranges::copy(window.bytes.host_view(), bytes.host);
+  if (window.check) RETURN_IF_ERROR(window.check());
   if (const auto* payload = std::get_if<wire::Payload>(&tensor.source)) payload->CopyTo(bytes.host);
   return JobInput{std::move(bytes)};
 }
 
-absl::StatusOr<Buffer> Service::Window(const wire::Shared& place, absl::string_view name,
-                                       int64_t bytes, const Caller& caller, const Device& device) {
+absl::StatusOr<Regions::Window> Service::OpenWindow(const wire::Shared& place,
+                                                    absl::string_view name, int64_t bytes,
+                                                    const Caller& caller, const Device& device) {
   ASSIGN_OR_RETURN(const Regions* regions, RegionsFor(caller));
-  absl::StatusOr<Buffer> window =
-      regions->Window(place.region, place.offset, place.byte_size, bytes, device);
+  absl::StatusOr<Regions::Window> window =
+      regions->Open(place.region, place.offset, place.byte_size, bytes, device);
   if (!window.ok()) return WithContext(Printable(name), window.status());
   return window;
 }

@@ -4,6 +4,7 @@
 #include "core/printable.h"
 #include "core/status_macros.h"
 #include "opserve/errors.h"
+#include "server/log.h"
 #include "wire/tensor_id.h"
 
 namespace opserve {
@@ -14,6 +15,17 @@ std::string IdOf(const TensorSpec& spec, const Buffer& bytes) {
 }
 
 }  // namespace
+
+DeviceOptions DeviceOptionsOf(const ServiceOptions& options) {
+  const Limits& limits = options.limits;
+  return {.cache_dir = options.cache_dir,
+          .max_disk_cache_bytes = limits.max_disk_cache_bytes,
+          .max_programs = limits.max_programs,
+          .max_pooled_bytes = limits.max_pooled_bytes,
+          .zero_copy = options.zero_copy,
+          .max_build_time = std::chrono::seconds(limits.max_build_seconds),
+          .on_build = [](const std::string& line) { LogLine(LogLevel::kInfo, line); }};
+}
 
 Service::Service(std::unique_ptr<Engines> engines, ServiceOptions options)
     : options_(std::move(options)),
@@ -27,11 +39,7 @@ Service::Service(std::unique_ptr<Engines> engines, ServiceOptions options)
 absl::StatusOr<std::unique_ptr<Service>> Service::Start(std::vector<DeviceInfo> devices,
                                                         ServiceOptions options) {
   Limits& limits = options.limits;
-  const DeviceOptions device_options{.cache_dir = options.cache_dir,
-                                     .max_disk_cache_bytes = limits.max_disk_cache_bytes,
-                                     .max_programs = limits.max_programs,
-                                     .max_pooled_bytes = limits.max_pooled_bytes,
-                                     .zero_copy = options.zero_copy};
+  const DeviceOptions device_options = DeviceOptionsOf(options);
   std::vector<std::unique_ptr<Device>> opened;
   for (DeviceInfo& info : devices) {
     limits.max_allocation_bytes = std::min(limits.max_allocation_bytes, info.max_allocation_bytes);
@@ -41,7 +49,7 @@ absl::StatusOr<std::unique_ptr<Service>> Service::Start(std::vector<DeviceInfo> 
   std::unique_ptr<Service> service(new Service(std::move(engines), options));
   if (!options.models_dir.empty()) {
     ASSIGN_OR_RETURN(service->models_,
-                     LoadModels(options.models_dir, service->planner_, *service->engines_));
+                     LoadModels(options.models_dir, limits, options.fuse, *service->engines_));
   }
   return service;
 }
@@ -57,7 +65,8 @@ void Service::Submit(PreparedJob prepared, bool more_may_follow) {
     const std::string id = IdOf(spec, input.bytes);
     const auto tensor = std::make_shared<const ResidentTensor>(std::move(spec), input.bytes);
     // The store is only a cache, so a job whose tensor finds no room there still runs.
-    input = {.resident = store_.Put(id, tensor).value_or(tensor)};
+    input.resident = store_.Put(id, tensor).value_or(tensor);
+    input.bytes = {};
   }
   const bool alone = !more_may_follow && admission_.counts().requests == 1;
   Engine& engine = *prepared.job->engine;
@@ -113,6 +122,8 @@ std::map<std::string, int64_t> Service::Counts() const {
   const EngineCounts engine = engines_->counts();
   const DeviceCounts device = engines_->device_counts();
   const TensorStore::Counts store = store_.counts();
+  int64_t plans = planner_.cached();
+  for (const auto& [name, model] : models_) plans += model.planner->cached();
   return {{"requests", admission.admitted},
           {"refused_requests", admission.refused},
           {"queued_requests", admission.requests},
@@ -124,7 +135,7 @@ std::map<std::string, int64_t> Service::Counts() const {
           {"programs_built", device.programs_built},
           {"programs_loaded", device.programs_loaded},
           {"programs_cached", device.programs_cached},
-          {"plans_cached", planner_.cached()},
+          {"plans_cached", plans},
           {"stored_tensors", store.tensors},
           {"stored_bytes", store.bytes},
           {"regions", regions_.size()},

@@ -7,12 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "server/caller.h"
 #include "server/engine/engines.h"
 #include "server/metrics/monitor.h"
 #include "server/models/model.h"
 #include "server/plan/planner.h"
 #include "server/service/admission.h"
-#include "server/service/caller.h"
 #include "server/store/regions.h"
 #include "server/store/tensor_store.h"
 #include "wire/requests.h"
@@ -28,6 +28,8 @@ struct ServiceOptions {
   bool zero_copy = true;
   bool fuse = true;
 };
+
+DeviceOptions DeviceOptionsOf(const ServiceOptions& options);
 
 // A valid request with its memory. Its front end fills `unfilled`, and sets the job's `done`.
 struct PreparedJob {
@@ -94,8 +96,9 @@ class Service {
                             bool chunked, Job& job);
   absl::StatusOr<JobInput> PlaceInput(const wire::WireTensor& tensor, const Caller& caller,
                                       Device& device);
-  absl::StatusOr<Buffer> Window(const wire::Shared& place, absl::string_view name, int64_t bytes,
-                                const Caller& caller, const Device& device);
+  absl::StatusOr<Regions::Window> OpenWindow(const wire::Shared& place, absl::string_view name,
+                                             int64_t bytes, const Caller& caller,
+                                             const Device& device);
 
   const ServiceOptions options_;
   Monitor monitor_;

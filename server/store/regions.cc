@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <condition_variable>
+#include <optional>
 #include <system_error>
 
 #include "absl/strings/ascii.h"
@@ -17,6 +18,7 @@
 #include "core/printable.h"
 #include "core/status_macros.h"
 #include "opserve/errors.h"
+#include "server/store/bus_error_guard.h"
 
 namespace opserve {
 namespace {
@@ -63,6 +65,7 @@ class Regions::Mapping {
   Mapping(const Mapping&) = delete;
   Mapping& operator=(const Mapping&) = delete;
   ~Mapping() {
+    guard_.reset();
     if (!pages_.empty()) munmap(pages_.data(), pages_.size());
     if (file_ >= 0) close(file_);
   }
@@ -94,6 +97,7 @@ class Regions::Mapping {
                         Reason::kOutOfMemory);
     }
     pages_ = {static_cast<std::byte*>(pages), lead_ + size_};
+    guard_.emplace(pages_);
     return absl::OkStatus();
   }
 
@@ -101,7 +105,15 @@ class Regions::Mapping {
   uint64_t lead() const { return lead_; }  // Bytes of the first page before the region.
   uint64_t size() const { return size_; }
   Info Describe(const std::string& name) const { return {name, key_, offset_, size_}; }
-  bool Shrank() const { return static_cast<uint64_t>(Facts().st_size) < offset_ + size_; }
+
+  // Once it has shrunk it stays broken, since a device may still hold the pages that are gone.
+  absl::Status CheckWhole(const std::string& name) const {
+    if (static_cast<uint64_t>(Facts().st_size) < offset_ + size_) shrank_ = true;
+    if (!shrank_ && !guard_->tripped()) return absl::OkStatus();
+    return Invalid("the shared memory of the region \"", Printable(name), "\" has shrunk since it ",
+                   "was registered", shrank_ ? "" : ", or its file system is full",
+                   "; register it again");
+  }
 
   Extent ExtentOf(uint64_t offset, uint64_t bytes) const {
     return {object_, offset_ + offset, offset_ + offset + bytes};
@@ -134,6 +146,8 @@ class Regions::Mapping {
   std::pair<dev_t, ino_t> object_;
   bool owned_ = false;  // Its creator had it locked.
   std::span<std::byte> pages_;
+  std::optional<BusErrorGuard> guard_;
+  mutable std::atomic<bool> shrank_ = false;
   uint64_t offset_ = 0;
   uint64_t size_ = 0;
   uint64_t lead_ = 0;
@@ -207,8 +221,9 @@ absl::StatusOr<std::vector<Regions::Info>> Regions::List(const std::string& name
   return found;
 }
 
-absl::StatusOr<Buffer> Regions::Window(const std::string& name, uint64_t offset, uint64_t allowed,
-                                       int64_t bytes, const Device& device) const {
+absl::StatusOr<Regions::Window> Regions::Open(const std::string& name, uint64_t offset,
+                                              uint64_t allowed, int64_t bytes,
+                                              const Device& device) const {
   std::unique_lock lock(mutex_);
   const auto found = regions_.find(name);
   if (found == regions_.end()) return NoSuchRegion(name);
@@ -226,13 +241,11 @@ absl::StatusOr<Buffer> Regions::Window(const std::string& name, uint64_t offset,
     return Invalid("it takes ", bytes, " bytes, but has only ", allowed, " at offset ", offset,
                    " of the region \"", Printable(name), "\"");
   }
-  if (mapping->Shrank()) {
-    return Invalid("the shared memory of the region \"", Printable(name),
-                   "\" has shrunk since it was registered");
-  }
+  RETURN_IF_ERROR(mapping->CheckWhole(name));
   const uint64_t start = mapping->lead() + offset;
   // Kernels take a buffer from its start.
-  return Buffer{start == 0 ? pinned.device : nullptr, pinned.host + start, bytes, pinned.owner};
+  return Window{{start == 0 ? pinned.device : nullptr, pinned.host + start, bytes, pinned.owner},
+                [mapping, name] { return mapping->CheckWhole(name); }};
 }
 
 absl::Status Regions::CheckApart(const std::vector<Place>& outputs) const {

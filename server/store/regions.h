@@ -32,6 +32,14 @@ class Regions {
     int64_t bytes;
   };
 
+  // A tensor's bytes in a region, which stay mapped for as long as they live.
+  struct Window {
+    Buffer bytes;
+    // Whether the memory has stayed whole. Its owner can shrink it at any time, and all that has
+    // been read from it or written to it is then void.
+    std::function<absl::Status()> check;
+  };
+
   // The devices must outlive this. Memory is pinned only for those that `works` approves, since a
   // call to one that has failed may never return.
   Regions(std::vector<Device*> devices, std::function<bool(const Device&)> works,
@@ -46,10 +54,10 @@ class Regions {
 
   absl::Status Unregister(const std::string& name);
 
-  // The `bytes` from `offset` of a region, which stay mapped for as long as the result lives.
-  // The caller allows `allowed` bytes there, or with 0 the rest of the region.
-  absl::StatusOr<Buffer> Window(const std::string& name, uint64_t offset, uint64_t allowed,
-                                int64_t bytes, const Device& device) const;
+  // The `bytes` from `offset` of a region. The caller allows `allowed` bytes there, or with 0 the
+  // rest of the region.
+  absl::StatusOr<Window> Open(const std::string& name, uint64_t offset, uint64_t allowed,
+                              int64_t bytes, const Device& device) const;
 
   // Fails if two of these outputs share a byte, even through different regions of one object.
   absl::Status CheckApart(const std::vector<Place>& outputs) const;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "kernels/runtime/buffer_pool.h"
 
 namespace opserve {
 namespace {
@@ -13,7 +14,8 @@ int64_t ChargeOf(const ResidentTensor& tensor) {
   constexpr int64_t kLeast = 1024;
   constexpr int64_t kBytesPerPair = sizeof(float) + sizeof(int64_t);
   const TensorSpec& spec = tensor.spec();
-  return std::max(kLeast, spec.bytes() + kBytesPerPair * std::ssize(spec.quantization.scale));
+  return std::max(kLeast,
+                  SizeClass(spec.bytes()) + kBytesPerPair * std::ssize(spec.quantization.scale));
 }
 
 }  // namespace

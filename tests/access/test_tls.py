@@ -88,6 +88,7 @@ SAVED_FORMS = {
     "notepad": lambda path: path.read_text().replace("\n", "\r\n").encode("utf-8-sig"),
     "powershell": lambda path: path.read_text().replace("\n", "\r\n").encode("utf-16"),
     "pasted": lambda path: b"Bag Attributes\n  " + path.read_bytes().replace(b"\n", b"\n  ")[:-3],
+    "latin-1": lambda path: b"friendlyName: Zo\xeb\n" + path.read_bytes(),
     "der": as_der,
 }
 

@@ -102,9 +102,10 @@ def test_both_clients_send_a_token(serve, token_file, authority, offline, monkey
         python.get_info()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_files_as_they_are_saved(serve, token_file, offline, encoding):
-    token_file.write_bytes("# Zoë's\r\n\r\n  a#b/c+d= \t# laptop\r\nlast".encode(encoding))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_files_as_they_are_saved(serve, token_file, offline, encoding, newline):
+    token_file.write_text("# Zoë's\n\n  a#b/c+d= \t# laptop\nlast", encoding, newline=newline)
     server = serve(f"--token_file={token_file}")
     offline.at(server.address)("info", f"--token_file={token_file}")
     with opserve.Client(server.address, token_file=token_file) as python:
@@ -113,6 +114,16 @@ def test_files_as_they_are_saved(serve, token_file, offline, encoding):
         for token, accepted in {"a#b/c+d=": True, "last": True, "#": False, "a": False}.items():
             code = code_of(channel, GET_INFO, [("authorization", f"Bearer {token}")])
             assert (code == grpc.StatusCode.OK) == accepted, token
+
+
+def test_a_file_that_is_not_text_is_named_and_not_quoted(refusal, token_file, offline, server):
+    token_file.write_bytes(b"secret\xe9\n")
+    with pytest.raises(opserve.InvalidArgumentError) as failure:
+        opserve.Client(server, token_file=token_file)
+    flag = f"--token_file={token_file}"
+    for message in (refusal(flag), offline.at(server).error("info", flag), str(failure.value)):
+        assert "tokens is not UTF-8 or UTF-16 text" in message
+        assert "secret" not in message
 
 
 def test_bad_files_stop_the_start(refusal, token_file, authority):

@@ -18,7 +18,7 @@ def bench(environment, tmp_path):
     return lambda *words: subprocess.run(
         [sys.executable, "-m", "bench", *words],
         cwd=ROOT,
-        env={**environment, "OPSERVE_BENCH_OUTPUT": str(tmp_path)},
+        env={**environment, "OPSERVE_BENCH_OUTPUT": str(tmp_path), "PYTHONPATH": "client/python"},
         capture_output=True,
         text=True,
         timeout=600,
@@ -40,6 +40,13 @@ def test_a_suite_prints_and_writes_every_case(bench, tmp_path, suite, cases):
             assert 0 < row[f"{side}_p50"] <= row[f"{side}_p99"]
         if row["peer_name"] == "batching off":
             assert row["peer_batch_size"] == 1
+
+
+def test_the_stalls_suite_writes_every_case(bench, tmp_path):
+    result = bench("stalls", "--quick", "--device=cpu")
+    assert result.returncode == 0, result.stderr
+    rows = json.loads((tmp_path / "stalls.json").read_text())["rows"]
+    assert [row["ours"] > 0 and row["peer"] > 0 for row in rows] == [True] * 4
 
 
 def test_server_flags_reach_the_server(bench, tmp_path):

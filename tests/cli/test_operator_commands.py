@@ -37,6 +37,7 @@ def test_pad_crops_and_fills(opserve, flags):
         (["transpose", "--perm=1,2,0"], lambda x: x.transpose(1, 2, 0)),
         (["reshape", "--shape=-1,4"], lambda x: x.reshape(-1, 4)),
         (["convert", "--y_dtype=f16"], lambda x: x.astype(np.float16)),
+        (["softmax", "--axis=1"], lambda x: np.exp(x) / np.exp(x).sum(1, keepdims=True)),
     ],
 )
 def test_attributes(opserve, words, expected):
@@ -73,6 +74,14 @@ def test_separable_conv_without_its_first_bias(opserve):
     )  # fmt: skip
     expected = np.einsum("nchw,oc->nohw", depthwise(x, weights), mix) + bias[:, None, None]
     np.testing.assert_allclose(y, expected, atol=1e-4)
+
+
+def test_conv_in_groups(opserve):
+    x, weights = normal(1, 4, 6, 6), normal(6, 2, 3, 3)
+    y = opserve.result("conv", x, "--weights", weights, "--groups=2")
+    windows = np.lib.stride_tricks.sliding_window_view(x.reshape(2, 2, 6, 6), (3, 3), (2, 3))
+    expected = np.einsum("gchwuv,gocuv->gohw", windows, weights.reshape(2, 3, 2, 3, 3))
+    np.testing.assert_allclose(y, expected.reshape(1, 6, 4, 4), atol=1e-4)
 
 
 def test_quantized_operands(opserve):

@@ -113,6 +113,15 @@ def test_photo_takes_the_channels_and_type(opserve, image, dtype, pixel):
     np.testing.assert_allclose(fitted(opserve, image, declaration), pixel * 16, atol=0.5)
 
 
+@pytest.mark.parametrize(
+    ("shape", "elements"),
+    [([-1, 3, -1, -1], 3 * 6 * 10), ([1, 3, -1, 3], 3 * 5 * 3), ([-1, 20, 1], 12 * 20)],
+)
+def test_photo_gives_the_lengths_that_a_model_leaves_open(opserve, shape, elements):
+    y = fitted(opserve, Image.new("RGB", (10, 6), (7, 7, 7)), f"dtype: DTYPE_U8 shape: {shape}")
+    assert y.tolist() == [7] * elements
+
+
 @pytest.fixture
 def pipeline(opserve):
     (opserve.folder / "two.txtpb").write_text(TWO_BY_TWO)
@@ -138,7 +147,7 @@ def test_several_inputs_and_outputs(pipeline, inputs):
         ("two.txtpb a.npy b.npy -o nothing=n.npy", "nothing"),
         ("two.txtpb a.npy b.npy -o t.npy -o m.png", "a PNG holds"),
         ("two.txtpb a.npy a.npy", "mixed"),
-        ("./a.npy b.npy", "line 1, column 1"),
+        ("./a.npy b.npy", "a.npy is not UTF-8 or UTF-16 text"),
         ("./none.txtpb", "cannot read ./none.txtpb"),
         ("colors a.npy", "colors"),
         ("colours a.npy", 'a.npy is f32 [3], but the input "x" is u8 [-1,8,8,3]'),
@@ -155,10 +164,17 @@ def copied(opserve, models):
     return shutil.copytree(models / "colours", opserve.folder / "copy")
 
 
-@pytest.mark.parametrize("newline", ["\r\n", "\r"])
-def test_line_endings(opserve, copied, newline):
-    (copied / "model.txtpb").write_text("# A comment" + COLOURS, newline=newline)
-    (copied / "labels.txt").write_text("\n".join(LABELS), newline=newline)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_files_as_they_are_saved(opserve, copied, encoding, newline):
+    labels = "\n".join(LABELS).replace("green", "grün 🍏") + "\n \n\n"
+    (copied / "model.txtpb").write_text("# Zoë's" + COLOURS, encoding, newline=newline)
+    (copied / "labels.txt").write_text(labels, encoding, newline=newline)
+    assert opserve("run", copied, "photo.png", "--top=1").endswith("%  grün 🍏\n")
+
+
+def test_a_comment_in_another_encoding(opserve, copied):
+    (copied / "model.txtpb").write_text(f"# Café{COLOURS}# 5 €", "cp1252", newline="\r\n")
     assert opserve("run", copied, "photo.png", "--top=1").endswith("%  green\n")
 
 
@@ -167,11 +183,14 @@ def test_line_endings(opserve, copied, newline):
     [
         ("labels.txt", "\n", "labels.txt holds no labels"),
         ("labels.txt", "rosé", "labels.txt is not UTF-8"),
-        ("model.txtpb", COLOURS.replace("strongest", "rosé"), "it is not UTF-8"),
+        ("labels.txt", "#1 rosé", "labels.txt is not UTF-8"),
+        ("model.txtpb", COLOURS.replace("strongest", "rosé"), "model.txtpb is not UTF-8"),
+        ("model.txtpb", COLOURS.replace("strongest", r"ros\351"), "or an escape in one"),
+        ("model.txtpb", COLOURS.replace("strongest", "#1 rosé"), "model.txtpb: one of its strings"),
         ("model.txtpb", COLOURS.replace("LAYOUT_NHWC", "7"), "unknown layout 7"),
         ("model.txtpb", COLOURS + 'inputs { name: "x" dtype: DTYPE_U8 }', "two inputs"),
         ("model.txtpb", "\n", 'lacks the line "format_version: 1"'),
-        ("model.txtpb", COLOURS.replace(": 1", ":\xa01"), "line 2, column 16: only strings"),
+        ("model.txtpb", COLOURS.replace(": 1", ":\xc2\xa01"), "line 2, column 16: only strings"),
         ("model.txtpb", COLOURS.replace('file: "mix.npy"', ROUNDED), "int_values"),
     ],
     ids=lambda text: text[:30].strip(),

@@ -32,3 +32,4 @@ add_test(NAME conformance_gpu_shape COMMAND conformance ${required} -- --kernel_
                                             --zero_copy=false)
 set_tests_properties(conformance_cpu_shape conformance_gpu_shape
                      PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT XDG_CACHE_HOME=${OPSERVE_TEST_CACHE})
+set_property(TEST conformance_gpu_shape APPEND PROPERTY ENVIRONMENT ${OPSERVE_QUICK_BUILDS})

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "core/status_macros.h"
 #include "tests/conformance/case.h"
@@ -15,12 +16,14 @@ namespace opserve::conformance {
 namespace {
 
 constexpr char kUsage[] =
-    "usage: conformance [FOLDER] [--required] [--server=ADDRESS | -- FLAGS_OF_OPSERVED...]";
+    "usage: conformance [FOLDER] [--required] [--every=N] [--server=ADDRESS | -- "
+    "FLAGS_OF_OPSERVED...]";
 constexpr int kSkipped = 77;
 
 struct Arguments {
   std::filesystem::path folder = OPSERVE_VECTORS;
   bool required = false;
+  int every = 1;  // One case in so many runs.
   std::string server;
   std::vector<std::string> server_flags;
 };
@@ -38,6 +41,8 @@ absl::StatusOr<Arguments> ParseArguments(std::span<char*> words) {
     }
     if (word == "--required") {
       arguments.required = true;
+    } else if (absl::ConsumePrefix(&word, "--every=")) {
+      if (!absl::SimpleAtoi(word, &arguments.every) || arguments.every < 1) return Invalid(kUsage);
     } else if (absl::ConsumePrefix(&word, "--server=")) {
       arguments.server = std::string(word);
     } else if (absl::StartsWith(word, "-")) {
@@ -54,11 +59,11 @@ struct Tally {
   int failed = 0;
 };
 
-void RunFile(const Client& client, const std::filesystem::path& path, Tally& tally) {
+void RunFile(const Client& client, const std::filesystem::path& path, int every, Tally& tally) {
   std::ifstream file(path);
   std::string line;
   for (int number = 1; std::getline(file, line); ++number) {
-    if (absl::StripAsciiWhitespace(line).empty()) continue;
+    if (absl::StripAsciiWhitespace(line).empty() || (number - 1) % every != 0) continue;
     const absl::StatusOr<Case> test = ParseCase(line);
     const absl::Status verdict =
         test.ok() ? Compare(*test, client.Apply(test->operation, test->operands)) : test.status();
@@ -103,7 +108,7 @@ absl::StatusOr<int> Run(std::span<char*> words) {
   }
 
   Tally tally;
-  for (const std::filesystem::path& path : files) RunFile(client, path, tally);
+  for (const std::filesystem::path& path : files) RunFile(client, path, arguments.every, tally);
   if (tally.passed + tally.failed == 0) return Invalid("no .jsonl file in ", folder, " has a case");
   if (tally.failed > 0 && server) std::cout << "The server's log:\n" << server->Log();
   std::cout << tally.passed << " passed, " << tally.failed << " failed\n";

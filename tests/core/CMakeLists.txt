@@ -1,4 +1,4 @@
 opserve_test(
   core_test
-  SOURCES attributes_test.cc tensor_test.cc
+  SOURCES attributes_test.cc tensor_test.cc text_test.cc
   PRIVATE opserve_core)

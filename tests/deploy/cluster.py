@@ -72,7 +72,7 @@ class Cluster:
 
     def add_replica(self):
         host = f"127.0.1.{len(self.replicas) + 1}"
-        listen, *flags = (flag.replace("0.0.0.0", host) for flag in compose_flags())
+        listen, *flags = (flag.replace("[::]", host) for flag in compose_flags())
         replica = Server(self._environment, *flags, address=listen.removeprefix("--listen="))
         self.replicas[host] = replica
         return replica

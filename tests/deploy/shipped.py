@@ -16,6 +16,13 @@ def entrypoints():
     return {target: json.loads(words)[1:] for target, words in found}
 
 
+def variables(target):
+    """The environment that an image's own stage sets."""
+    stage = _dockerfile().partition(f"FROM runtime AS {target}\n")[2].partition("\nFROM ")[0]
+    words = " ".join(re.findall(r"^ENV (.*)", stage, re.M)).split()
+    return dict(word.split("=") for word in words)
+
+
 def compose_flags():
     compose = yaml.safe_load((DEPLOY / "compose.yaml").read_text())
     return entrypoints()["pocl"] + compose["services"]["opserve"]["command"]

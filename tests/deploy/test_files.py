@@ -76,8 +76,8 @@ def test_the_server_runs_as_a_pod_would(environment, tmp_path, overlay, image):
     (container,) = pod["containers"]
     flags = dict(flag.split("=") for flag in entrypoints()[image] + container["args"])
     ports = {port["name"]: port["containerPort"] for port in container["ports"]}
-    assert flags["--listen"] == f"0.0.0.0:{ports['grpc']}"
-    assert flags["--metrics"] == f"0.0.0.0:{ports['metrics']}"
+    assert flags["--listen"] == f"[::]:{ports['grpc']}"
+    assert flags["--metrics"] == f"[::]:{ports['metrics']}"
     stopping = float(flags["--drain_delay_seconds"]) + float(flags["--grace_seconds"])
     assert stopping < pod["terminationGracePeriodSeconds"]
 

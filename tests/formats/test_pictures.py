@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps, features
+from PIL import Image, ImageOps
 
 ORIENTATION = 0x0112
 
@@ -133,12 +133,6 @@ def test_png_that_claims_a_huge_size(offline):
     assert "900000x900000 pixels" in offline.error("show", "x.png")
 
 
-@pytest.mark.parametrize("kind", ["GIF", "TIFF", "BMP", *["WebP"] * features.check("webp")])
-def test_foreign_pictures(offline, kind):
-    picture().save(offline.folder / "x.png", format=kind)
-    assert f"is a {kind} picture; opserve reads" in offline.error("show", "x.png")
-
-
 def test_heic(offline):
     (offline.folder / "x.jpg").write_bytes(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
     assert "is a HEIC picture" in offline.error("show", "x.jpg")
@@ -153,6 +147,13 @@ def test_writes_png(opserve, dtype, shape):
     opserve("reshape", x, "--shape=" + ",".join(map(str, shape)), "-o", "y.PNG")
     with Image.open(opserve.folder / "y.PNG") as y:
         np.testing.assert_array_equal(np.asarray(y), x.squeeze())
+
+
+def test_resize_keeps_a_png_of_16_bits(opserve):
+    x = np.random.default_rng(0).integers(256, 65536, (5, 7), np.uint16)
+    Image.fromarray(x.repeat(2, 0).repeat(2, 1)).save(opserve.folder / "x.png")
+    opserve("resize", "x.png", "--size=5,7", "-o", "y.png")
+    assert_reads_as(opserve.at(None), "y.png", x)
 
 
 @pytest.mark.parametrize(

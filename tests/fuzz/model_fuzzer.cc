@@ -50,16 +50,10 @@ void TestOne(std::span<const uint8_t> input) {
   if (!model.ok()) return;
   Require(model->labels != std::vector<std::string>{"outside"}, "it stays inside its folder");
 
-  std::vector<GraphInput> inputs;
-  for (Port port : model->inputs) {
-    if (port.spec.rank() > 0 && port.spec.shape[0] == -1) port.spec.shape[0] = 1;
-    inputs.push_back({port.name, port.spec});
-  }
   for (const auto& [name, tensor] : model->weights) {
     Require(tensor.spec.bytes() == static_cast<int64_t>(tensor.bytes.size()), "bytes fill weights");
-    inputs.push_back({name, tensor.spec, /*resident=*/true});
   }
-  CheckPlanning(model->pipeline, inputs, static_cast<int>(input.size()));
+  CheckPlanning(*model, static_cast<int>(input.size()));
 }
 
 }  // namespace opserve::fuzz

@@ -89,24 +89,56 @@ Operation DrawOperation(Dice& dice, const TensorSpec& x) {
   return operation;
 }
 
-// Weights or a bias that would suit x, or now and then any tensor.
-TensorSpec DrawOperand(Dice& dice, absl::string_view name, bool mixes, const TensorSpec& x,
-                       bool nhwc, int64_t& channels) {
+// A further data operand: like x, with some axes to broadcast or of another length.
+TensorSpec DrawData(Dice& dice, TensorSpec x) {
+  for (int64_t& length : x.shape) {
+    if (dice.Rarely()) length = dice.Number();
+  }
+  if (!x.shape.empty() && dice.Rarely()) x.shape.erase(x.shape.begin());
+  return x;
+}
+
+// What a convolution's attributes say about its weights.
+struct Filters {
+  bool nhwc = false;
+  std::optional<int64_t> groups;  // Absent: one for each channel.
+};
+
+Filters FiltersOf(const Operation& operation) {
+  Filters filters;
+  ForEachAttribute(operation, [&]<class T>(absl::string_view name, const T& field, const char*) {
+    if constexpr (std::is_same_v<T, Layout>) filters.nhwc = field == Layout::kNhwc;
+    if constexpr (std::is_same_v<T, int64_t>) {
+      if (name == "groups") filters.groups = std::max<int64_t>(field, 1);
+    }
+  });
+  return filters;
+}
+
+// An operand that would suit x, or now and then any tensor. Weights change `channels`.
+TensorSpec DrawOperand(Dice& dice, const OperandInfo& operand, const Filters& filters,
+                       const TensorSpec& x, int64_t& channels) {
   if (dice.Rarely()) return DrawTensor(dice);
-  if (name.find("bias") != absl::string_view::npos) {
+  if (operand.role == OperandRole::kData) return DrawData(dice, x);
+  if (operand.role == OperandRole::kBias) {
     return {x.quantized() ? DType::kS32 : x.dtype, {channels}};
   }
   const int64_t in = channels;
-  if (mixes) {
+  const bool is_matrix = operand.usual_rank == 2;
+  if (is_matrix || filters.groups) {
     channels = dice.Number();
   } else if (dice.Rarely() && __builtin_mul_overflow(in, dice.Number(), &channels)) {
     channels = in;
   }
-  if (mixes) return {x.dtype, {channels, in}, x.quantization};
+  if (is_matrix) return {x.dtype, {channels, in}, x.quantization};
   const int64_t height = dice.Number();
   const int64_t width = dice.Number();
-  return {x.dtype, nhwc ? Shape{1, height, width, channels} : Shape{channels, 1, height, width},
-          x.quantization};
+  const int64_t depth = filters.groups ? in / *filters.groups : 1;
+  if (!filters.nhwc) return {x.dtype, {channels, depth, height, width}, x.quantization};
+  return {
+      x.dtype,
+      filters.groups ? Shape{channels, height, width, depth} : Shape{1, height, width, channels},
+      x.quantization};
 }
 
 }  // namespace
@@ -115,27 +147,30 @@ void TestOne(std::span<const uint8_t> input) {
   Dice dice(input);
   const int variant = dice.Below(256);
   TensorSpec x = DrawTensor(dice);
-  std::vector<GraphInput> inputs{{"t0", x, dice.Rarely()}};
+  std::vector<RequestInput> inputs{{"t0", x, dice.Rarely()}};
   Pipeline pipeline;
   const int steps = 1 + dice.Below(4);
   for (int i = 0; i < steps; ++i) {
     Step step{DrawOperation(dice, x), {absl::StrCat("t", i)}, absl::StrCat("t", i + 1)};
     if (dice.Rarely()) step.inputs.front() = absl::StrCat("t", dice.Below(i + 1));
     if (dice.Rarely()) pipeline.outputs.push_back(step.output);
-    bool nhwc = false;
-    ForEachAttribute(step.operation, [&]<class T>(const char*, const T& field, const char*) {
-      if constexpr (std::is_same_v<T, Layout>) nhwc = field == Layout::kNhwc;
-    });
-    int64_t channels = x.rank() < 3 ? 1 : x.shape[x.rank() - (nhwc ? 1 : 3)];
-    const OperatorInfo& info = InfoOf(step.operation);
+    const Filters filters = FiltersOf(step.operation);
+    int64_t channels = x.rank() < 3 ? 1 : x.shape[x.rank() - (filters.nhwc ? 1 : 3)];
+    const std::span<const OperandInfo> taken = InfoOf(step.operation).operands;
+    const size_t count = taken.size() + (taken.back().repeated ? (1 + dice.Below(12)) % 12 : 0);
     Operands operands{x};
-    for (const OperandInfo& operand : info.operands.subspan(1)) {
+    for (size_t index = 1; index < count; ++index) {
+      const OperandInfo& operand = *OperandAt(taken, index);
       step.inputs.emplace_back();
       operands.emplace_back();
-      if (!operand.required && dice.Below(2) == 0) continue;
-      const bool mixes = info.name == "pointwise_conv" || operand.name == "pointwise_weights";
-      step.inputs.back() = absl::StrCat(step.output, ".", operand.name);
-      operands.back() = DrawOperand(dice, operand.name, mixes, x, nhwc, channels);
+      if (!operand.required && !operand.repeated && dice.Below(2) == 0) continue;
+      if (operand.role == OperandRole::kData && dice.Below(2) == 1) {  // A residual connection.
+        step.inputs.back() = absl::StrCat("t", dice.Below(i + 1));
+        operands.back() = x;
+        continue;
+      }
+      step.inputs.back() = absl::StrCat(step.output, ".", OperandName(taken, index));
+      operands.back() = DrawOperand(dice, operand, filters, x, channels);
       inputs.push_back({step.inputs.back(), *operands.back()});
     }
     if (std::getenv("OPSERVE_FUZZ_PRINT") != nullptr) {  // NOLINT(concurrency-mt-unsafe)

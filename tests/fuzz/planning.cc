@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "graph/compile.h"
+#include "import/pipeline/pipeline.h"
 #include "server/plan/schedule.h"
 #include "tests/fuzz/check.h"
 
@@ -50,39 +52,56 @@ void CheckLaunches(const LaunchPlan& plan, const DeviceTraits& device) {
   }
 }
 
-}  // namespace
-
-void CheckPlanning(const Pipeline& pipeline, const std::vector<GraphInput>& inputs, int variant) {
-  const Limits limits = LooseLimits();
-  const DeviceTraits device = DeviceOf(variant);
-  const absl::StatusOr<Graph> graph = BuildGraph(pipeline, inputs, limits, (variant & 1) == 0);
-  if (!graph.ok()) return CheckError(graph.status());
-  for (const Graph::Output& output : graph->outputs) {
-    const absl::StatusOr<TensorSpec> checked = CheckSpec("y", output.spec);
-    Require(checked.ok() && *checked == output.spec, "an output's description is canonical");
+void CheckGraph(const Graph& graph, const DeviceTraits& device, const Limits& limits) {
+  const absl::StatusOr<GraphSize> size = MeasureGraph(graph, limits);
+  if (!size.ok()) return CheckError(size.status());
+  Require(size->arithmetic >= 0, "arithmetic is a count");
+  for (size_t i = 0; i < graph.outputs.size(); ++i) {
+    const absl::StatusOr<TensorSpec> checked = CheckSpec("y", graph.output_spec(i));
+    Require(checked.ok() && *checked == graph.output_spec(i),
+            "an output's description is canonical");
   }
-  Require(graph->arithmetic >= 0, "arithmetic is a count");
 
-  const absl::StatusOr<Schedule> single = MakeSchedule(*graph, 1, device, limits);
+  const absl::StatusOr<Schedule> single = MakeSchedule(graph, 1, device, limits);
   if (!single.ok()) {
     Require(!absl::IsInvalidArgument(single.status()), "what is valid can be planned");
     return CheckError(single.status());
   }
-  const int64_t jobs = BatchCapacity(*graph, *single, device, limits);
-  const absl::StatusOr<Schedule> batch = MakeSchedule(*graph, jobs, device, limits);
+  const int64_t jobs = BatchCapacity(graph, *single, device, limits);
+  const absl::StatusOr<Schedule> batch = MakeSchedule(graph, jobs, device, limits);
   Require(batch.ok(), "a full batch can be planned");
-  for (size_t i = 0; i < graph->nodes.size(); ++i) {
-    const LaunchPlan& one = single->stages[i].plan;
-    const LaunchPlan& many = batch->stages[i].plan;
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    const LaunchPlan& one = single->plans[i];
+    const LaunchPlan& many = batch->plans[i];
     CheckLaunches(one, device);
     CheckLaunches(many, device);
-    Require(one.launches.empty() == (graph->values[graph->nodes[i].output].spec.bytes() == 0),
-            "every output but an empty one is written");
+    const Graph::Node& node = graph.nodes[i];
+    const bool writes = !node.op->IsView() && graph.values[node.outputs[0]].spec.bytes() > 0;
+    Require(one.launches.empty() != writes, "every output but an empty one or a view is written");
     for (const Launch& launch : many.launches) {
       Require(std::ranges::count(one.launches, launch.program, &Launch::program) > 0,
               "a batch needs no program that one job does not");
     }
   }
+}
+
+}  // namespace
+
+void CheckPlanning(const Pipeline& pipeline, const std::vector<RequestInput>& inputs, int variant) {
+  const Limits limits = LooseLimits();
+  const absl::StatusOr<RequestPlan> plan =
+      PlanPipeline(pipeline, inputs, limits, (variant & 1) == 0);
+  if (!plan.ok()) return CheckError(plan.status());
+  CheckGraph(plan->graph, DeviceOf(variant), limits);
+}
+
+void CheckPlanning(const ModelFile& model, int variant) {
+  const Limits limits = LooseLimits();
+  const absl::StatusOr<Graph> graph = ImportModel(model, PlanSizeCheck(limits));
+  if (!graph.ok()) return CheckError(graph.status());
+  const CompiledGraph compiled = CompileGraph(*graph, (variant & 1) == 0);
+  CheckGraph(compiled.fold, DeviceOf(variant), limits);
+  CheckGraph(compiled.run, DeviceOf(variant), limits);
 }
 
 }  // namespace opserve::fuzz

@@ -3,11 +3,15 @@
 
 #include <vector>
 
-#include "server/plan/graph.h"
+#include "formats/model_file.h"
+#include "server/plan/planner.h"
 
 namespace opserve::fuzz {
 
 // `variant` chooses the device, and whether to fuse.
-void CheckPlanning(const Pipeline& pipeline, const std::vector<GraphInput>& inputs, int variant);
+void CheckPlanning(const Pipeline& pipeline, const std::vector<RequestInput>& inputs, int variant);
+
+// The same for a model, whose constants are folded and whose lengths may be open.
+void CheckPlanning(const ModelFile& model, int variant);
 
 }  // namespace opserve::fuzz

@@ -37,7 +37,7 @@ void CheckRequest(const absl::StatusOr<wire::WireRequest>& request,
   if (!request.ok()) return;
 
   Require(request->inputs.size() == expected->inputs.size(), "both parsers find the same inputs");
-  std::vector<GraphInput> inputs;
+  std::vector<RequestInput> inputs;
   for (size_t i = 0; i < request->inputs.size(); ++i) {
     CheckPayloads(request->inputs[i], expected->inputs[i]);
     inputs.push_back({request->inputs[i].name, request->inputs[i].spec, request->inputs[i].store});

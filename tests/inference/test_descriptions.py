@@ -38,6 +38,8 @@ def test_protos_agree_with_the_stock_clients(tmp_path):
             assert facts_of(field) == facts_of(stock.FindFieldByName(field.full_name))
     types = {v.name: v.number for v in ours.FindEnumTypeByName("inference.DataType").values}
     assert types == dict(model_config_pb2.DataType.items())
+    formats = ours.FindEnumTypeByName("inference.ModelInput.Format").values
+    assert {v.name: v.number for v in formats} == dict(model_config_pb2.ModelInput.Format.items())
 
     service = descriptor_pb2.ServiceDescriptorProto()
     stock.FindServiceByName("inference.GRPCInferenceService").CopyToProto(service)
@@ -91,6 +93,21 @@ def test_metadata_and_config_of_every_model_agree(client):
         ("weights", 2, False),
         ("bias", 1, True),
     ]
+
+
+def test_a_config_has_the_declared_layout(connect, start_server, tmp_path):
+    layouts = {"NCHW": "layout: LAYOUT_NCHW", "NHWC": "layout: LAYOUT_NHWC", "NONE": ""}
+    for name, layout in layouts.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "model.txtpb").write_text(
+            f"""format_version: 1
+            inputs {{ name: "x" dtype: DTYPE_U8 shape: [-1, 3, 3, 3] {layout} }}
+            steps {{ output: "y" reshape {{ x {{ ref: "x" }} shape: [-1, 27] }} }}"""
+        )
+    client = connect(start_server(f"--models={tmp_path}"))
+    for name in layouts:
+        (x,) = client.get_model_config(name).config.input
+        assert model_config_pb2.ModelInput.Format.Name(x.format) == f"FORMAT_{name}"
 
 
 def test_statistics_count_requests_and_batches(connect, start_server):

@@ -102,7 +102,7 @@ def test_pipeline(client):
 @pytest.mark.parametrize(
     ("model", "options", "code", "cause"),
     [
-        ("pool", {}, "NOT_FOUND", "there are colours, convert, "),
+        ("pool", {}, "NOT_FOUND", "there are .*colours, .*convert, "),
         ("transpose", {"model_version": "2"}, "NOT_FOUND", 'no version "2"'),
         ("transpose", {"parameters": {"order": "1"}}, "INVALID_ARGUMENT", 'no attribute "order"'),
         ("transpose", {"parameters": {"perm": 0.5}}, "INVALID_ARGUMENT", 'perm is "0.5"'),
@@ -117,12 +117,6 @@ def test_pipeline(client):
             {"outputs": [triton.InferRequestedOutput("z")]},
             "INVALID_ARGUMENT",
             "only y",
-        ),
-        (
-            "transpose",
-            {"outputs": [triton.InferRequestedOutput("y", 5)]},
-            "INVALID_ARGUMENT",
-            "classification",
         ),
         ("depthwise_conv", {}, "INVALID_ARGUMENT", "weights is required"),
         (

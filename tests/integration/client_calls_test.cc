@@ -49,10 +49,40 @@ TEST_F(ClientCalls, EveryOperator) {
   check(c.PointwiseConv(x, p), e.PointwiseConv(p), Floats({1, 1, 2, 2}, {3, 6, 9, 12}));
   check(c.SeparableConv(x, w, {}, p, pb), e.SeparableConv(w, {}, p, pb),
         Floats({1, 1, 2, 2}, {106, 112, 118, 124}));
+  check(c.Conv(x, x, b), e.Conv(x, b), Floats({1, 1, 1, 1}, {40}));
   check(c.Transpose(x), e.Transpose(), Floats({2, 2, 1, 1}, {1, 3, 2, 4}));
   check(c.Reshape(x, {.shape = {-1}}), e.Reshape({.shape = {-1}}), Floats({4}, {1, 2, 3, 4}));
   check(c.Resize(x, {.size = {1, 1}}), e.Resize({.size = {1, 1}}), Floats({1, 1, 1, 1}, {2.5}));
   check(c.Transpose(Floats({0, 3}, {})), Expr(Floats({0, 3}, {})).Transpose(), Floats({3, 0}, {}));
+}
+
+TEST_F(ClientCalls, Arithmetic) {
+  const Tensor a = Floats({2}, {1, -5});
+  const Tensor b = Floats({2, 1}, {2, 3});
+  EXPECT_EQ(client().Add(a, b, {.activation = Activation::kRelu}).value(),
+            Floats({2, 2}, {3, 0, 4, 0}));
+  EXPECT_EQ(client().Mul(a, b).value(), Floats({2, 2}, {2, -10, 3, -15}));
+  const Expr x = Expr::Placeholder("x");
+  ASSERT_OK_AND_ASSIGN(const Response response, client().Run((b + x * x).ToRequest().With("x", a)));
+  EXPECT_EQ(response.Get("y").value(), Floats({2, 2}, {3, 27, 4, 28}));
+}
+
+TEST_F(ClientCalls, ListsOfTensorsKeepTheirOrder) {
+  // More than ten, since "x10" sorts before "x2".
+  std::vector<Input> parts;
+  std::vector<float> values;
+  for (int i = 0; i < 12; ++i) parts.emplace_back(Floats({1}, {values.emplace_back(i)}));
+  EXPECT_EQ(client().Concat(parts, {.axis = 0}).value(), Floats({12}, values));
+
+  const Tensor a = Floats({1, 1}, {1});
+  const Tensor b = Floats({1, 2}, {2, 3});
+  EXPECT_EQ(client().Concat({a, b}, {.axis = 1}).value(), Floats({1, 3}, {1, 2, 3}));
+  ASSERT_OK_AND_ASSIGN(const Response response,
+                       client().Run(Expr::Concat({b, a, b}, {.axis = 1}).ToRequest()));
+  EXPECT_EQ(response.Get("y").value(), Floats({1, 5}, {2, 3, 1, 2, 3}));
+  EXPECT_THAT(client().Concat({}, {.axis = 1}), FailsWith(kInvalid, "concat: x is required"));
+  EXPECT_THAT(client().Concat({a, {}, b}, {.axis = 1}),
+              FailsWith(kInvalid, "concat: x1 is required"));
 }
 
 TEST_F(ClientCalls, BadRequestsNameTheirCause) {

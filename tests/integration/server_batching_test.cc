@@ -125,6 +125,7 @@ TEST_F(Batching, LoadFormsBatchesWithNoDelayAndStarvesNoOtherKind) {
   for (int i = 0; i < 200; ++i) slow = slow.Pad({.before = {0, 0, 0, 0}, .after = {0, 0, 0, 0}});
   const Request flood = slow.ToRequest().With("x", x);
   const Client& caller = StartServer({"--fuse=false", "--max_batch_size=4"}).client();
+  ASSERT_OK(caller.Run(flood));  // Builds its program, which the flood would only wait for.
 
   std::vector<std::jthread> flooders;
   for (int i = 0; i < 12; ++i) {

@@ -124,7 +124,7 @@ TEST_F(ServedModels, ABrokenOneStopsTheStartWithItsFileAndCause) {
       {"weights.npy", folder_ / "outside.npy", "outside the model's folder"},
       {"weights.npy", "link.npy", "outside the model's folder"},
       {"[-1, 2]", "[-1, 3]", "step 2 \"scores\": pointwise_conv: "},
-      {"[-1, 2]", "[2, -1]", "negative length"},
+      {"[-1, 2]", "[-2, 2]", "negative length"},
       {"labels.txt", "one.txt", "1 labels"},
       {"labels.txt", "latin1.txt", "UTF-8"},
   };

@@ -95,14 +95,14 @@ class StoredTensors : public ServerTest {
 };
 
 TEST_F(StoredTensors, TheLeastRecentlyUsedIsEvictedAndComesBackWithItsCall) {
-  StartServer({"--max_stored_bytes=4000"});
+  StartServer({"--max_stored_bytes=8192"});
   ASSERT_OK_AND_ASSIGN(const StoredTensor first, client().Store(SomeBytes(2000, 1)));
   ASSERT_OK_AND_ASSIGN(const StoredTensor second, client().Store(SomeBytes(2000, 2)));
   ASSERT_OK(Use(first));
   ASSERT_OK(client().Store(SomeBytes(2000, 3)));
   EXPECT_OK(Use(first));
   EXPECT_THAT(Use(second), FailsWith(StatusCode::kNotFound, second.id()));
-  EXPECT_EQ(Count("stored_bytes"), 4000);
+  EXPECT_EQ(Count("stored_bytes"), 8192);
 
   ASSERT_OK_AND_ASSIGN(const Response response, client().Run(Copy(second)));
   EXPECT_EQ(response.outputs[0].tensor, second.tensor());
@@ -110,7 +110,7 @@ TEST_F(StoredTensors, TheLeastRecentlyUsedIsEvictedAndComesBackWithItsCall) {
 }
 
 TEST_F(StoredTensors, OneInUseIsNotEvicted) {
-  StartServer({"--max_stored_bytes=2000", "--max_batch_size=2", kWaitForFullBatches});
+  StartServer({"--max_stored_bytes=4096", "--max_batch_size=2", kWaitForFullBatches});
   ASSERT_OK_AND_ASSIGN(const StoredTensor held, client().Store(SomeBytes(2000, 1)));
   auto waiting = client().RunAsync(Copy(held));
   ASSERT_TRUE(Reaches(server(), "waiting_jobs", 1));
@@ -123,12 +123,12 @@ TEST_F(StoredTensors, OneInUseIsNotEvicted) {
 }
 
 TEST_F(StoredTensors, OneTooLargeToKeepStillServesItsCall) {
-  StartServer({"--max_stored_bytes=2000"});
-  EXPECT_THAT(client().Store(SomeBytes(2001)),
-              FailsWith(StatusCode::kResourceExhausted, "--max_stored_bytes=2000"));
+  StartServer({"--max_stored_bytes=4096"});
+  EXPECT_THAT(client().Store(SomeBytes(4097)),
+              FailsWith(StatusCode::kResourceExhausted, "--max_stored_bytes=4096"));
   ASSERT_OK_AND_ASSIGN(const Response response,
-                       client().Run(Copy(StoredTensor::Of(SomeBytes(2001)).value())));
-  EXPECT_EQ(response.outputs[0].tensor, SomeBytes(2001));
+                       client().Run(Copy(StoredTensor::Of(SomeBytes(4097)).value())));
+  EXPECT_EQ(response.outputs[0].tensor, SomeBytes(4097));
   EXPECT_EQ(Count("stored_tensors"), 0);
 }
 

@@ -2,10 +2,11 @@
 
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
-#include "kernels/pad/params.h"
+#include "kernels/ops/pad/params.h"
+#include "selftest/reference/random.h"
 #include "tests/kernels/harness.h"
-#include "tests/reference/random.h"
 #include "tests/support/status_matchers.h"
 
 namespace opserve::testing {
@@ -100,9 +101,78 @@ TEST(Extremes, ANaNHasTheSameBitsInAnyBatch) {
   for (const KernelShape shape : TestShapes()) {
     ASSERT_OK_AND_ASSIGN(const Tensor alone, RunAlone(options, {x}, TraitsFor(shape)));
     EXPECT_TRUE(std::isnan(ToDouble(alone.At(0))));
-    ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> batch,
-                         RunBatch(options, std::vector(9, x), {x}, TraitsFor(shape)));
-    for (const Tensor& y : batch) EXPECT_OK(CheckIdentical(y, alone));
+    Rig rig(TestDevice(), TraitsFor(shape));
+    ASSERT_OK_AND_ASSIGN(const auto batch,
+                         rig.Run({options, {x}}, {{Trip{std::vector(9, reference::Inputs{x})}}}));
+    for (const Tensor& y : batch[0]) EXPECT_OK(CheckIdentical(y, alone));
+  }
+}
+
+// The second picture's pixel lies 7 after the first's, as the eighth pixel of one picture would.
+TEST(Extremes, PointwiseKeepsTwoOnePixelPicturesApart) {
+  std::vector<float> values(14), identity(49);
+  std::iota(values.begin(), values.end(), 0.0F);
+  for (size_t i = 0; i < 7; ++i) identity[8 * i] = 1;
+  const Tensor x = Tensor::Of<float>({2, 7, 1, 1}, values);
+  for (const KernelShape shape : TestShapes()) {
+    ASSERT_OK_AND_ASSIGN(const Tensor y,
+                         RunAlone(PointwiseConvOptions{}, {x, Tensor::Of<float>({7, 7}, identity)},
+                                  TraitsFor(shape)));
+    EXPECT_OK(CheckIdentical(y, x));
+  }
+}
+
+TEST(Extremes, AResizeToTheSameSizeGivesItsInput) {
+  const Tensor x = Tensor::Of<float>({1, 3, 3}, {1, 2, -0.0F, 4, INFINITY, 6, -INFINITY, 8, 9});
+  for (const KernelShape shape : TestShapes()) {
+    for (const bool antialias : {false, true}) {
+      const ResizeOptions options{{3, 3}, Layout::kNchw, antialias};
+      ASSERT_OK_AND_ASSIGN(const Tensor y, RunAlone(options, {x}, TraitsFor(shape)));
+      EXPECT_OK(CheckIdentical(y, x));
+    }
+  }
+}
+
+TEST(Extremes, AWideU16PictureIsResizedWithinOneLevel) {
+  const Tensor x = reference::RandomTensor({DType::kU16, {1, 2, 7001}}, 1);
+  const ResizeOptions options{{3, 5003}};
+  for (const KernelShape shape : TestShapes()) {
+    ASSERT_OK_AND_ASSIGN(const Tensor y, RunAlone(options, {x}, TraitsFor(shape)));
+    EXPECT_OK(reference::CheckResult(options, {x}, y));
+  }
+}
+
+TEST(Extremes, ArithmeticKeepsTheSignOfZero) {
+  const Tensor x = Tensor::Of<float>({3}, {-0.0F, 0, -2});
+  const Tensor zero = Tensor::Of<float>({}, {-0.0F});
+  for (const KernelShape shape : TestShapes()) {
+    ASSERT_OK_AND_ASSIGN(const Tensor sum,
+                         RunAlone(AddOptions{{Activation::kRelu}}, {x, zero}, TraitsFor(shape)));
+    EXPECT_OK(CheckIdentical(sum, Tensor::Of<float>({3}, {-0.0F, 0, 0})));
+    ASSERT_OK_AND_ASSIGN(const Tensor product, RunAlone(MulOptions{}, {x, zero}, TraitsFor(shape)));
+    EXPECT_OK(CheckIdentical(product, Tensor::Of<float>({3}, {0, -0.0F, 0})));
+  }
+}
+
+// In the long lines, whole pieces hold nothing but -infinity.
+TEST(Extremes, SoftmaxOfMaskedAndSpoiledLines) {
+  const std::array<float, 4> lasts{-3e38F, -INFINITY, INFINITY, NAN};
+  for (const int64_t length : {3, 40, 20'000}) {
+    for (const int64_t axis : {0, 1}) {
+      const auto last_of = [&](int64_t line) {
+        return axis == 0 ? (length - 1) * 4 + line : line * length + length - 1;
+      };
+      std::vector<float> values(4 * length, -INFINITY);
+      for (int line = 0; line < 4; ++line) values[last_of(line)] = lasts[line];
+      const Tensor x = Tensor::Of<float>(axis == 0 ? Shape{length, 4} : Shape{4, length}, values);
+      for (const KernelShape shape : TestShapes()) {
+        ASSERT_OK_AND_ASSIGN(const Tensor y, RunAlone(SoftmaxOptions{axis}, {x}, TraitsFor(shape)));
+        EXPECT_OK(reference::CheckResult(SoftmaxOptions{axis}, {x}, y));
+        EXPECT_EQ(ToDouble(y.At(0)), 0);
+        EXPECT_EQ(ToDouble(y.At(last_of(0))), 1);
+        for (int line = 1; line < 4; ++line) EXPECT_TRUE(std::isnan(ToDouble(y.At(last_of(line)))));
+      }
+    }
   }
 }
 

@@ -1,7 +1,8 @@
 // One operation that stands for two must give the very same bytes.
 #include "opserve/attributes.h"
-#include "tests/kernels/cases.h"
+#include "selftest/cases.h"
 #include "tests/kernels/harness.h"
+#include "tests/kernels/settings.h"
 #include "tests/support/status_matchers.h"
 
 namespace opserve::testing {
@@ -52,7 +53,7 @@ class Fusion : public ::testing::TestWithParam<KernelShape> {
 
   const Settings settings_ = ReadSettings();
   const DeviceTraits traits_ = TraitsFor(GetParam());
-  Draw draw_{settings_, "fusion"};
+  Draw draw_{settings_.seed, "fusion", settings_.small};
 };
 
 TEST_P(Fusion, OfPadAndDepthwiseKeepsTheBytes) {
@@ -71,8 +72,8 @@ TEST_P(Fusion, OfPadAndDepthwiseKeepsTheBytes) {
       conv.y_scale = {400};
       conv.y_zero_point = {128};
     }
-    if (const std::optional<Operation> fused = Fuse(pad, x, conv)) {
-      ExpectSameBytes(pad, conv, *fused, {draw_.Values(x), draw_.Values(weights)});
+    if (const OpPtr fused = MakeOp(conv)->Absorb(*MakeOp(pad), x)) {
+      ExpectSameBytes(pad, conv, *fused->operation(), {draw_.Values(x), draw_.Values(weights)});
       ++fusions;
     }
   }
@@ -82,11 +83,30 @@ TEST_P(Fusion, OfPadAndDepthwiseKeepsTheBytes) {
 TEST_P(Fusion, OfPadAndSeparableKeepsTheBytes) {
   const PadOptions pad{{0, 0, 1, 1}, {0, 0, 1, 1}};
   const Tensor x = draw_.Values({DType::kF32, {1, 3, 9, 8}});
-  const std::optional<Operation> fused = Fuse(pad, x.spec, SeparableConvOptions{});
-  ASSERT_TRUE(fused.has_value());
-  ExpectSameBytes(pad, SeparableConvOptions{}, *fused,
+  const OpPtr fused = MakeOp(SeparableConvOptions{})->Absorb(*MakeOp(pad), x.spec);
+  ASSERT_TRUE(fused != nullptr);
+  ExpectSameBytes(pad, SeparableConvOptions{}, *fused->operation(),
                   {x, draw_.Values({DType::kF32, {3, 1, 3, 3}}), std::nullopt,
                    draw_.Values({DType::kF32, {5, 3}})});
+}
+
+TEST_P(Fusion, OfPadAndConvKeepsTheBytes) {
+  int fusions = 0;
+  for (int i = 0; i < (settings_.small ? 10 : 60 * settings_.scale) && !HasFailure(); ++i) {
+    const Layout layout = draw_.Pick({Layout::kNchw, Layout::kNhwc});
+    const PadOptions pad = DrawPad(layout);
+    const ConvOptions conv{.layout = layout,
+                           .weights_layout = WeightsLayout::kOihw,
+                           .stride = {draw_.Int(1, 3), draw_.Int(1, 3)},
+                           .groups = 2};
+    const TensorSpec x{DType::kF32, {2, 6, draw_.Int(5, 9), 6}};
+    if (const OpPtr fused = MakeOp(conv)->Absorb(*MakeOp(pad), x)) {
+      ExpectSameBytes(pad, conv, *fused->operation(),
+                      {draw_.Values(x), draw_.Values({DType::kF32, {10, 3, 3, 2}})});
+      ++fusions;
+    }
+  }
+  EXPECT_GT(fusions, 0);
 }
 
 TEST_P(Fusion, SeparableEqualsItsTwoStages) {

@@ -1,16 +1,9 @@
-// Runs operators on the test device in a way that shows stray reads and writes.
-//
-// Outputs and scratch start as garbage. Every buffer lies between two guards, which must stay
-// unchanged, and whose bytes make a NaN of any float that is computed from them.
+// The device that the kernel tests share, and short ways to run an operator on it.
 #pragma once
 
-#include <span>
 #include <vector>
 
-#include "absl/status/statusor.h"
-#include "kernels/operators.h"
-#include "kernels/runtime/device.h"
-#include "tests/reference/check.h"
+#include "selftest/checks.h"
 
 namespace opserve::testing {
 
@@ -25,18 +18,10 @@ const char* NameOf(KernelShape shape);
 // The test device's traits, asking for kernels of this shape.
 DeviceTraits TraitsFor(KernelShape shape);
 
-Operands OperandsOf(const reference::Inputs& inputs);
-
-// `inputs[0]` is ignored: there is one job for each of `xs`, and one result.
-absl::StatusOr<std::vector<Tensor>> RunBatch(const Operation& operation, std::span<const Tensor> xs,
-                                             const reference::Inputs& inputs,
-                                             const DeviceTraits& traits, int parts = 1);
-
 // Queues each launch in so many `parts`.
-absl::StatusOr<Tensor> RunAlone(const Operation& operation, const reference::Inputs& inputs,
-                                const DeviceTraits& traits, int parts = 1);
-
-// OK, or where the first difference is.
-absl::Status CheckIdentical(const Tensor& actual, const Tensor& expected);
+inline absl::StatusOr<Tensor> RunAlone(const Operation& operation, const reference::Inputs& inputs,
+                                       const DeviceTraits& traits, int parts = 1) {
+  return Rig(TestDevice(), traits).RunAlone({operation, inputs}, parts);
+}
 
 }  // namespace opserve::testing

@@ -4,6 +4,7 @@
 #include "absl/strings/str_split.h"
 #include "kernels/operators.h"
 #include "opserve/attributes.h"
+#include "selftest/cases.h"
 #include "tests/support/status_matchers.h"
 
 namespace opserve::testing {
@@ -12,13 +13,7 @@ namespace {
 using enum DType;
 using ::testing::StartsWith;
 
-struct Refusal {
-  const char* attributes;  // Like "before=1,1 mode=edge".
-  Operands operands;
-  const char* field;
-};
-
-void ExpectRefused(const char* name, std::initializer_list<Refusal> refusals) {
+void ExpectRefused(const std::string& name, const std::vector<Refusal>& refusals) {
   ASSERT_OK_AND_ASSIGN(const OperatorInfo* info, FindOperator(name));
   int row = 0;
   for (const Refusal& refusal : refusals) {
@@ -30,7 +25,7 @@ void ExpectRefused(const char* name, std::initializer_list<Refusal> refusals) {
       ASSERT_OK(SetAttribute(operation, setting.first, setting.second));
     }
     const absl::Status error = OutputOf(operation, refusal.operands).status();
-    EXPECT_THAT(error, FailsWith(absl::StatusCode::kInvalidArgument, refusal.field));
+    EXPECT_THAT(error, FailsWith(absl::StatusCode::kInvalidArgument, refusal.words));
     EXPECT_THAT(std::string(error.message()), StartsWith(name));
     EXPECT_EQ(Plan(operation, refusal.operands, 1, {}).status(), error);
   }
@@ -42,6 +37,10 @@ TensorSpec Q8(Shape shape = {2, 3}, Quantization quantization = {{0.5}, {3}}) {
   return {kU8, std::move(shape), std::move(quantization)};
 }
 TensorSpec PerRow() { return Q8({2, 3}, {{1, 2}, {}, 0}); }
+
+TEST(Invalid, TheRefusalsOfEachFolder) {
+  for (const auto& [name, refusals] : AllCases().refusals) ExpectRefused(name, refusals);
+}
 
 TEST(Invalid, Tensors) {
   ExpectRefused("transpose", {

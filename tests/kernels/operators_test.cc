@@ -1,9 +1,11 @@
 // Every family of random requests, in each kernel shape. Tests are named like "cpu_pad_1byte_edge".
 #include <algorithm>
+#include <regex>
 
 #include "opserve/attributes.h"
-#include "tests/kernels/cases.h"
+#include "selftest/cases.h"
 #include "tests/kernels/harness.h"
+#include "tests/kernels/settings.h"
 #include "tests/support/status_matchers.h"
 
 namespace opserve::testing {
@@ -21,33 +23,69 @@ std::vector<Subject> Subjects() {
   const Settings settings = ReadSettings();
   std::vector<Subject> subjects;
   for (const KernelShape shape : TestShapes()) {
-    for (const auto list :
-         {ConvertFamilies, MovementFamilies, ReduceFamilies, ConvolutionFamilies}) {
-      for (Family& family : list()) {
-        if ((family.covering || settings.all) && !(family.large && settings.small)) {
-          subjects.push_back({shape, std::move(family)});
-        }
+    for (const Family& family : AllCases().families) {
+      if ((family.covering || settings.all) && !(family.large && settings.small)) {
+        subjects.push_back({shape, family});
       }
     }
   }
   return subjects;
 }
 
-// One family of each operator and layout, for the tests that need programs of their own.
-std::vector<Subject> FewSubjects() {
-  constexpr std::array kChosen{"convert_f16_s8qaxis",
-                               "pad_4byte_reflect",
-                               "transpose_4byte",
-                               "resize_u8_nhwc_antialias",
-                               "reduce_f32",
-                               "reduce_f32_apart",
-                               "depthwise_f32_nchw_3x3",
-                               "depthwise_f32_nhwc_3x3",
-                               "pointwise_f32_nchw",
-                               "pointwise_f32_nhwc"};
+// The families that `chosen` matches, and the first family of each operator that it leaves out.
+std::vector<Subject> OfEveryOperator(const std::regex& chosen) {
+  const auto operator_of = [](const Subject& one) {
+    return std::pair(one.shape, one.family.name.substr(0, one.family.name.find('_')));
+  };
   std::vector<Subject> subjects = Subjects();
+  const auto others = std::ranges::stable_partition(
+      subjects, [&](const Subject& one) { return std::regex_match(one.family.name, chosen); });
+  std::vector<Subject> taken(subjects.begin(), others.begin());
+  for (const Subject& other : others) {
+    if (std::ranges::count(taken, operator_of(other), operator_of) == 0) taken.push_back(other);
+  }
+  return taken;
+}
+
+// For the tests that need programs of their own.
+std::vector<Subject> FewSubjects() {
+  return OfEveryOperator(
+      std::regex("convert_f16_s8qaxis|pad_4byte_reflect|transpose_4byte|gather_1byte_s64|"
+                 "arithmetic_f32|softmax_f32(_pieces)?|resize_u8_nhwc_antialias|"
+                 "reduce_f32(_apart|_long_rows)?|depthwise_f32_n..._3x3|pointwise_f32_n...|"
+                 "(conv|separable)_f32_nhwc"));
+}
+
+std::vector<Subject> FaultingSubjects() {
+  std::vector<Subject> subjects = Subjects();
+  Draw draw(1, "");
   std::erase_if(subjects, [&](const Subject& subject) {
-    return std::ranges::count(kChosen, subject.family.name) == 0;
+    return MakeOp(subject.family.draw(draw).operation)->fault().empty();
+  });
+  return subjects;
+}
+
+// A CPU's kernels always have wide indices and groups of one.
+std::vector<Subject> FewGpuSubjects() {
+  std::vector<Subject> subjects = FewSubjects();
+  std::erase_if(subjects,
+                [](const Subject& subject) { return subject.shape == KernelShape::kCpu; });
+  return subjects;
+}
+
+// Families that are known to offer rewrites. The covering subset has their programs in both
+// layouts.
+const std::regex& Rewritten() {
+  static const std::regex kNames(
+      "(depthwise|pointwise|separable|conv)_(f32|u8s8)_n...(_3x3)?|depthwise_f32_n..._other|"
+      "resize_u8_nhwc|pad_4byte_reflect|convert_u8_f32|arithmetic_f32_number|(concat|slice)_1byte");
+  return kNames;
+}
+
+std::vector<Subject> SummingSubjects() {
+  std::vector<Subject> subjects = FewSubjects();
+  std::erase_if(subjects, [](const Subject& subject) {
+    return !subject.family.name.ends_with("f32_nhwc") && !subject.family.name.starts_with("resize");
   });
   return subjects;
 }
@@ -71,6 +109,12 @@ std::vector<Subject> ByteSubjects() {
   return subjects;
 }
 
+LaunchPlan PlanOf(const Case& drawn, const DeviceTraits& traits, int64_t jobs = 1) {
+  Invocation call = InvocationOf(drawn).value();
+  call.jobs = jobs;
+  return Plan(*MakeOp(drawn.operation), call, traits).value();
+}
+
 std::vector<ProgramSpec> ProgramsOf(const LaunchPlan& plan) {
   std::vector<ProgramSpec> programs;
   for (const Launch& launch : plan.launches) programs.push_back(launch.program);
@@ -83,6 +127,8 @@ class Operator : public ::testing::TestWithParam<Subject> {
   // Stops at the first case that fails, and describes it.
   void ForEachCase(int count, const std::function<void(const Case&)>& test) {
     const Family& family = GetParam().family;
+    if (settings_.brief && family.large && count < 12) GTEST_SKIP() << "too slow for a brief run";
+    if (settings_.brief) count = (count + 2) / 3;
     if (family.large) count = (count + 11) / 12;
     if (settings_.small) count = (count + 5) / 6;
     for (int i = 0; i < count * std::max(settings_.scale, 1) && !HasFailure(); ++i) {
@@ -94,23 +140,30 @@ class Operator : public ::testing::TestWithParam<Subject> {
   }
 
   void ExpectAccurate(const Case& drawn, const DeviceTraits& traits) {
-    const absl::StatusOr<Tensor> y = RunAlone(drawn.operation, drawn.inputs, traits);
-    ASSERT_OK(y);
+    Rig rig(TestDevice(), traits);
     // An element of a large convolution costs the reference thousands of terms.
     const bool costly = drawn.inputs.size() > 1 && GetParam().family.large;
-    EXPECT_OK(reference::CheckResult(drawn.operation, drawn.inputs, *y,
-                                     {costly ? 5'000 : 200'000, draw_.Bits()}));
+    EXPECT_OK(CheckAccurate(rig, drawn, draw_, costly ? 5'000 : 200'000));
+  }
+
+  // Also checks that `traits` lead to another program.
+  void ExpectUnchangedByProgram(const Case& drawn, const DeviceTraits& traits) {
+    ExpectUnchanged(drawn, traits);
+    const std::vector<ProgramSpec> programs = ProgramsOf(PlanOf(drawn, traits));
+    EXPECT_TRUE(programs.empty() || programs != ProgramsOf(PlanOf(drawn, traits_)));
   }
 
   void ExpectUnchanged(const Case& drawn, const DeviceTraits& traits, int parts = 1) {
-    ASSERT_OK_AND_ASSIGN(const Tensor usual, RunAlone(drawn.operation, drawn.inputs, traits_));
-    ASSERT_OK_AND_ASSIGN(const Tensor y, RunAlone(drawn.operation, drawn.inputs, traits, parts));
+    ASSERT_OK_AND_ASSIGN(const Tensor usual, rig_.RunAlone(drawn));
+    ASSERT_OK_AND_ASSIGN(const Tensor y, Rig(TestDevice(), traits).RunAlone(drawn, parts));
     EXPECT_OK(CheckIdentical(y, usual));
   }
 
   const Settings settings_ = ReadSettings();
   const DeviceTraits traits_ = TraitsFor(GetParam().shape);
-  Draw draw_{settings_, ::testing::UnitTest::GetInstance()->current_test_info()->name()};
+  Rig rig_{TestDevice(), traits_};
+  Draw draw_{settings_.seed, ::testing::UnitTest::GetInstance()->current_test_info()->name(),
+             settings_.small};
 };
 
 TEST_P(Operator, MatchesTheReference) {
@@ -121,24 +174,109 @@ TEST_P(Operator, GivesEachJobOfABatchItsOwnBytes) {
   int turn = 0;
   ForEachCase(6, [&](const Case& drawn) {
     const int jobs = std::array{3, 17, 2}[turn++ % 3];
-    std::vector<Tensor> xs(jobs);
-    for (Tensor& x : xs) x = draw_.Values(drawn.inputs[0]->spec, drawn.x_values);
-    ASSERT_OK_AND_ASSIGN(const auto ys, RunBatch(drawn.operation, xs, drawn.inputs, traits_));
-    reference::Inputs inputs = drawn.inputs;
-    for (int job = 0; job < jobs; ++job) {
-      inputs[0] = xs[job];
-      ASSERT_OK_AND_ASSIGN(const Tensor alone, RunAlone(drawn.operation, inputs, traits_));
-      ASSERT_OK(CheckIdentical(ys[job], alone)) << "job " << job << " of " << jobs;
-    }
-    const Operands operands = OperandsOf(inputs);
-    ASSERT_OK_AND_ASSIGN(const LaunchPlan one, Plan(drawn.operation, operands, 1, traits_));
-    ASSERT_OK_AND_ASSIGN(const LaunchPlan many, Plan(drawn.operation, operands, jobs, traits_));
-    EXPECT_TRUE(ProgramsOf(many) == ProgramsOf(one)) << jobs << " jobs need other programs";
+    EXPECT_OK(CheckBatches(rig_, drawn, draw_, {&jobs, 1}));
+    EXPECT_TRUE(ProgramsOf(PlanOf(drawn, traits_, jobs)) == ProgramsOf(PlanOf(drawn, traits_)))
+        << jobs << " jobs need other programs";
   });
+}
+
+TEST_P(Operator, TakesNothingFromNeighboursOrStaleMemory) {
+  ForEachCase(6, [&](const Case& drawn) { EXPECT_OK(CheckIsolated(rig_, drawn, std::array{3})); });
 }
 
 TEST_P(Operator, CanBeQueuedInParts) {
   ForEachCase(3, [&](const Case& drawn) { ExpectUnchanged(drawn, traits_, 3); });
+}
+
+// Each length in turn is unknown, and then all are known. A result that is known must be right.
+TEST_P(Operator, InfersLengthsThatItDoesNotKnow) {
+  ForEachCase(12, [&](const Case& drawn) {
+    const Invocation call = InvocationOf(drawn).value();
+    const OpPtr op = MakeOp(drawn.operation);
+    std::vector<Dims> known;
+    for (const auto& operand : call.operands)
+      known.push_back(operand ? Dims(operand->shape.begin(), operand->shape.end()) : Dims{});
+    EXPECT_TRUE(op->InferLengths(known)[0] == Dims(call.y().shape.begin(), call.y().shape.end()));
+    for (size_t axis = 0; axis < known[0].size(); ++axis) {
+      std::vector<Dims> open = known;
+      open[0][axis] = Dim::Symbol("n");
+      const Dims y = op->InferLengths(open)[0];
+      Operands longer = call.operands;
+      longer[0]->shape[axis] = 2 * longer[0]->shape[axis] + 7;
+      for (const Operands& operands : {call.operands, longer}) {
+        const absl::StatusOr<Invocation> valid = Invoke(*op, operands);
+        for (size_t i = 0; valid.ok() && i < y.size(); ++i) {
+          EXPECT_TRUE(!y[i].known() || y[i].length() == valid->y().shape[i]) << "axis " << axis;
+        }
+      }
+    }
+  });
+}
+
+// The graph's passes rely on these rewrites changing no byte.
+class Rewrites : public Operator {
+ protected:
+  // On ordinary numbers: kernels may differ in which NaN they give.
+  Case Ordinary(Case drawn) {
+    for (std::optional<Tensor>& input : drawn.inputs) {
+      if (input && IsFloat(input->spec.dtype)) input = draw_.Values(input->spec);
+    }
+    return drawn;
+  }
+};
+
+TEST_P(Rewrites, ChangeNoByte) {
+  int rewrites = 0;
+  ForEachCase(96, [&](const Case& any) {
+    const Case drawn = Ordinary(any);
+    const OpPtr op = MakeOp(drawn.operation);
+    const Operands operands = InvocationOf(drawn)->operands;
+    const auto run = [&](const Case& one) { return rig_.RunAlone(one).value(); };
+    if (const std::optional<Packing> packing = op->Pack(operands)) {
+      Case packed = drawn;
+      packed.operation = *packing->op->operation();
+      std::optional<Tensor>& weights = packed.inputs[packing->operand];
+      for (const Operation& step : packing->steps) weights = run({step, {weights}});
+      EXPECT_OK(CheckIdentical(run(packed), run(drawn)));
+      EXPECT_FALSE(packing->op->Pack(InvocationOf(packed)->operands));
+      ++rewrites;
+    }
+    if (operands[0]->rank() != 4) return;
+    const Shape to_nchw{0, 3, 1, 2}, to_nhwc{0, 2, 3, 1};
+    for (const auto& [there, back] : {std::pair(to_nchw, to_nhwc), std::pair(to_nhwc, to_nchw)}) {
+      const OpPtr moved =
+          op->BeforeTranspose(std::vector<int>(there.begin(), there.end()), operands);
+      if (moved == nullptr) continue;
+      Case before = drawn;
+      before.operation = *moved->operation();
+      for (size_t i = 0; i < operands.size(); ++i) {
+        if (operands[i] && operands[i]->rank() > 0 &&
+            OperandAt(op->signature(), i)->role == OperandRole::kData)
+          before.inputs[i] = run({TransposeOptions{back}, {drawn.inputs[i]}});
+      }
+      EXPECT_OK(CheckIdentical(run({TransposeOptions{there}, {run(before)}}), run(drawn)));
+      ++rewrites;
+    }
+  });
+  if (!settings_.small && std::regex_match(GetParam().family.name, Rewritten())) {
+    EXPECT_GT(rewrites, 0);
+  }
+}
+
+// Otherwise a model's constant weights would be reordered for every batch.
+TEST_P(Rewrites, PackWhateverAPlanReorders) {
+  ForEachCase(96, [&](const Case& drawn) {
+    if (MakeOp(drawn.operation)->Pack(InvocationOf(drawn)->operands)) return;
+    for (const Launch& launch : PlanOf(drawn, traits_).launches) {
+      EXPECT_THAT(launch.kernel, ::testing::Not(::testing::HasSubstr("reorder")));
+    }
+  });
+}
+
+class Faults : public Operator {};
+
+TEST_P(Faults, FlagOnlyTheJobsWithFaultyData) {
+  ForEachCase(24, [&](const Case& drawn) { EXPECT_OK(CheckFaults(rig_, drawn, draw_)); });
 }
 
 class OtherDevice : public Operator {};
@@ -146,18 +284,27 @@ class OtherDevice : public Operator {};
 TEST_P(OtherDevice, WideIndicesChangeNoByte) {
   DeviceTraits traits = traits_;
   traits.max_narrow_elements = 0;
-  ForEachCase(12, [&](const Case& drawn) { ExpectUnchanged(drawn, traits); });
+  ForEachCase(12, [&](const Case& drawn) { ExpectUnchangedByProgram(drawn, traits); });
 }
 
 TEST_P(OtherDevice, SmallGroupsChangeNoByte) {
+  for (const int most : {64, 16}) {
+    DeviceTraits traits = traits_;
+    traits.max_group_size = most;
+    ForEachCase(12, [&](const Case& drawn) {
+      ExpectUnchangedByProgram(drawn, traits);
+      for (const Launch& launch : PlanOf(drawn, traits).launches)
+        EXPECT_LE(launch.group_size, most);
+    });
+  }
+}
+
+class SlowFma : public Operator {};
+
+TEST_P(SlowFma, StaysWithinTheBounds) {
   DeviceTraits traits = traits_;
-  traits.max_group_size = 64;
-  ForEachCase(12, [&](const Case& drawn) {
-    ExpectUnchanged(drawn, traits);
-    ASSERT_OK_AND_ASSIGN(const auto plan,
-                         Plan(drawn.operation, OperandsOf(drawn.inputs), 1, traits));
-    for (const Launch& launch : plan.launches) EXPECT_LE(launch.group_size, 64);
-  });
+  traits.fast_fma = false;
+  ForEachCase(24, [&](const Case& drawn) { ExpectAccurate(drawn, traits); });
 }
 
 class InexactDivision : public Operator {};
@@ -179,9 +326,15 @@ TEST_P(ByteProducts, MatchesTheReferenceTheOtherWay) {
 
 INSTANTIATE_TEST_SUITE_P(, ByteProducts, ::testing::ValuesIn(ByteSubjects()),
                          ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, Rewrites, ::testing::ValuesIn(OfEveryOperator(Rewritten())),
+                         ::testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(, Operator, ::testing::ValuesIn(Subjects()),
                          ::testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(, OtherDevice, ::testing::ValuesIn(FewSubjects()),
+INSTANTIATE_TEST_SUITE_P(, Faults, ::testing::ValuesIn(FaultingSubjects()),
+                         ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, OtherDevice, ::testing::ValuesIn(FewGpuSubjects()),
+                         ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, SlowFma, ::testing::ValuesIn(SummingSubjects()),
                          ::testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(, InexactDivision, ::testing::ValuesIn(QuantizingSubjects()),
                          ::testing::PrintToStringParamName());
@@ -195,7 +348,9 @@ TEST(DeviceWithoutF64, RefusesArithmeticButMovesElements) {
     traits.f64 = false;
     for (const Case& refused :
          {Case{ReduceSumOptions{}, {x}}, Case{ResizeOptions{{2, 2}}, {x}},
-          Case{DepthwiseConvOptions{}, {x, filters}}, Case{PointwiseConvOptions{}, {x, matrix}}}) {
+          Case{AddOptions{}, {x, x}}, Case{SoftmaxOptions{}, {x}},
+          Case{DepthwiseConvOptions{}, {x, filters}}, Case{PointwiseConvOptions{}, {x, matrix}},
+          Case{ConvOptions{}, {x, x}}}) {
       EXPECT_THAT(Plan(refused.operation, OperandsOf(refused.inputs), 1, traits),
                   FailsWith(absl::StatusCode::kUnimplemented, "f64"))
           << refused.ToString();

@@ -36,7 +36,7 @@ class Runtime : public ::testing::Test {
     ASSERT_OK_AND_ASSIGN(const Buffer output, device.Allocate(sizeof(y)));
     ASSERT_OK_AND_ASSIGN(const auto queue, Queue::Open(device));
     EXPECT_OK(queue->Write(std::as_bytes(std::span(x)), input));
-    EXPECT_OK(queue->Run(plan, {{&input, 1}, output, {}}));
+    EXPECT_OK(queue->Run(plan, {{&input, 1}, {&output, 1}, {}}));
     EXPECT_OK(queue->Read(output, 0, std::as_writable_bytes(std::span(y))));
     ASSERT_OK_AND_ASSIGN(const QueueReport report, queue->Finish());
     EXPECT_EQ(report.launches, 1);

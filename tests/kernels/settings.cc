@@ -26,6 +26,7 @@ Settings ReadSettings() {
           .seed = Number("OPSERVE_TEST_SEED", 1),
           .scale = static_cast<int>(Number("OPSERVE_TEST_SCALE", 1)),
           .small = Number("OPSERVE_TEST_SMALL", 0) != 0,
+          .brief = Number("OPSERVE_TEST_BRIEF", 0) != 0,
           .all = Number("OPSERVE_TEST_ALL", 0) != 0};
 }
 

@@ -11,7 +11,8 @@ struct Settings {
   uint64_t seed;       // OPSERVE_TEST_SEED: decides every random case. By default 1.
   int scale;           // OPSERVE_TEST_SCALE: multiplies the number of random cases.
   bool small;          // OPSERVE_TEST_SMALL=1: few, small cases, for a simulator like Oclgrind.
-  bool all;            // OPSERVE_TEST_ALL=1: every program, not just a covering subset.
+  bool brief;          // OPSERVE_TEST_BRIEF=1: fewer cases, for the GPU's kernels on a CPU.
+  bool all;            // OPSERVE_TEST_ALL=1: every program and small shape, not a subset.
 };
 
 // Ends the program if a variable makes no sense.

@@ -6,8 +6,8 @@
 
 #include "kernels/tuning/trials.h"
 #include "kernels/tuning/tuning_file.h"
+#include "selftest/reference/random.h"
 #include "tests/kernels/harness.h"
-#include "tests/reference/random.h"
 #include "tests/support/status_matchers.h"
 
 namespace opserve::testing {
@@ -82,14 +82,20 @@ TEST_F(TuningFile, ComesBackAsWritten) {
 }
 
 TEST_F(TuningFile, OpensVersion1AsAnEditorSavesIt) {
-  EXPECT_EQ(Read("\xef\xbb\xbfopserve-tuning 1\r\n\r\n# A note\r\npad.group\t256 # faster").value(),
-            (Tuning{{"pad.group", 256}}));
+  EXPECT_EQ(
+      Read("\xef\xbb\xbfopserve-tuning 1\r\n\r\n# Caf\xe9\r\npad.group\t256 # faster").value(),
+      (Tuning{{"pad.group", 256}}));
+  std::string utf16 = "\xff\xfe";
+  for (const char c : std::string("opserve-tuning 1\rpad.group 64\r\r")) utf16 += {c, '\0'};
+  EXPECT_EQ(Read(utf16).value(), (Tuning{{"pad.group", 64}}));
 }
 
 TEST_F(TuningFile, NamesWhatIsWrong) {
   constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
   EXPECT_THAT(Read("opserve-tuning 1\npad.gruop 64"),
               FailsWith(kInvalid, "no setting \"pad.gruop"));
+  EXPECT_THAT(Read("opserve-tuning 1\n\xe9"),
+              FailsWith(kInvalid, path_.string() + " is not UTF-8"));
   EXPECT_THAT(Read("opserve-tuning 2\n"), FailsWith(kInvalid, "opserve-tuning 1"));
   EXPECT_THAT(Read("opserve-tuning 1\npad.group 0\n"),
               FailsWith(kInvalid, ":2: \"pad.group 0\" must set one of 64, 256"));

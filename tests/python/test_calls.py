@@ -28,9 +28,14 @@ def test_each_operator(client):
     mixed = np.einsum("oc,nchw->nohw", MIX, X)
     assert_array_equal(client.pointwise_conv(X, MIX, np.ones(2, "f4")), mixed + 1)
     assert_array_equal(client.separable_conv(X, DOUBLING, pointwise_weights=MIX), 2 * mixed)
+    assert_array_equal(client.conv(X, MIX[..., None, None], stride=2), mixed[..., ::2, ::2])
+    assert_array_equal(client.conv(X, DOUBLING, groups=3), 2 * X)
     assert_array_equal(client.convert(X, y_dtype="u8"), X.astype(np.uint8), strict=True)
     assert_array_equal(client.transpose(X, perm=np.array([0, 2, 3, 1])), X.transpose(0, 2, 3, 1))
     assert_array_equal(client.resize(X, size=(2, 2)), X.reshape(1, 3, 2, 2, 2, 2).mean((3, 5)))
+    assert_array_equal(client.add(X, -X[0, 1], activation="relu"), np.maximum(X - X[0, 1], 0))
+    assert_array_equal(client.mul(X, DOUBLING), X * DOUBLING)
+    assert_array_equal(client.softmax(0 * X, axis=2), np.full_like(X, 0.25))
 
 
 @pytest.mark.parametrize("value", [np.uint64(2**64 - 1), np.int64(-(2**63) + 1), np.True_])

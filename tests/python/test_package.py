@@ -9,7 +9,6 @@ from pathlib import Path
 
 import opserve
 import pytest
-from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from opserve import _operations, _proto
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -29,19 +28,15 @@ def run(*command, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
-def test_descriptors_are_those_of_the_protos(tmp_path):
-    run(PACKAGE / "update-descriptors", tmp_path / "fresh")
-    fresh, carried = (
-        FileDescriptorSet.FromString(path.read_bytes())
-        for path in (tmp_path / "fresh", PACKAGE / "opserve/descriptors.binpb")
-    )
-    assert carried == fresh, "run client/python/update-descriptors"
+def test_generated_files_are_fresh():
+    done = subprocess.run([sys.executable, ROOT / "scripts/generate", "--check"], check=False)
+    assert done.returncode == 0, "run scripts/generate"
 
 
 @pytest.mark.parametrize("name", OPERATORS)
 @pytest.mark.parametrize("owner", [opserve.Client, opserve.Expr])
 def test_keywords_are_the_fields_of_the_request(owner, name):
-    hints = typing.get_type_hints(getattr(owner, name))
+    hints = typing.get_type_hints(getattr(owner, name, None) or getattr(opserve, name))
     keywords = typing.get_type_hints(typing.get_args(hints.pop("attributes"))[0])
     fields = dict(STEP.fields_by_name[name].message_type.fields_by_name)
     operands = fields.keys() - _operations.attribute_encoders(name).keys()
@@ -51,8 +46,9 @@ def test_keywords_are_the_fields_of_the_request(owner, name):
     for keyword, hint in keywords.items():
         if typing.get_origin(hint) is typing.Literal:
             names = set(_proto.enum_numbers(fields[keyword].enum_type.name))
-            unused = {"symmetric", "wrap"} if keyword == "pad_mode" else set()
-            assert set(typing.get_args(hint)) == names - unused
+            narrowed = keyword in ("pad_mode", "weights_layout")
+            assert set(typing.get_args(hint)) <= names
+            assert narrowed or set(typing.get_args(hint)) == names
 
 
 def test_version_is_the_servers(client):

@@ -1,8 +1,8 @@
 // The references judge every other test, so results worked out on paper judge them.
 #include <cmath>
 
-#include "tests/reference/check.h"
-#include "tests/reference/random.h"
+#include "selftest/reference/check.h"
+#include "selftest/reference/random.h"
 #include "tests/support/status_matchers.h"
 
 namespace opserve::reference {
@@ -77,11 +77,30 @@ TEST(Reference, Convolves) {
   ExpectOnly(SeparableConvOptions{.activation = Activation::kRelu6},
              {x, weights, std::nullopt, Tensor::Of<float>({1, 2}, {2, 100})},
              Tensor::Of<float>({1, 1, 2}, {12, 12}));
+  const Tensor two_channels = Tensor::Of<float>({2, 1, 3}, {1, 2, 3, 4, 5, 6});
+  ExpectOnly(ConvOptions{.weights_layout = WeightsLayout::kOhwi},
+             {two_channels, Tensor::Of<float>({1, 1, 2, 2}, {1, 10, 100, 1000})},
+             Tensor::Of<float>({1, 1, 2}, {5241, 6352}));
+  ExpectOnly(ConvOptions{.groups = 2},
+             {two_channels, Tensor::Of<float>({2, 1, 1, 2}, {1, 10, -1, 0})},
+             Tensor::Of<float>({2, 1, 2}, {21, 32, -4, -5}));
   ExpectOnly(PointwiseConvOptions{.y_scale = {1}, .y_zero_point = {10}},
              {Tensor::Of<uint8_t>({1, 2}, {5, 9}, {{0.5}, {1}}),
               Tensor::Of<int8_t>({2, 2}, {1, 2, -1, 0}, {{1, 0.25}, {}, 0}),
               Tensor::Of<int32_t>({2}, {2, -9})},
              Tensor::Of<uint8_t>({1, 2}, {21, 8}, {{1}, {10}}), 0);
+}
+
+TEST(Reference, BroadcastsAndWrapsBeforeTheActivation) {
+  const Inputs inputs{Tensor::Of<int8_t>({2}, {100, -3}), Tensor::Of<int8_t>({2, 1}, {2, 50})};
+  ExpectOnly(AddOptions{{Activation::kRelu}}, inputs, Tensor::Of<int8_t>({2, 2}, {102, 0, 0, 47}),
+             0);
+  ExpectOnly(MulOptions{}, inputs, Tensor::Of<int8_t>({2, 2}, {-56, -6, -120, 106}), 0);
+}
+
+TEST(Reference, TakesASoftmaxAlongItsAxis) {
+  ExpectOnly(SoftmaxOptions{0}, {Tensor::Of<float>({2, 2}, {1000, 0, 1000, 1})},
+             Tensor::Of<float>({2, 2}, {0.5, 0.26894142F, 0.5, 0.73105858F}));
 }
 
 TEST(Reference, ResizesAndTransposes) {

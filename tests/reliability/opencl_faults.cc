@@ -3,8 +3,10 @@
 // $OPSERVE_FAULTS names a folder. Each line of its file `rules`, which is read at every call, is
 //   CALL DEVICE LEAST_SIZE ERROR
 // A device is counted by its context, from 0, and -1 is any. An error of 0 makes the call wait
-// until the rule is gone. The file `calls` gets a line "CALL DEVICE SIZE" for each call, before it
-// waits.
+// until the rule is gone, and 1 crashes the process. The file `calls` gets a line
+// "CALL DEVICE SIZE" for each call, before it waits.
+//
+// In the server's compiler process, every call but "build" has "child_" before its name.
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -18,11 +20,14 @@
 #include <optional>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #define REAL(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
 
 namespace {
+
+thread_local size_t reads = 0;  // Since the last clFinish.
 
 // Contexts are numbered as they are first seen.
 int NumberOf(cl_context context) {
@@ -52,15 +57,25 @@ std::optional<cl_int> FindRule(const std::string& folder, const std::string& cal
   return std::nullopt;
 }
 
-cl_int Fault(const std::string& call, int device, size_t size = 0) {
+bool InCompilerProcess() {
+  std::string words;
+  std::getline(std::ifstream("/proc/self/cmdline"), words);
+  return words.find("--internal_compiler") != std::string::npos;
+}
+
+cl_int Fault(const std::string& name, int device, size_t size = 0) {
+  constexpr cl_int kCrash = 1;
+  static const bool kChild = InCompilerProcess();
   const char* const folder = std::getenv("OPSERVE_FAULTS");
   if (folder == nullptr) return CL_SUCCESS;
+  const std::string call = kChild && name != "build" ? "child_" + name : name;
   std::optional<cl_int> error = FindRule(folder, call, device, size);
   std::ofstream(std::string(folder) + "/calls", std::ios::app)
       << call << ' ' << device << ' ' << size << '\n';
   for (; error == 0; error = FindRule(folder, call, device, size)) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
+  if (error == kCrash) std::abort();
   return error.value_or(CL_SUCCESS);
 }
 
@@ -88,6 +103,8 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               const size_t* offset, const size_t* items, const size_t* group,
                               cl_uint count, const cl_event* after, cl_event* event) {
   if (const cl_int fault = Fault("launch", NumberOf(queue), *items)) return fault;
+  if (const cl_int fault = Fault("group", NumberOf(queue), *group)) return fault;
+  if (Fault("skip_launch", -1)) return CL_SUCCESS;  // Like a kernel that is compiled to nothing.
   return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, items, group, count, after,
                                       event);
 }
@@ -100,9 +117,48 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool block
                                     event);
 }
 
+// The first read after a clFinish is a "read", and each other one a "later_read".
+cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
+                           size_t size, void* to, cl_uint count, const cl_event* after,
+                           cl_event* event) {
+  if (const cl_int fault = Fault(reads++ == 0 ? "read" : "later_read", NumberOf(queue), size)) {
+    return fault;
+  }
+  return REAL(clEnqueueReadBuffer)(queue, buffer, blocking, offset, size, to, count, after, event);
+}
+
+// The rule "kernel_limit" halves every kernel's work-group limit until it is under the rule's size.
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
+                                cl_kernel_work_group_info name, size_t size, void* value,
+                                size_t* given) {
+  const cl_int error = REAL(clGetKernelWorkGroupInfo)(kernel, device, name, size, value, given);
+  if (error == CL_SUCCESS && name == CL_KERNEL_WORK_GROUP_SIZE && value != nullptr) {
+    for (size_t& most = *static_cast<size_t*>(value); Fault("kernel_limit", -1, most);) most /= 2;
+  }
+  return error;
+}
+
+// With any error, the rule "flush" takes away subnormal numbers, and "embedded" gives that profile.
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void* value,
+                       size_t* given) {
+  if (name == CL_DEVICE_PROFILE && Fault("embedded", -1)) {
+    constexpr char kProfile[] = "EMBEDDED_PROFILE";
+    if (value != nullptr) std::memcpy(value, kProfile, std::min(size, sizeof kProfile));
+    if (given != nullptr) *given = sizeof kProfile;
+    return CL_SUCCESS;
+  }
+  const cl_int error = REAL(clGetDeviceInfo)(device, name, size, value, given);
+  if (error == CL_SUCCESS && name == CL_DEVICE_SINGLE_FP_CONFIG && value != nullptr &&
+      Fault("flush", -1)) {
+    *static_cast<cl_device_fp_config*>(value) &= ~cl_device_fp_config{CL_FP_DENORM};
+  }
+  return error;
+}
+
+// The size of a "finish" is the number of reads that it waits for.
 cl_int clFinish(cl_command_queue queue) {
   const cl_int finished = REAL(clFinish)(queue);
-  const cl_int fault = Fault("finish", NumberOf(queue));
+  const cl_int fault = Fault("finish", NumberOf(queue), std::exchange(reads, 0));
   return fault != CL_SUCCESS ? fault : finished;
 }
 

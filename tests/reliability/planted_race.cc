@@ -4,9 +4,9 @@
 #include <thread>
 
 int main() {
-  volatile int shared = 0;
-  std::thread other([&] { shared = 1; });
-  shared = 2;
+  volatile int raced = 0;
+  std::thread other([&] { raced = 1; });
+  raced = 2;
   other.join();
-  return shared > 0 ? 0 : 1;
+  return raced > 0 ? 0 : 1;
 }

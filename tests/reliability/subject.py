@@ -13,7 +13,9 @@ from tests.support.servers import Server, wait_until
 OUT_OF_MEMORY = -4
 OUT_OF_RESOURCES = -5
 BUILD_FAILURE = -11
+INVALID_GROUP_SIZE = -54
 HANG = 0
+CRASH = 1
 
 RPC_THREADS = 3  # A held device can keep one of them.
 
@@ -23,6 +25,7 @@ class Faults:
 
     def __init__(self, folder):
         self._folder = folder
+        self.forget()
 
     def set(self, calls, error, device=-1, least_size=0):
         rules = [f"{call} {device} {least_size} {error}\n" for call in calls.split()]
@@ -87,6 +90,10 @@ class Subject(Server):
         text = Path(f"/proc/{self.process.pid}/status").read_text()
         number, unit = re.search(rf"^{name}:\s+(\d+)( kB)?", text, re.M).groups()
         return int(number) * (1024 if unit else 1)
+
+    def children(self):
+        threads = Path(f"/proc/{self.process.pid}/task").glob("*/children")
+        return [int(child) for thread in threads for child in thread.read_text().split()]
 
     def descriptors(self):
         return len(list(Path(f"/proc/{self.process.pid}/fd").iterdir()))

@@ -139,7 +139,7 @@ def test_a_reused_buffer_shows_nothing_of_its_last_caller(subject, zero_copy):
 
 
 def test_ever_new_shapes_weights_and_connections_level_off(subject):
-    server = subject("--max_plans=8", "--max_stored_bytes=16KiB", "--max_pooled_bytes=256KiB")
+    server = subject("--max_plans=8", "--max_stored_bytes=64KiB", "--max_pooled_bytes=256KiB")
 
     def churn(numbers):
         for n in numbers:

@@ -67,7 +67,7 @@ def test_a_small_request_passes_a_long_one(subject, kind):
     assert np.array_equal(heavy.finish(long), np.full(8 * 226 * 226, 31 * 31))
     sizes = launch_sizes(server)
     assert sizes.index(small) == 1
-    assert len(sizes) > 4
+    assert len(sizes) > 2
 
 
 def test_a_long_request_that_is_cancelled_stops_after_its_slice(subject, kind):

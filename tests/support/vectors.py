@@ -1,12 +1,11 @@
 """The outside test cases, which lie in $OPSERVE_VECTORS, by default ../shared/vectors."""
 
+import contextlib
 import json
 import os
 from pathlib import Path
 
-import ml_dtypes
 import numpy as np
-import pytest
 
 FOLDER = Path(
     os.environ.get("OPSERVE_VECTORS", Path(__file__).resolve().parents[3] / "shared/vectors")
@@ -17,17 +16,27 @@ DTYPES = {
     **{f"u{bits}": np.dtype(f"uint{bits}") for bits in (8, 16, 32, 64)},
     **{f"s{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)},
     **{f"f{bits}": np.dtype(f"float{bits}") for bits in (16, 32, 64)},
-    "bf16": np.dtype(ml_dtypes.bfloat16),
 }
+# tests/release/hashes.py uses this module where ml_dtypes and pytest may be missing.
+with contextlib.suppress(ImportError):
+    import ml_dtypes
+
+    DTYPES["bf16"] = np.dtype(ml_dtypes.bfloat16)
+
+
+def read(folder):
+    lines = [line for f in sorted(folder.glob("*.jsonl")) for line in f.read_text().splitlines()]
+    return [json.loads(line) for line in lines if line.strip()]
 
 
 def cases():
     """Skips the test if there are none, unless $OPSERVE_REQUIRE_VECTORS is set."""
-    lines = [line for f in sorted(FOLDER.glob("*.jsonl")) for line in f.read_text().splitlines()]
-    if not lines:
+    import pytest
+
+    if not (found := read(FOLDER)):
         leave = pytest.fail if os.environ.get("OPSERVE_REQUIRE_VECTORS") else pytest.skip
         leave(f"there are no cases in {FOLDER}")
-    return [json.loads(line) for line in lines if line.strip()]
+    return found
 
 
 def number(value):

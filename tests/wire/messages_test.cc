@@ -42,6 +42,21 @@ TEST(Tensors, NumbersComeBackAsTheyWent) {
   }
 }
 
+TEST(Requests, TheTensorsOfAListAreNumbered) {
+  const std::string x = "x { dtype: DTYPE_U8 values: 1 } ";
+  ASSERT_OK_AND_ASSIGN(const WireRequest own,
+                       DecodeOperatorRequest(FromText<v1::ConcatRequest>(x + x), {}));
+  EXPECT_THAT(own.pipeline.steps[0].inputs, ElementsAre("x0", "x1"));
+
+  const auto model = FromText<v1::Model>("steps { output: 's' concat { x { ref: 'a' } " + x +
+                                         "x { file: 'w.npy' } } }");
+  ASSERT_OK_AND_ASSIGN(const WireRequest steps, DecodeModelSteps(model));
+  EXPECT_THAT(steps.pipeline.steps[0].inputs, ElementsAre("a", "s.x1", "s.x2"));
+
+  EXPECT_THAT(DecodeOperatorRequest(FromText<v1::ConcatRequest>(x + "x { values: 1 }"), {}),
+              FailsWith(kRefused, "x1 has no dtype"));
+}
+
 TEST(Requests, BadOperatorRequestsNameTheirCause) {
   const std::string x = "x { dtype: DTYPE_U8 values: 1 } ";
   const std::pair<std::string, const char*> cases[] = {

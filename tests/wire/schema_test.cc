@@ -43,7 +43,11 @@ TEST(Schema, EachRequestHasJustItsOperandsAndAttributes) {
     std::set<std::string> fields;
     for (int i = 0; i < request.field_count(); ++i) fields.insert(request.field(i)->name());
     std::set<std::string> names;
-    for (const OperandInfo& operand : info.operands) names.emplace(operand.name);
+    for (const OperandInfo& operand : info.operands) {
+      const std::string& name = *names.emplace(operand.name).first;
+      ASSERT_NE(request.FindFieldByName(name), nullptr) << name;
+      EXPECT_EQ(request.FindFieldByName(name)->is_repeated(), operand.repeated) << name;
+    }
     for (const AttributeInfo& attribute : AttributesOf(info.defaults)) names.insert(attribute.name);
     ASSERT_EQ(fields, names) << info.name;
 
@@ -90,7 +94,7 @@ TEST(Schema, EveryValueOfEveryAttributeSurvivesTheWire) {
     EXPECT_EQ(ToString(DecodeOperation(*NewRequest(info)).value()), ToString(info.defaults));
     for (const AttributeInfo& attribute : AttributesOf(info.defaults)) {
       std::vector<std::string> texts = Examples(attribute.syntax);
-      if (attribute.name == "axes") texts.emplace_back("");
+      if (attribute.syntax == "int,..." && !attribute.value) texts.emplace_back("");
       for (const std::string& text : texts) {
         Operation sent = info.defaults;
         ASSERT_OK(SetAttribute(sent, attribute.name, text));

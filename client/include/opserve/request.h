@@ -24,7 +24,8 @@ struct Request {
   // If pipeline.outputs is empty, these are the outputs.
   std::map<std::string, SharedMemory> shared_outputs = {};
 
-  // One operator, with operands in the order of OperatorInfo::operands. The output is "y".
+  // One operator, with operands in the order of OperatorInfo::operands. The inputs are named by
+  // OperandName, and the output is "y".
   static Request Of(Operation operation, std::vector<Input> operands);
 
   // A copy with one more input, or another tensor under that name.

@@ -16,9 +16,9 @@ from ._connection import closed_error
 from ._expr import apply
 from ._info import ModelInfo, ServerInfo
 from ._io import Blocking, Suspending, complete
-from ._job import Inputs, Job, Response, Runnable, RunOptions
 from ._operators import Operators
 from ._options import CallKeywords, ClientKeywords, Options
+from ._outgoing_request import Inputs, OutgoingRequest, Response, Runnable, RunOptions
 from ._session import Session
 from ._shared_memory import SharedMemory
 from ._stream import AsyncStream, Stream
@@ -90,13 +90,13 @@ class _Base(Operators[R]):
     def _call(self, timeout: float | None, io: Blocking | None = None) -> Call:
         return Call(self._session.replicas, io or self._io, self._options, self._metadata, timeout)
 
-    def _job(self, what: Runnable, inputs: Inputs, options: RunOptions) -> Job:
-        return Job(what, inputs, options, list(self._session.regions.values()))
+    def _outgoing(self, what: Runnable, inputs: Inputs, options: RunOptions) -> OutgoingRequest:
+        return OutgoingRequest(what, inputs, options, list(self._session.regions.values()))
 
     def _run(
-        self, job: Job, timeout: float | None, io: Blocking | None = None
+        self, outgoing: OutgoingRequest, timeout: float | None, io: Blocking | None = None
     ) -> Coroutine[Any, Any, Response]:
-        return self._session.run(self._call(timeout, io), job)
+        return self._session.run(self._call(timeout, io), outgoing)
 
     def _check_health(self, timeout: float | None) -> Coroutine[Any, Any, None]:
         return self._session.check_health(self.with_options(retry=False)._call(timeout))
@@ -117,9 +117,10 @@ class Client(_Base[Array]):
         attributes: Mapping[str, object],
         out: SharedMemory | None,
         timeout: float | None,
-        **operands: Input | None,
+        **operands: Input | Sequence[Input] | None,
     ) -> Array:
-        return self.run(apply(operator, attributes, **operands), out=out, timeout=timeout).output
+        expr = apply(operator, attributes, operands, copy=False)
+        return self.run(expr, out=out, timeout=timeout).output
 
     def run(
         self,
@@ -130,11 +131,11 @@ class Client(_Base[Array]):
         **options: Unpack[RunOptions],
     ) -> Response:
         """Runs a pipeline, or the model of that name. A bare array is the input "x"."""
-        return complete(self._run(self._job(what, inputs, options), timeout))
+        return complete(self._run(self._outgoing(what, inputs, options), timeout))
 
     def open_stream(self, max_in_flight: int = 64) -> Stream:
         """For many requests at once from one thread."""
-        return self._lifetime.adopt(Stream(self._job, self._run, max_in_flight))
+        return self._lifetime.adopt(Stream(self._outgoing, self._run, max_in_flight))
 
     def store(self, array: ArrayLike, *, timeout: float | None = None) -> StoredTensor:
         """Uploads a tensor that many calls will use, such as weights."""
@@ -176,9 +177,9 @@ class AsyncClient(_Base[Coroutine[Any, Any, Array]]):
         attributes: Mapping[str, object],
         out: SharedMemory | None,
         timeout: float | None,
-        **operands: Input | None,
+        **operands: Input | Sequence[Input] | None,
     ) -> Array:
-        expr = apply(operator, attributes, **operands)
+        expr = apply(operator, attributes, operands, copy=False)
         return (await self.run(expr, out=out, timeout=timeout)).output
 
     async def run(
@@ -189,10 +190,10 @@ class AsyncClient(_Base[Coroutine[Any, Any, Array]]):
         timeout: float | None = None,
         **options: Unpack[RunOptions],
     ) -> Response:
-        return await self._run(self._job(what, inputs, options), timeout)
+        return await self._run(self._outgoing(what, inputs, options), timeout)
 
     def open_stream(self, max_in_flight: int = 64) -> AsyncStream:
-        return AsyncStream(self._job, self._run, max_in_flight)
+        return AsyncStream(self._outgoing, self._run, max_in_flight)
 
     async def store(self, array: ArrayLike, *, timeout: float | None = None) -> StoredTensor:
         call = self._call(timeout)

@@ -19,8 +19,9 @@ _CHANNEL_OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.enable_retries", 0),  # Retries are ours, and gRPC's would keep every message.
     ("grpc.min_reconnect_backoff_ms", 5000),  # In fact the time that connecting may take.
-    # Servers allow no more frequent pings. But with any at all, gRPC also limits how long sent
-    # data may go unacknowledged, which is how a call notices a machine that has vanished.
+    # With keepalive on, gRPC also limits how long sent data may go unacknowledged, which is how a
+    # call notices a machine that has vanished. So the pings themselves can be rare. opserved allows
+    # one every few seconds, but a gRPC server with default settings allows one in five minutes.
     ("grpc.keepalive_time_ms", 360_000),
     ("grpc.keepalive_timeout_ms", 20_000),
 )

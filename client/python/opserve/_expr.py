@@ -6,18 +6,25 @@ import functools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias, Unpack
+from typing import Any, TypeAlias, cast, final
 
-from . import _attributes as attrs
 from . import _proto
 from ._errors import InvalidArgumentError
+from ._expr_operators import ExprOperators
+from ._layout_warning import warn_if_channels_last
+from ._numbers import is_plain_number, number_as
 from ._operations import encode_attributes
+from ._operator_table import REPEATED
 from ._quantized import Quantization
 from ._tensors import Input, StoredTensor, Tensor
 
+# The operators behind + and *, whose operands have one type.
+_ARITHMETIC = ("add", "mul")
 
+
+@final
 @dataclass(frozen=True, eq=False, repr=False)
-class Expr:
+class Expr(ExprOperators):
     """A tensor that is given, or that the server will compute. One used twice is computed once.
 
     edges = opserve.placeholder("x").convert(y_dtype="f32").depthwise_conv(weights, pad=1)
@@ -27,8 +34,24 @@ class Expr:
     _name: str = ""
     _given: Tensor | StoredTensor | None = None
     _operator: str = ""
-    _operands: Mapping[str, Expr] = field(default_factory=dict)
+    _operands: Mapping[str, Expr] = field(default_factory=dict)  # By the names of its tensors.
+    _listed: tuple[str, ...] = ()  # Those of them that make up a repeated operand.
     _fields: Mapping[str, Any] = field(default_factory=dict)
+
+    # Makes NumPy leave `array + expr` to __radd__, instead of adding `expr` to each element.
+    __array_ufunc__ = None
+
+    def __add__(self, other: Operand) -> Expr:
+        return self._apply("add", {}, x=self, other=other)
+
+    def __radd__(self, other: Input) -> Expr:
+        return self._apply("add", {}, x=other, other=self)
+
+    def __mul__(self, other: Operand) -> Expr:
+        return self._apply("mul", {}, x=self, other=other)
+
+    def __rmul__(self, other: Input) -> Expr:
+        return self._apply("mul", {}, x=other, other=self)
 
     def __repr__(self) -> str:
         kind = self._operator or ("placeholder" if self._given is None else "constant")
@@ -41,56 +64,13 @@ class Expr:
         """
         return replace(self, _name=name)
 
-    def pad(self, **attributes: Unpack[attrs.Pad]) -> Expr:
-        return apply("pad", attributes, x=self)
-
-    def reduce_mean(self, **attributes: Unpack[attrs.Reduce]) -> Expr:
-        return apply("reduce_mean", attributes, x=self)
-
-    def reduce_sum(self, **attributes: Unpack[attrs.Reduce]) -> Expr:
-        return apply("reduce_sum", attributes, x=self)
-
-    def reduce_sum_square(self, **attributes: Unpack[attrs.Reduce]) -> Expr:
-        return apply("reduce_sum_square", attributes, x=self)
-
-    def depthwise_conv(
+    def _apply(
         self,
-        weights: Operand,
-        bias: Operand | None = None,
-        **attributes: Unpack[attrs.DepthwiseConv],
+        operator: str,
+        attributes: Mapping[str, object],
+        **operands: Operand | Sequence[Operand] | None,
     ) -> Expr:
-        return apply("depthwise_conv", attributes, x=self, weights=weights, bias=bias)
-
-    def pointwise_conv(
-        self,
-        weights: Operand,
-        bias: Operand | None = None,
-        **attributes: Unpack[attrs.PointwiseConv],
-    ) -> Expr:
-        return apply("pointwise_conv", attributes, x=self, weights=weights, bias=bias)
-
-    def separable_conv(
-        self,
-        weights: Operand,
-        bias: Operand | None = None,
-        pointwise_weights: Operand | None = None,
-        pointwise_bias: Operand | None = None,
-        **attributes: Unpack[attrs.SeparableConv],
-    ) -> Expr:
-        pointwise = {"pointwise_weights": pointwise_weights, "pointwise_bias": pointwise_bias}
-        return apply("separable_conv", attributes, x=self, weights=weights, bias=bias, **pointwise)
-
-    def convert(self, **attributes: Unpack[attrs.Convert]) -> Expr:
-        return apply("convert", attributes, x=self)
-
-    def transpose(self, **attributes: Unpack[attrs.Transpose]) -> Expr:
-        return apply("transpose", attributes, x=self)
-
-    def reshape(self, **attributes: Unpack[attrs.Reshape]) -> Expr:
-        return apply("reshape", attributes, x=self)
-
-    def resize(self, **attributes: Unpack[attrs.Resize]) -> Expr:
-        return apply("resize", attributes, x=self)
+        return apply(operator, attributes, operands, copy=True)
 
     @functools.cached_property
     def _pipeline(self) -> Pipeline:
@@ -118,11 +98,10 @@ def _copied(tensor: Input, name: str) -> Tensor | StoredTensor:
     return tensor if isinstance(tensor, StoredTensor) else Tensor.of(tensor, name).copy()
 
 
-def _operand(name: str, operand: Operand, attributes: dict[str, Any], copy: bool) -> Expr:
-    """Takes the operand's quantization, if any, out of `attributes`."""
+def _operand(name: str, operand: Operand, parts: Sequence[Any], copy: bool) -> Expr:
+    """`parts` are the scale, zero point and axis that keywords give the operand."""
     hold = _copied if copy else as_given
     expr = operand if isinstance(operand, Expr) else Expr(_given=hold(operand, name))
-    parts = [attributes.pop(f"{name}_{part}", None) for part in ("scale", "zero_point", "axis")]
     if all(part is None for part in parts):
         return expr
     scale, zero_point, axis = parts
@@ -136,12 +115,81 @@ def _operand(name: str, operand: Operand, attributes: dict[str, Any], copy: bool
     return replace(expr, _given=replace(tensor, quantization=q))
 
 
-def apply(operator: str, attributes: Mapping[str, object], **operands: Operand | None) -> Expr:
+def _plain_dtype(expr: Expr) -> str | None:
+    """The type of the result, if it is known before the call and is not quantized."""
+    pending, seen = [expr], {expr}
+    while pending:
+        expr = pending.pop()
+        if (given := expr._given) is not None:
+            tensor = given.tensor if isinstance(given, StoredTensor) else given
+            return tensor.dtype if tensor.quantization is None else None
+        if expr._fields.get("y_scale"):
+            return None
+        if "y_dtype" in expr._fields:
+            return _proto.enum_names("Dtype")[expr._fields["y_dtype"]]
+        # Any other result has the type of the first operand, and of those that must match it.
+        alike = expr._operator in _ARITHMETIC or expr._listed
+        sources = list(expr._operands.values())[: None if alike else 1]
+        pending += [source for source in sources if source not in seen]
+        seen.update(sources)
+    return None
+
+
+def _with_typed_number(operator: str, operands: Mapping[str, Any]) -> Mapping[str, Any]:
+    """If just one of two operands is a plain number, it gets the type of the other."""
+    numbers = [name for name, operand in operands.items() if is_plain_number(operand)]
+    others = [name for name in operands if name not in numbers and operands[name] is not None]
+    if len(numbers) != 1 or len(others) != 1:
+        return operands
+    dtype = _plain_dtype(_operand(others[0], operands[others[0]], (), copy=False))
+    return {**operands, numbers[0]: number_as(operator, operands[numbers[0]], dtype)}
+
+
+def apply(
+    operator: str,
+    attributes: Mapping[str, object],
+    operands: Mapping[str, Operand | Sequence[Operand] | None],
+    *,
+    copy: bool,
+) -> Expr:
+    """`copy` is for a chain, which outlives this call. A client's lone operator is run at once."""
+    if operator in _ARITHMETIC:
+        operands = _with_typed_number(operator, operands)
     rest = dict(attributes)
-    # A chain outlives this call, whereas a client's lone operator is run at once.
-    copy = isinstance(operands.get("x"), Expr)
-    exprs = {name: _operand(name, o, rest, copy) for name, o in operands.items() if o is not None}
-    return Expr(_operator=operator, _operands=exprs, _fields=encode_attributes(operator, rest))
+    exprs: dict[str, Expr] = {}
+    listed: dict[str, Operand] = {}
+    for name, given in operands.items():
+        if given is None:
+            continue
+        parts = [rest.pop(f"{name}_{part}", None) for part in ("scale", "zero_point", "axis")]
+        if name != REPEATED[operator]:
+            exprs[name] = _operand(name, cast(Operand, given), parts, copy)
+        elif isinstance(given, Sequence):
+            listed = {f"{name}{i}": cast(Operand, tensor) for i, tensor in enumerate(given)}
+            exprs |= {key: _operand(key, tensor, parts, copy) for key, tensor in listed.items()}
+        else:
+            raise InvalidArgumentError(
+                f"{operator}: {name} is a list of tensors, not one {type(given).__name__}"
+            )
+    fields = encode_attributes(operator, rest)
+    expr = Expr(_operator=operator, _operands=exprs, _listed=tuple(listed), _fields=fields)
+    if (picture := _resized_without_layout(expr)) is not None and picture._given is not None:
+        warn_if_channels_last(picture._given)
+    return expr
+
+
+def _first_operand(expr: Expr) -> Expr | None:
+    return next(iter(expr._operands.values()), None)
+
+
+def _resized_without_layout(expr: Expr) -> Expr | None:
+    """If `expr` is a resize with no layout, the earliest tensor known to have its input's shape."""
+    if expr._operator != "resize" or "layout" in expr._fields:
+        return None
+    source = _first_operand(expr)
+    while source is not None and source._operator == "convert":
+        source = _first_operand(source)
+    return source
 
 
 @dataclass(frozen=True)
@@ -152,6 +200,7 @@ class Pipeline:
     outputs: tuple[str, ...]
     constants: Mapping[str, Tensor | StoredTensor]
     placeholders: frozenset[str]
+    resized_without_layout: frozenset[str]  # Placeholders, whose shapes only a call can check.
 
 
 def _in_order(outputs: Sequence[Expr]) -> Iterator[tuple[Expr, str]]:
@@ -187,13 +236,20 @@ def _name_all(outputs: Sequence[Expr]) -> dict[Expr, str]:
     return names
 
 
+def _request(expr: Expr, names: Mapping[Expr, str]) -> dict[str, Any]:
+    """The fields of the operator's request."""
+    refs: dict[str, Any] = {role: {"ref": names[x]} for role, x in expr._operands.items()}
+    if (repeated := REPEATED[expr._operator]) is not None:
+        refs[repeated] = [refs.pop(role) for role in expr._listed]
+    return {**refs, **expr._fields}
+
+
 def _compile(outputs: Sequence[Expr]) -> Pipeline:
     names = _name_all(outputs)
     steps, constants, placeholders = [], {}, set()
     for expr, name in names.items():
         if expr._operator:
-            operands = {role: {"ref": names[operand]} for role, operand in expr._operands.items()}
-            steps.append({"output": name, expr._operator: {**operands, **expr._fields}})
+            steps.append({"output": name, expr._operator: _request(expr, names)})
         elif expr._given is None:
             placeholders.add(name)
         elif name in constants:
@@ -201,7 +257,11 @@ def _compile(outputs: Sequence[Expr]) -> Pipeline:
         else:
             constants[name] = expr._given
     request = _proto.new("RunRequest", steps=steps).SerializeToString()
-    return Pipeline(request, tuple(names[o] for o in outputs), constants, frozenset(placeholders))
+    resized = {names[x] for x in map(_resized_without_layout, names) if x is not None}
+    results = tuple(names[output] for output in outputs)
+    return Pipeline(
+        request, results, constants, frozenset(placeholders), frozenset(resized & placeholders)
+    )
 
 
 def pipeline_of(outputs: Expr | Sequence[Expr]) -> Pipeline:

@@ -9,12 +9,10 @@ import numpy as np
 
 from . import _proto
 from ._errors import InvalidArgumentError
+from ._operator_table import LENGTHS
 from ._tensors import dtype_name
 
 _Encoder: TypeAlias = Callable[[Any], Any]
-
-# One number stands for all sides, as in every framework's convolution.
-_SIDES = {"stride": 2, "dilation": 2, "pad": 4}
 
 
 def _integer(value: Any) -> int:
@@ -58,7 +56,7 @@ def _choice(enum: str, value: Any) -> int:
     return numbers[value]
 
 
-def _encoder(field: Any, blank: _proto.Message) -> _Encoder | None:
+def _encoder(name: str, field: Any, blank: _proto.Message) -> _Encoder | None:
     if field.message_type is not None:
         by_type: dict[str, _Encoder] = {
             "Scalar": _scalar,
@@ -73,7 +71,7 @@ def _encoder(field: Any, blank: _proto.Message) -> _Encoder | None:
         return lambda value: np.asarray(value, np.float32).ravel().tolist()
     if isinstance(getattr(blank, field.name), int):
         return _integer
-    return functools.partial(_integers, sides=_SIDES.get(field.name, 1))
+    return functools.partial(_integers, sides=LENGTHS.get((name, field.name), 1))
 
 
 @functools.cache
@@ -81,7 +79,7 @@ def attribute_encoders(name: str) -> dict[str, _Encoder]:
     """By the name of each attribute of the operator `name`."""
     request = _proto.message_class("Step").DESCRIPTOR.fields_by_name[name].message_type
     blank = _proto.new(request.name)
-    encoders = {field.name: _encoder(field, blank) for field in request.fields}
+    encoders = {field.name: _encoder(name, field, blank) for field in request.fields}
     return {attribute: encode for attribute, encode in encoders.items() if encode is not None}
 
 

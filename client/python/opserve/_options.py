@@ -1,6 +1,6 @@
 """How a client connects and calls."""
 
-import codecs
+import contextlib
 import os
 import re
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ from typing import TypeAlias, TypedDict
 import grpc
 
 from ._errors import InvalidArgumentError
+from ._text import decode_text
 
 File: TypeAlias = str | os.PathLike[str]
 Pem: TypeAlias = File | bytes  # A file's path, or its contents.
@@ -46,21 +47,19 @@ def _read(option: str, source: Pem) -> bytes:
         raise InvalidArgumentError(f"cannot read {option} {shown}: {error.strerror}") from None
 
 
-def _decode(contents: bytes) -> str:
-    is_wide = contents.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return contents.decode("utf-16" if is_wide else "utf-8-sig", "replace")
-
-
-def _first_token(contents: bytes) -> str:
+def _first_token(path: File) -> str:
     """The file has the form of the server's: a token on each line, and comments."""
-    lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in _decode(contents).split("\n"))
+    text = decode_text(f"token_file {path}", _read("token_file", path))
+    lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in text.split("\n"))
     return next(filter(None, lines), "")
 
 
 def _read_pem(option: str, source: Pem | None, kind: str) -> bytes | None:
     if source is None:
         return None
-    contents = _decode(_read(option, source)).encode()
+    contents = _read(option, source)
+    with contextlib.suppress(InvalidArgumentError):  # gRPC skips whatever surrounds PEM.
+        contents = decode_text(option, contents).encode()
     if f"{kind}-----".encode() not in contents:
         raise InvalidArgumentError(f"{option} holds no {kind.lower()} in PEM form")
     return contents
@@ -105,7 +104,7 @@ class Options:
     def authorization(self) -> Metadata:
         token = self.token
         if self.token_file is not None:
-            token = _first_token(_read("token_file", self.token_file))
+            token = _first_token(self.token_file)
         if token is None:
             return ()
         if not re.fullmatch(r"[!-~]+", token.strip()):

@@ -13,8 +13,8 @@ from ._call import Call
 from ._errors import AlreadyExistsError, Error, InvalidArgumentError, UnavailableError
 from ._info import ModelInfo, ServerInfo, decode_model_info, decode_server_info
 from ._io import Attempt, Blocking, complete
-from ._job import Job, Response, decoding, with_data
 from ._options import Options
+from ._outgoing_request import OutgoingRequest, Response, decoding, with_data
 from ._replicas import HEALTH_CHECK, SERVING, Replicas
 from ._shared_memory import Region, SharedMemory
 from ._tensors import StoredTensor
@@ -45,39 +45,43 @@ class Session:
             self._remove(region)
         self.replicas.close()
 
-    async def run(self, call: Call, job: Job) -> Response:
-        if any(region.name not in self.regions for region in job.regions):
+    async def run(self, call: Call, outgoing: OutgoingRequest) -> Response:
+        if any(region.name not in self.regions for region in outgoing.regions):
             raise InvalidArgumentError("the shared memory is closed, or belongs to another client")
-        return await call.persist(functools.partial(self._run_on, call.io, job), job.check_repeat)
+        return await call.persist(
+            functools.partial(self._run_on, call.io, outgoing), outgoing.check_repeat
+        )
 
-    async def _run_on(self, io: Blocking, job: Job, attempt: Attempt) -> Response:
+    async def _run_on(self, io: Blocking, outgoing: OutgoingRequest, attempt: Attempt) -> Response:
         """Gives one server whatever it turns out to lack."""
         limit_known = registered = False
         while True:
             try:
-                request = job.encode()
+                request = outgoing.encode()
                 most = min(self._message_limit, _LARGEST_WHOLE_REQUEST)
                 if limit_known or _framing.size_of(request) > most:
-                    return await self._run_chunked(io, job, attempt)
-                return job.decode(await io.run(attempt, request))
+                    return await self._run_chunked(io, outgoing, attempt)
+                return outgoing.decode(await io.run(attempt, request))
             except Error as error:
                 if error.needs_chunks and not limit_known:
-                    job.check_repeat(error)
+                    outgoing.check_repeat(error)
                     limit_known = True
                     await self._learn_limit(io, attempt)
-                elif error.reason == "region_not_found" and job.regions and not registered:
+                elif error.reason == "region_not_found" and outgoing.regions and not registered:
                     registered = True
-                    for region in job.regions:
+                    for region in outgoing.regions:
                         await self._register(io, region, attempt)
-                elif not job.carry(error.missing_tensors):
+                elif not outgoing.carry(error.missing_tensors):
                     raise
 
-    async def _run_chunked(self, io: Blocking, job: Job, attempt: Attempt) -> Response:
+    async def _run_chunked(
+        self, io: Blocking, outgoing: OutgoingRequest, attempt: Attempt
+    ) -> Response:
         with attempt.explaining():
             method = attempt.connection.stream(_proto.method_path("RunChunked"))
-            answers = method(job.encode_chunked(self._message_limit), **attempt.keywords())
+            answers = method(outgoing.encode_chunked(self._message_limit), **attempt.keywords())
             try:
-                return await io.offload(lambda: job.decode_chunked(answers))
+                return await io.offload(lambda: outgoing.decode_chunked(answers))
             finally:
                 answers.cancel()
 

@@ -12,18 +12,18 @@ from typing import Any, Self, TypeAlias, Unpack
 
 from ._errors import CancelledError, FailedPreconditionError, InvalidArgumentError
 from ._io import Blocking, post
-from ._job import Inputs, Job, Response, Runnable, RunOptions
+from ._outgoing_request import Inputs, OutgoingRequest, Response, Runnable, RunOptions
 from ._stream_links import OverStreams
 
-_MakeJob: TypeAlias = Callable[[Runnable, Inputs, RunOptions], Job]
-_Run: TypeAlias = Callable[[Job, float | None, Blocking], Coroutine[Any, Any, Response]]
+_MakeRequest: TypeAlias = Callable[[Runnable, Inputs, RunOptions], OutgoingRequest]
+_Run: TypeAlias = Callable[[OutgoingRequest, float | None, Blocking], Coroutine[Any, Any, Response]]
 
 
 class _Base:
-    def __init__(self, make_job: _MakeJob, run: _Run, max_in_flight: int) -> None:
+    def __init__(self, make_request: _MakeRequest, run: _Run, max_in_flight: int) -> None:
         if max_in_flight < 1:
             raise InvalidArgumentError(f"max_in_flight is {max_in_flight}; it must be 1 or more")
-        self._make_job = make_job
+        self._make_request = make_request
         self._run = run
         self._max_in_flight = max_in_flight
         self._io = OverStreams()
@@ -34,16 +34,16 @@ class _Base:
     ) -> Coroutine[Any, Any, Response]:
         if self._closed:
             raise CancelledError("the stream is closed")
-        job = self._make_job(what, inputs, options)
-        job.snapshot()
-        return self._run(job, timeout, self._io)
+        outgoing = self._make_request(what, inputs, options)
+        outgoing.snapshot()
+        return self._run(outgoing, timeout, self._io)
 
 
 class Stream(_Base):
     """From `Client.open_stream`. Thread-safe."""
 
-    def __init__(self, make_job: _MakeJob, run: _Run, max_in_flight: int) -> None:
-        super().__init__(make_job, run, max_in_flight)
+    def __init__(self, make_request: _MakeRequest, run: _Run, max_in_flight: int) -> None:
+        super().__init__(make_request, run, max_in_flight)
         self._changed = threading.Condition()  # Guards _in_flight, _closed and _stopped.
         self._stopped = False
         self._in_flight: set[concurrent.futures.Future[Response]] = set()
@@ -144,8 +144,8 @@ class Stream(_Base):
 class AsyncStream(_Base):
     """From `AsyncClient.open_stream`: Stream, for one event loop."""
 
-    def __init__(self, make_job: _MakeJob, run: _Run, max_in_flight: int) -> None:
-        super().__init__(make_job, run, max_in_flight)
+    def __init__(self, make_request: _MakeRequest, run: _Run, max_in_flight: int) -> None:
+        super().__init__(make_request, run, max_in_flight)
         self._room = asyncio.Semaphore(max_in_flight)
         self._in_flight: set[asyncio.Task[Response]] = set()
 

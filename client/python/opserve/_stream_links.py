@@ -14,7 +14,7 @@ from ._connection import Connection
 from ._errors import Error, UnavailableError, decode_error
 from ._framing import Piece
 from ._io import Attempt, Suspending, post
-from ._job import decoding
+from ._outgoing_request import decoding
 
 _RUN = _proto.field_number("RunStreamRequest", "run")  # The response has the same.
 

@@ -13,7 +13,7 @@ enum class PadMode { kConstant, kReflect, kSymmetric, kEdge, kWrap };
 enum class Rounding { kTruncate, kNearestEven };
 enum class Overflow { kSaturate, kWrap };
 enum class Layout { kNchw, kNhwc };
-enum class WeightsLayout { kOihw, k1hwo };
+enum class WeightsLayout { kOihw, k1hwo, kOhwi };
 enum class AutoPad { kNone, kSameUpper, kSameLower };
 enum class Activation { kNone, kRelu, kRelu1, kRelu6 };
 
@@ -28,7 +28,7 @@ constexpr auto NamesOf(PadMode) {
 constexpr auto NamesOf(Rounding) { return std::array{"truncate", "nearest_even"}; }
 constexpr auto NamesOf(Overflow) { return std::array{"saturate", "wrap"}; }
 constexpr auto NamesOf(Layout) { return std::array{"nchw", "nhwc"}; }
-constexpr auto NamesOf(WeightsLayout) { return std::array{"oihw", "1hwo"}; }
+constexpr auto NamesOf(WeightsLayout) { return std::array{"oihw", "1hwo", "ohwi"}; }
 constexpr auto NamesOf(AutoPad) { return std::array{"none", "same_upper", "same_lower"}; }
 constexpr auto NamesOf(Activation) { return std::array{"none", "relu", "relu1", "relu6"}; }
 

@@ -11,23 +11,35 @@
 
 namespace opserve {
 
-// One operator with its attributes.
-using Operation =
-    std::variant<PadOptions, ReduceMeanOptions, ReduceSumOptions, ReduceSumSquareOptions,
-                 DepthwiseConvOptions, ConvertOptions, PointwiseConvOptions, SeparableConvOptions,
-                 TransposeOptions, ReshapeOptions, ResizeOptions>;
+enum class OperandRole {
+  kData,     // Calls with different ones share a batch.
+  kWeights,  // Calls share a batch only if they have the same.
+  kBias,     // Like weights, but in the units of the other operands, so it takes no scale.
+};
 
-// A tensor that an operator reads. The first is always `x`; the others are weights.
+// A tensor that an operator reads. The first is always data.
 struct OperandInfo {
   absl::string_view name;
   bool required = true;
+  OperandRole role = OperandRole::kData;
+  bool repeated = false;  // Only the last operand can be. It stands for all further tensors.
+  // What the inference protocol advertises, since it has no way to say "any".
+  DType usual_dtype = DType::kF32;
+  size_t usual_rank = 4;
 };
+
+// What the tensor at `index` of a step's inputs is, or null if the operator takes fewer.
+const OperandInfo* OperandAt(std::span<const OperandInfo> operands, size_t index);
+
+// What errors and the inference protocol call it: "weights", or "x0", "x1" for a repeated `x`.
+std::string OperandName(std::span<const OperandInfo> operands, size_t index);
 
 struct OperatorInfo {
   absl::string_view name;     // "depthwise_conv"
   absl::string_view summary;  // One line for help texts.
   std::span<const OperandInfo> operands;
   Operation defaults;
+  std::span<const absl::string_view> examples = {};  // Command lines, after the operator's name.
 };
 
 // Every operator, in the order of Operation's alternatives.

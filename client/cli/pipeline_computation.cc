@@ -1,0 +1,130 @@
+// `opserve run`: a server's model, or a pipeline from a file.
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "client/cli/computation.h"
+#include "client/cli/fit_picture.h"
+#include "client/cli/operand.h"
+#include "core/status_macros.h"
+#include "formats/model_file.h"
+#include "opserve/errors.h"
+
+namespace opserve::cli {
+namespace {
+
+struct Model {
+  Request request;  // All but the caller's inputs.
+  ModelInfo info;
+};
+
+absl::StatusOr<Model> ReadModel(std::filesystem::path path) {
+  std::error_code ignored;  // Reading reports it.
+  if (std::filesystem::is_directory(path, ignored)) path /= kModelFileName;
+  absl::StatusOr<ModelFile> file = ReadModelFile(path);
+  RETURN_IF_ERROR(WithContext(path.string(), file.status()));
+
+  Model model{{.pipeline = std::move(file->pipeline)}, {}};
+  Pipeline& pipeline = model.request.pipeline;
+  if (pipeline.outputs.empty()) pipeline.outputs = {pipeline.steps.back().output};
+  model.request.inputs.insert(file->weights.begin(), file->weights.end());
+  for (const Port& port : file->inputs) {
+    model.info.inputs.push_back({port.name, port.spec, port.layout});
+  }
+  model.info.labels = std::move(file->labels);
+  return model;
+}
+
+absl::StatusOr<Model> FindModel(const std::string& model, const Client& client) {
+  if (absl::StrContains(model, '/') || absl::EndsWith(model, ".txtpb")) return ReadModel(model);
+  Model found{{.model = model}, {}};
+  ASSIGN_OR_RETURN(found.info, client.GetModel(model));
+  for (const ModelInfo::Port& output : found.info.outputs) {
+    found.request.pipeline.outputs.push_back(output.name);
+  }
+  return found;
+}
+
+// The declared inputs, or else the names that steps read and nothing provides.
+std::vector<std::string> InputNames(const Model& model) {
+  std::vector<std::string> names;
+  for (const ModelInfo::Port& input : model.info.inputs) names.push_back(input.name);
+  if (!names.empty()) return names;
+  std::set<std::string> known{""};
+  for (const Step& step : model.request.pipeline.steps) {
+    for (const std::string& name : step.inputs) {
+      if (!model.request.inputs.contains(name) && known.insert(name).second) names.push_back(name);
+    }
+    known.insert(step.output);
+  }
+  return names;
+}
+
+absl::StatusOr<Tensor> ReadInput(const Binding& file, const ModelInfo& model,
+                                 const Client& client) {
+  ASSIGN_OR_RETURN(const TensorFile read, ReadOperand(file.path));
+  const auto input = std::ranges::find(model.inputs, file.name, &ModelInfo::Port::name);
+  if (input == model.inputs.end()) return read.tensor;
+
+  absl::StatusOr<Tensor> tensor =
+      read.is_picture ? FitPicture(client, read.tensor, *input) : read.tensor;
+  RETURN_IF_ERROR(WithContext(file.path, tensor.status()));
+  if (tensor->spec.dtype != input->spec.dtype) {
+    return Invalid(file.path, " is ", ToString(tensor->spec), ", but the input \"", file.name,
+                   "\" is ", ToString(input->spec));
+  }
+  tensor->spec.quantization = input->spec.quantization;
+  return tensor;
+}
+
+absl::StatusOr<Computation> PrepareRun(const Arguments& arguments, const Client& client) {
+  Computation computation;
+  if (arguments.Has("top")) {
+    ASSIGN_OR_RETURN(computation.top, arguments.Integer("top", 1, INT32_MAX));
+  }
+  ASSIGN_OR_RETURN(Model model, FindModel(arguments.Text("model"), client));
+  const std::vector<std::string> names = InputNames(model);
+  ASSIGN_OR_RETURN(const std::vector<Binding> files, Bind(arguments.All("inputs"), names, "input"));
+  for (const Binding& file : files) {
+    if (std::ranges::count(names, file.name) == 0) {
+      return Invalid("there is no input \"", file.name, "\"; there are ",
+                     absl::StrJoin(names, ", "));
+    }
+    ASSIGN_OR_RETURN(model.request.inputs[file.name], ReadInput(file, model.info, client));
+  }
+  for (const std::string& name : names) {
+    if (!model.request.inputs.contains(name))
+      return Invalid("give a file for the input \"", name, "\"");
+  }
+  computation.request = std::move(model.request);
+  computation.labels = std::move(model.info.labels);
+  return computation;
+}
+
+}  // namespace
+
+ComputationKind PipelineComputation() {
+  return {{.name = "run",
+           .summary = "Run a model of the server, or a pipeline from a file",
+           .examples = {"run mobilenet photo.jpg", "run mobilenet x=batch.npy -o logits.npy",
+                        "run steps.txtpb left=a.npy right=b.npy -o sum=s.npy -o mean=m.npy",
+                        "run ./models/mobilenet photo.jpg --stored-weights"},
+           .parameters = {Positional("model",
+                                     "A model's name, or the path of a .txtpb file or its folder"),
+                          {.name = "inputs",
+                           .help = "Arrays, or pictures to fit to the input",
+                           .syntax = "[NAME=]FILE",
+                           .kind = Parameter::Kind::kPositional,
+                           .repeated = true}}},
+          {{.name = "output",
+            .help = "Write a result as .npy or .png; repeat it for several",
+            .syntax = "[NAME=]FILE",
+            .repeated = true,
+            .letter = 'o'},
+           {"top", "How many labels to print", "int", absl::StrCat(Computation().top)}},
+          PrepareRun,
+          /*names_outputs=*/true};
+}
+
+}  // namespace opserve::cli

@@ -1,0 +1,50 @@
+// depthwise_conv: every kernel that some shape may need for one window, layout and class of device.
+
+#include "kernels/ops/depthwise/window.cl"
+
+#if !FIXED
+#include "kernels/ops/depthwise/looped.cl"
+#endif
+
+#if CPU
+#include "kernels/ops/depthwise/planes_cpu.cl"
+#if NHWC
+#include "kernels/ops/depthwise/pixels_cpu.cl"
+#endif
+#elif FIXED
+#include "kernels/convolution/lanes.cl"
+#if BYTE_PRODUCTS
+#include "kernels/ops/depthwise/bytes_gpu.cl"
+#elif NHWC
+#include "kernels/ops/depthwise/nhwc_gpu.cl"
+#else
+#include "kernels/ops/depthwise/nchw_gpu.cl"
+#endif
+#endif
+
+#ifdef LANES
+#define DEFINE_KERNEL(name, lanes, broadcast)                  \
+  KERNEL name(BUFFERS, DepthwiseParams p, long first_group) {  \
+    look_ahead(x, GROUP_ID, p.ahead);                          \
+    compute_tile(PASS_BUFFERS, ITEM_ID, lanes, broadcast, &p); \
+  }
+// Any channels, multiplier and weights layout.
+DEFINE_KERNEL(depthwise_singles, 1, false)
+#if LANES > 1
+// Weights in 1hwo, multiplier 1, and a multiple of LANES channels.
+DEFINE_KERNEL(depthwise_vectors, LANES, false)
+// Weights in 1hwo, and a multiplier that is a multiple of LANES.
+DEFINE_KERNEL(depthwise_fanned, LANES, true)
+#endif
+#endif
+
+// Rewrites oihw weights as 1hwo or the reverse, for the kernels that read only one of the two.
+KERNEL reorder_weights(global const w_t* restrict weights, global w_t* restrict reordered,
+                       DepthwiseParams params, long first_group) {
+  const DepthwiseParams* const p = &params;
+  const index_t filters = (index_t)p->c.filters, taps = (index_t)(p->rows.taps * p->columns.taps);
+  if (ITEM_ID >= filters) return;
+  for (index_t t = 0; t < taps; ++t) {
+    reordered[NHWC ? t * filters + ITEM_ID : ITEM_ID * taps + t] = *WEIGHT_AT(ITEM_ID, t);
+  }
+}

@@ -1,0 +1,83 @@
+// depthwise_conv on a GPU: nhwc, with a fixed window. An item keeps the weights of a few
+// neighbouring filters and a tile of ROWS x COLUMNS sums for each in registers, and reads each
+// pixel of x once for all the outputs that it touches.
+
+#include "kernels/convolution/lanes.cl"
+#include "kernels/ops/depthwise/window.cl"
+
+// The item takes `lanes` filters, which read as many channels, or with `broadcast` all one.
+INLINE void compute_tile(BUFFERS, index_t item, const int lanes, const bool broadcast,
+                         const DepthwiseParams* p) {
+  if (item >= (index_t)p->items) return;
+  const int height = lanes > 1 ? ROWS : SINGLE_ROWS, width = lanes > 1 ? COLUMNS : SINGLE_COLUMNS;
+  const Place place = place_of(item, p);
+  const index_t first = place.block * lanes, top = place.row * height, left = place.column * width;
+  const Plane plane = plane_of(place.picture, first, p);
+
+  Filters1 filters[LANES];
+  sum_t sums[MAX_ROWS][MAX_COLUMNS][LANES];
+  UNROLL for (int l = 0; l < LANES; ++l) {
+    if (l >= lanes) continue;
+    filters[l] = load_filters_1(bias, table, first + l, &p->c);
+    UNROLL for (int i = 0; i < MAX_ROWS * MAX_COLUMNS; ++i)
+        sums[i / MAX_COLUMNS][i % MAX_COLUMNS][l] = START(1, filters[l]);
+  }
+  sum_t w[TAPS * TAPS][LANES];
+  UNROLL for (int t = 0; t < TAPS * TAPS; ++t) {
+    bits_t bits[MAX_LANES];
+    read_lanes(
+        bits, advance((global const x_t*)WEIGHT_AT(first, 0), TAP_INDEX(t), (index_t)p->tap_stride),
+        lanes, HAS_TAP(t), 0);
+    UNROLL for (int l = 0; l < LANES; ++l) {
+      if (l < lanes) w[t][l] = W_VALUE(1, AS(STORED(W), 1, bits[l]), filters[l]);
+    }
+  }
+
+  global const x_t* columns[SPAN_OF(columns, MAX_COLUMNS)];
+  bool valid[SPAN_OF(columns, MAX_COLUMNS)];
+  locate_columns(columns, valid, MAX_COLUMNS, x, plane, left, p);
+
+  UNROLL for (int i = 0; i < SPAN_OF(rows, MAX_ROWS); ++i) {
+    if (i >= SPAN_OF(rows, height)) continue;
+    index_t row = ORIGIN_OF(rows, top) + i;
+    const bool row_valid = LOCATE(rows, &row);
+    const index_t pitch = (index_t)p->columns.x_length * plane.x_step;
+    sum_t values[SPAN_OF(columns, MAX_COLUMNS)][MAX_LANES];
+    UNROLL for (int j = 0; j < SPAN_OF(columns, MAX_COLUMNS); ++j) {
+      if (j >= SPAN_OF(columns, width)) continue;
+      read_x(values[j], advance(columns[j], row, pitch), broadcast ? 1 : lanes,
+             row_valid && valid[j], &p->c);
+    }
+    UNROLL for (int t = 0; t < TAPS * TAPS; ++t) {
+      const int above = i - t / TAPS * DILATION, r = above / STRIDE;
+      if (above < 0 || above % STRIDE != 0 || r >= height || !HAS_TAP(t)) continue;
+      UNROLL for (int k = 0; k < MAX_COLUMNS * LANES; ++k) {
+        const int j = k / LANES, l = k % LANES;
+        if (l >= lanes || j >= width) continue;
+        const sum_t value = values[j * STRIDE + t % TAPS * DILATION][broadcast ? 0 : l];
+        sums[r][j][l] = MULTIPLY_ADD(value, w[t][l], sums[r][j][l]);
+      }
+    }
+  }
+
+  if (ACTIVATES(&p->c)) {
+    UNROLL for (int i = 0; i < MAX_ROWS * MAX_COLUMNS * LANES; ++i) {
+      sum_t* const sum = &sums[i / LANES / MAX_COLUMNS][i / LANES % MAX_COLUMNS][i % LANES];
+      if (i % LANES < lanes) *sum = activate_1(*sum, &p->c);
+    }
+  }
+  const index_t y_columns = (index_t)p->columns.y_length;
+  const index_t rows_left = (index_t)p->rows.y_length - top, columns_left = y_columns - left;
+  global x_t* const to = y + (plane.y + (top * y_columns + left) * plane.y_step);
+  UNROLL for (int i = 0; i < MAX_ROWS * MAX_COLUMNS; ++i) {
+    const int r = i / MAX_COLUMNS, j = i % MAX_COLUMNS;
+    if (r >= height || j >= width) continue;
+    x_t out[MAX_LANES];
+    UNROLL for (int l = 0; l < LANES; ++l) {
+      if (l < lanes) out[l] = FINISH(1, sums[r][j][l], filters[l], &p->c);
+    }
+    if ((r == 0 || r < rows_left) && (j == 0 || j < columns_left)) {
+      write_y(out, advance(to, r * y_columns + j, plane.y_step), lanes);
+    }
+  }
+}

@@ -1,0 +1,38 @@
+// Which depthwise kernel takes a shape, and in which tiles. On one device, all give the same bytes.
+#pragma once
+
+#include <string>
+
+#include "kernels/common/planning.h"
+#include "kernels/ops/depthwise/params.h"
+#include "opserve/options.h"
+
+namespace opserve {
+
+// A square window that has a program of its own. All others share one, so callers cannot force
+// endless builds.
+struct FixedWindow {
+  int taps = 0;  // 0 for the others.
+  int stride = 0;
+  int dilation = 0;
+  bool partial = false;  // The real window fills only a part of it.
+};
+
+// A kernel, and the outputs of each of its items.
+struct Tiling {
+  std::string kernel = "depthwise_looped";
+  int64_t rows = LOOPED_ROWS;
+  int64_t columns = 1;
+  int64_t filters = 1;
+  bool reads_1hwo = false;  // The kernel takes its weights in only one layout.
+  bool reads_oihw = false;
+  bool looks_ahead = false;
+};
+
+Tiling TileForCpu(const DepthwiseParams& p, Layout layout, const DeviceTraits& device);
+
+// Also defines in `program` the tiles of all its kernels, which no shape changes.
+Tiling TileForGpu(const DepthwiseParams& p, Layout layout, const TensorSpec& weights,
+                  FixedWindow window, const DeviceTraits& device, ProgramBuilder& program);
+
+}  // namespace opserve

@@ -1,0 +1,119 @@
+// The default tiles are the best of sweeps on an H100 and an H200.
+
+#include "absl/strings/str_cat.h"
+#include "kernels/ops/depthwise/tiling.h"
+
+namespace opserve {
+namespace {
+
+struct Tile {
+  int rows;
+  int columns;
+};
+
+// The default tiles are the best of about 1,000 on an H100. No tile goes through local memory,
+// which pays only for 7x7 images of f32 and slows the others.
+class GpuTiler {
+ public:
+  GpuTiler(const DepthwiseParams& p, FixedWindow window, int size, const DeviceTraits& device,
+           ProgramBuilder& program)
+      : p_(p), window_(window), size_(size), device_(device), program_(program) {}
+
+  Tiling Nchw() {
+    const auto [taps, stride, dilation, partial] = window_;
+    Tile single{7, taps >= 5 ? 4 : 1};
+    if (stride > 1) single = {stride == 3 ? 2 : size_ <= 2 || taps >= 5 ? 7 : 4, 1};
+    if (dilation > 1 && size_ <= 2) single = {14, 2};
+    if (taps <= 3 && size_ <= 4 && single.columns == 1) program_.LimitRegisters(96);
+    Tiling tiling{.kernel = "depthwise_by_1",
+                  .rows = Define("ROWS_1", single.rows),
+                  .columns = Define("COLUMNS_1", single.columns),
+                  .reads_oihw = true};
+
+    const bool centred = p_.columns.y_length == p_.columns.x_length &&
+                         p_.columns.before == (taps - 1) * dilation / 2;
+    const int tall = taps == 7 ? 4 : 7;
+    for (const auto& [width, usual] : {std::pair(2, 7), std::pair(4, taps == 5 ? 14 : tall),
+                                       std::pair(8, size_ <= 2 || taps >= 5 ? tall : 0)}) {
+      const int rows = Define(absl::StrCat("ROWS_", width), stride == 1 && size_ <= 4 ? usual : 0);
+      if (rows == 0 || !centred || p_.columns.x_length % width != 0) continue;
+      tiling.kernel = absl::StrCat("depthwise_by_", width);
+      tiling.rows = rows;
+      tiling.columns = width;
+    }
+    // The others reach the memory's limit by themselves, and lose by asking twice.
+    tiling.looks_ahead =
+        stride > 1 ? size_ <= 2 : taps > 3 || dilation > 1 || p_.multiplier.value > 1;
+    return tiling;
+  }
+
+  Tiling Nhwc() {
+    const auto [taps, stride, dilation, partial] = window_;
+    // The sums, the weights and the loads in flight must fit the registers.
+    const int lanes = taps >= 5 || (size_ == 4 && stride == 1 && dilation == 1) ? 2 : 4;
+    Tile wide{7, lanes == 2 ? 4 : 2};
+    if (dilation > 1 || (taps == 5 && size_ == 4)) wide = {14, 4 / lanes};
+    if (taps == 7) wide = {size_ == 4 ? 2 : 4, 7};
+    Tile single = taps == 7 ? Tile{7, 4} : Tile{14, 2};
+    if (stride > 1) wide = single = {4, 2};
+    if (taps <= 5 && size_ <= 2) program_.LimitRegisters(168);
+    return OnLanes(Define("LANES", size_ == 8 ? 1 : lanes), wide, single);
+  }
+
+  Tiling Bytes(Layout layout) {
+    const int lanes = layout == Layout::kNhwc ? 4 : 1;
+    program_.Define("LANES", lanes);
+    return OnLanes(lanes, {window_.stride > 1 ? 4 : 7, 2},
+                   {7, window_.stride == 1 && window_.taps >= 5 ? 4 : 2});
+  }
+
+ private:
+  // Defines a macro as its tuning says, or else as `usual`. A kernel with 0 stays left out.
+  int Define(absl::string_view macro, int usual) {
+    const std::string setting = absl::StrCat("depthwise.", window_.taps, "s", window_.stride, "d",
+                                             window_.dilation, ".", size_, "b.", macro);
+    const int value = usual == 0 ? 0 : Tuned(device_, setting, usual);
+    program_.Define(macro, value);
+    return value;
+  }
+
+  // A `wide` tile on so many `lanes` of filters if the shape allows, and else a `single` one.
+  Tiling OnLanes(int lanes, Tile wide, Tile single) {
+    wide = {Define("ROWS", wide.rows), Define("COLUMNS", wide.columns)};
+    single = {Define("SINGLE_ROWS", single.rows), Define("SINGLE_COLUMNS", single.columns)};
+    const bool fanned = p_.multiplier.value > 1;
+    const bool fits = lanes > 1 && (fanned ? p_.multiplier.value : p_.channels) % lanes == 0;
+    const Tile tile = fits ? wide : single;
+    return {.kernel = !fits    ? "depthwise_singles"
+                      : fanned ? "depthwise_fanned"
+                               : "depthwise_vectors",
+            .rows = tile.rows,
+            .columns = tile.columns,
+            .filters = fits ? lanes : 1,
+            .reads_1hwo = fits,
+            .looks_ahead = window_.stride == 1};
+  }
+
+  const DepthwiseParams& p_;
+  const FixedWindow window_;
+  const int size_;
+  const DeviceTraits& device_;
+  ProgramBuilder& program_;
+};
+
+}  // namespace
+
+Tiling TileForGpu(const DepthwiseParams& p, Layout layout, const TensorSpec& weights,
+                  FixedWindow window, const DeviceTraits& device, ProgramBuilder& program) {
+  if (window.taps == 0) return {};
+  GpuTiler tiler(p, window, SizeOf(weights.dtype), device, program);
+  const bool bytes = weights.quantized() && device.byte_products;
+  program.Define("BYTE_PRODUCTS", bytes);
+  if (!bytes) return layout == Layout::kNhwc ? tiler.Nhwc() : tiler.Nchw();
+  const auto is_zero = [](int64_t zero_point) { return zero_point == 0; };
+  program.Define("SYMMETRIC_WEIGHTS",
+                 std::ranges::all_of(weights.quantization.zero_point, is_zero));
+  return tiler.Bytes(layout);
+}
+
+}  // namespace opserve

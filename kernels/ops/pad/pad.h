@@ -1,0 +1,18 @@
+// The validation and the launch plan of pad.
+#pragma once
+
+#include "kernels/operators.h"
+
+namespace opserve {
+
+// The output of padding `x`, or why it cannot be padded.
+absl::StatusOr<TensorSpec> PadOutput(const TensorSpec& x, const PadOptions& options);
+
+// `y` is what PadOutput gave.
+LaunchPlan PlanPad(const TensorSpec& x, const TensorSpec& y, const PadOptions& options,
+                   int64_t jobs, const DeviceTraits& device);
+
+// The bits of the constant. `options` have passed PadOutput.
+uint64_t PadValueBits(const TensorSpec& x, const PadOptions& options);
+
+}  // namespace opserve

@@ -1,0 +1,86 @@
+// resize, in two passes: the height, into unrounded numbers, and then the width. The first pass
+// reads whole rows, and leaves the second little to do when a picture shrinks.
+
+#include "kernels/common/floats.cl"
+#include "kernels/ops/resize/params.h"
+
+#if KIND(X) == DOUBLE
+#define REAL double
+#else
+#define REAL float
+#endif
+typedef REAL real;
+typedef STORED(X) x_t;
+
+#if IS_FLOAT(X)
+#define VALUE(n, bits) DECODE(X, n, bits)
+#define FINISH(v) ENCODE(X, 1, v)
+#else
+#define VALUE(n, bits) CONVERT(float, n, CONVERT(int, n, bits))
+#define FINISH(v) ((x_t)ROUND_SMALL(1, MIN(v, (float)MOST(X))))
+#endif
+
+#define ZERO ((real)-0.0f)  // The one float that changes nothing it is added to.
+
+// The inputs of one output.
+typedef struct {
+  index_t first;   // The offset of the first.
+  index_t across;  // Outputs from this one on that use the same weights, on the next inputs.
+  index_t taps;
+  global const real* weights;
+} Footprint;
+
+INLINE Footprint footprint(global const long2* spans, global const real* weights, index_t index,
+                           const ResizeParams* p) {
+  const index_t inner = (index_t)p->inner.value, within = peel(&index, p->inner);
+  const index_t position = peel(&index, p->y_length);
+  const long2 span = spans[position];
+  const Footprint f = {(index * (index_t)p->x_length + (index_t)span.x) * inner + within,
+                       inner - within, (index_t)span.y, weights + position * p->taps};
+  return f;
+}
+
+#define RUN (CPU ? CPU_RUN : 1)
+
+KERNEL resize_height(global const x_t* restrict x, global const long2* restrict spans,
+                     global const real* restrict weights, global real* restrict mid, ResizeParams p,
+                     long first_group) {
+  const index_t inner = (index_t)p.inner.value, end = MIN((ITEM_ID + 1) * RUN, (index_t)p.count);
+  for (index_t index = ITEM_ID * RUN; index < end;) {
+    const Footprint f = footprint(spans, weights, index, &p);
+    const index_t count = MIN(f.across, end - index);
+    index_t i = 0;
+    for (; CPU && i + 8 <= count; i += 8) {
+      VEC(REAL, 8) sum = ZERO;
+      for (index_t t = 0; t < f.taps; ++t) {
+        sum = ADD_PRODUCT(X, VALUE(8, vload8(0, x + f.first + t * inner + i)),
+                          (VEC(REAL, 8))f.weights[t], sum);
+      }
+      vstore8(sum, 0, mid + index + i);
+    }
+    for (; i < count; ++i) {
+      real sum = ZERO;
+      for (index_t t = 0; t < f.taps; ++t)
+        sum = ADD_PRODUCT(X, VALUE(1, x[f.first + t * inner + i]), f.weights[t], sum);
+      mid[index + i] = sum;
+    }
+    index += count;
+  }
+}
+
+KERNEL resize_width(global const real* restrict mid, global const long2* restrict spans,
+                    global const real* restrict weights, global x_t* restrict y, ResizeParams p,
+                    long first_group) {
+  const index_t inner = (index_t)p.inner.value, end = MIN((ITEM_ID + 1) * RUN, (index_t)p.count);
+  for (index_t index = ITEM_ID * RUN; index < end;) {
+    const Footprint f = footprint(spans, weights, index, &p);
+    const index_t count = MIN(f.across, end - index);
+    for (index_t i = 0; i < count; ++i) {
+      real sum = ZERO;
+      for (index_t t = 0; t < f.taps; ++t)
+        sum = ADD_PRODUCT(X, mid[f.first + t * inner + i], f.weights[t], sum);
+      y[index + i] = FINISH(sum);
+    }
+    index += count;
+  }
+}

@@ -1,0 +1,1 @@
+"""The parts of scripts/generate, which describes their input."""

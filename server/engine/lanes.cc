@@ -1,0 +1,51 @@
+#include "server/engine/lanes.h"
+
+#include <utility>
+
+#include "core/status_macros.h"
+
+namespace opserve {
+
+absl::Status Lanes::Open(Device& device, int count) {
+  for (int i = 0; i < count; ++i) {
+    Lane& lane = all_.emplace_back();
+    ASSIGN_OR_RETURN(lane.queue, Queue::Open(device, /*timed=*/true));
+    free_.push_back(&lane);
+  }
+  return absl::OkStatus();
+}
+
+Lane& Lanes::Take() {
+  Lane& lane = *free_.back();
+  free_.pop_back();
+  return lane;
+}
+
+Batch Lanes::EndBatch(Lane& lane) {
+  Batch ended = std::move(lane.running.back());
+  lane.running.pop_back();
+  lane.stalled = quiet_ = {};
+  if (lane.running.empty()) free_.push_back(&lane);
+  return ended;
+}
+
+Lanes::Stalls Lanes::Age(Clock::duration interval, Clock::duration patience) {
+  quiet_ += interval;
+  Stalls stalls;
+  for (Lane& lane : all_) {
+    if (lane.running.empty()) continue;
+    lane.stalled += interval;
+    if (lane.stalled <= patience) continue;
+    stalls.hung = true;
+    for (const Batch& batch : lane.running) {
+      for (const std::unique_ptr<Job>& job : batch) {
+        Job& stand_in = *stalls.abandoned.emplace_back(std::make_unique<Job>());
+        stand_in.done = std::exchange(job->done, nullptr);
+        stand_in.cancelled = std::move(job->cancelled);
+      }
+    }
+  }
+  return stalls;
+}
+
+}  // namespace opserve

@@ -1,0 +1,75 @@
+#include "server/engine/workspace.h"
+
+#include "core/status_macros.h"
+#include "opserve/errors.h"
+
+namespace opserve {
+
+absl::StatusOr<Workspace> Workspace::Allocate(Device& device, const Executable& executable,
+                                              std::vector<Buffer> inputs) {
+  Workspace workspace(executable);
+  workspace.slots_ = std::move(inputs);
+  for (const int64_t bytes : executable.schedule.memory.result_bytes) {
+    ASSIGN_OR_RETURN(workspace.slots_.emplace_back(), device.Allocate(bytes));
+  }
+  for (const int64_t bytes : executable.schedule.memory.arena_bytes) {
+    ASSIGN_OR_RETURN(workspace.slots_.emplace_back(), device.Allocate(bytes));
+  }
+  const Graph& graph = *executable.graph;
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    if (graph.nodes[i].op->fault().empty()) continue;
+    const int64_t copies = graph.values[graph.nodes[i].outputs[0]].copies(executable.jobs);
+    ASSIGN_OR_RETURN(Buffer flags, device.Allocate(copies * int64_t{sizeof(int32_t)}));
+    workspace.flags_.push_back({i, std::move(flags), std::vector<int32_t>(copies)});
+  }
+  return workspace;
+}
+
+absl::Status Workspace::Launch(Slicer& slicer) {
+  for (const Flags& flags : flags_) {
+    RETURN_IF_ERROR(slicer.Write(std::as_bytes(std::span(flags.host)), flags.device, 0));
+  }
+  const std::vector<Graph::Node>& nodes = executable_->graph->nodes;
+  auto flags = flags_.begin();
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const Buffer faults = flags != flags_.end() && flags->node == i ? (flags++)->device : Buffer{};
+    RETURN_IF_ERROR(AtNode(nodes[i], LaunchNode(i, faults, slicer)));
+  }
+  for (Flags& set : flags_) {
+    RETURN_IF_ERROR(slicer.Read(set.device, 0, std::as_writable_bytes(std::span(set.host))));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Workspace::LaunchNode(size_t index, const Buffer& faults, Slicer& slicer) const {
+  const Graph::Node& node = executable_->graph->nodes[index];
+  const std::vector<int>& scratch = executable_->schedule.memory.scratch_slots[index];
+  std::vector<Buffer> buffers;
+  buffers.reserve(node.inputs.size() + node.outputs.size() + scratch.size());
+  for (const ValueId input : node.inputs) {
+    buffers.push_back(input == kAbsent ? Buffer{} : (*this)[input]);
+  }
+  for (const ValueId output : node.outputs) buffers.push_back((*this)[output]);
+  for (const int slot : scratch) buffers.push_back(slots_[slot]);
+  const std::span<const Buffer> all = buffers;
+  const Bindings bindings{all.first(node.inputs.size()),
+                          all.subspan(node.inputs.size(), node.outputs.size()),
+                          all.last(scratch.size()), faults};
+  const LoadedPlan& plan = executable_->plans[index];
+  for (size_t i = 0; i < plan.plan.launches.size(); ++i) {
+    RETURN_IF_ERROR(slicer.Launch(plan, bindings, i, executable_->times[index][i]));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Workspace::FaultOf(int64_t job, const Graph& named) const {
+  for (const Flags& flags : flags_) {
+    // A node that ran once for all jobs has one flag.
+    if (flags.host[flags.host.size() == 1 ? 0 : job] == 0) continue;
+    const Graph::Node& node = named.nodes[flags.node];
+    return AtNode(node, Invalid(node.op->name(), ": ", node.op->fault()));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace opserve

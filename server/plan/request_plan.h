@@ -1,0 +1,57 @@
+// All that is known of a kind of request before a device is chosen.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "graph/builder.h"
+#include "server/limits.h"
+
+namespace opserve {
+
+class ResidentTensor;
+
+// What a model computes once on each device.
+struct ModelConstants {
+  std::string model;
+  Graph fold;  // As in CompiledGraph.
+  // One for each output of `fold`. The same constant has the same number in all of a model's folds.
+  std::vector<int> numbers;
+  std::vector<std::shared_ptr<const ResidentTensor>> weights;  // The inputs of `fold`.
+};
+
+// What a graph takes to plan and to run.
+struct GraphSize {
+  double arithmetic = 0;   // Of one job, as WorkOf counts it.
+  int64_t plan_bytes = 0;  // About how much its descriptions and its kernels' tables take.
+};
+
+struct RequestPlan {
+  // Compiled and bound. Its inputs are those of the request, and then the outputs of the fold.
+  Graph graph;
+  std::vector<int> input_order;  // For each input that the request brings, its place there.
+  std::shared_ptr<const ModelConstants> constants;  // Null for an ad hoc request.
+  GraphSize size;
+
+  // Equal for requests that differ only in their names, or in the order of their inputs.
+  std::string structure;
+  size_t structure_hash = 0;
+
+  // A large plan counts as several in a cache, so that the cache's bytes are bounded too.
+  int64_t cache_entries() const { return 1 + size.plan_bytes / (256 << 10); }
+  // Whether planning it takes long enough to hold up other requests.
+  bool large() const { return size.plan_bytes > (1 << 20); }
+};
+
+// Refuses a graph as soon as its descriptions pass the limit. `limits` must outlive it.
+GraphBuilder::SizeCheck PlanSizeCheck(const Limits& limits);
+
+// Fails if a bound graph passes a limit.
+absl::StatusOr<GraphSize> MeasureGraph(const Graph& graph, const Limits& limits);
+
+absl::StatusOr<RequestPlan> MakeRequestPlan(Graph graph, std::vector<int> input_order,
+                                            std::shared_ptr<const ModelConstants> constants,
+                                            const Limits& limits);
+
+}  // namespace opserve

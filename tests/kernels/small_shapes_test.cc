@@ -1,0 +1,93 @@
+// Every small shape of every operator, in every small batch. Random cases can miss the one shape at
+// which a vector straddles two jobs.
+#include <set>
+
+#include "kernels/common/planning.h"
+#include "tests/kernels/harness.h"
+#include "tests/kernels/settings.h"
+#include "tests/support/status_matchers.h"
+
+namespace opserve::testing {
+namespace {
+
+constexpr std::array kBatchSizes{2, 3, 4, 5, 6, 7, 8, 9};
+
+// Without OPSERVE_TEST_ALL, the shapes whose lengths multiply to more than this are only sampled.
+constexpr int64_t kAlways = 64;
+constexpr int64_t kShapesIfBrief = 12;
+
+struct SweepSubject {
+  KernelShape shape;
+  Sweep sweep;
+
+  friend void PrintTo(const SweepSubject& subject, std::ostream* out) {
+    *out << NameOf(subject.shape) << "_" << subject.sweep.name;
+  }
+};
+
+std::vector<SweepSubject> SweepSubjects() {
+  std::vector<SweepSubject> subjects;
+  for (const KernelShape shape : TestShapes()) {
+    for (const Sweep& sweep : AllCases().sweeps) {
+      if (sweep.covering || ReadSettings().all) subjects.push_back({shape, sweep});
+    }
+  }
+  return subjects;
+}
+
+class SmallShapes : public ::testing::TestWithParam<SweepSubject> {
+ protected:
+  void ForEachShape(const std::function<absl::Status(const Case&)>& check) {
+    const Sweep& sweep = GetParam().sweep;
+    for (int64_t i = 0; i < sweep.size(); ++i) {
+      const Shape lengths = sweep.LengthsOf(i);
+      if (i > 0 && !Takes(lengths)) continue;
+      const Case drawn = sweep.make(draw_, lengths);
+      ASSERT_OK(check(drawn)) << drawn.ToString();
+    }
+  }
+
+  bool Takes(const Shape& lengths) {
+    if (settings_.all) return true;
+    if (settings_.brief) return draw_.Int(1, GetParam().sweep.size()) <= kShapesIfBrief;
+    return Product(lengths, 0, std::ssize(lengths)) <= kAlways || draw_.OneIn(32);
+  }
+
+  const Settings settings_ = ReadSettings();
+  Rig rig_{TestDevice(), TraitsFor(GetParam().shape)};
+  Draw draw_{settings_.seed, GetParam().sweep.name};
+};
+
+TEST_P(SmallShapes, AreRightAloneAndInEveryBatch) {
+  ForEachShape([&](const Case& drawn) {
+    const absl::Status alone = CheckAccurate(rig_, drawn, draw_);
+    return alone.ok() ? CheckBatches(rig_, drawn, draw_, kBatchSizes) : alone;
+  });
+}
+
+TEST_P(SmallShapes, TakeNothingFromNeighboursOrStaleMemory) {
+  ForEachShape([&](const Case& drawn) { return CheckIsolated(rig_, drawn, kBatchSizes); });
+}
+
+INSTANTIATE_TEST_SUITE_P(, SmallShapes, ::testing::ValuesIn(SweepSubjects()),
+                         ::testing::PrintToStringParamName());
+
+TEST(EveryOperator, HasRandomCasesAndSmallShapes) {
+  Draw draw(1, "");
+  std::set<absl::string_view> random, small;
+  for (const Family& family : AllCases().families) {
+    for (int i = 0; i < 8 && family.covering && !family.large; ++i) {
+      random.insert(InfoOf(family.draw(draw).operation).name);
+    }
+  }
+  for (const Sweep& sweep : AllCases().sweeps) {
+    small.insert(InfoOf(sweep.make(draw, sweep.LengthsOf(0)).operation).name);
+  }
+  for (const OperatorInfo& info : Operators()) {
+    EXPECT_THAT(random, ::testing::Contains(info.name));
+    EXPECT_THAT(small, ::testing::Contains(info.name));
+  }
+}
+
+}  // namespace
+}  // namespace opserve::testing
