@@ -6,6 +6,7 @@
 #include <string>
 #include <type_traits>
 
+#include "kernels/view.h"
 #include "opserve/operation.h"
 #include "opserve/tensor_spec.h"
 
@@ -44,6 +45,7 @@ class KeyWriter {
   void Put(const std::string& text);
   void Put(const Scalar& value);
   void Put(const TensorSpec& spec);
+  void Put(const View& view) { Add(view.shape, view.strides, view.offset); }
   void Put(const Operation& operation);
   void Put(const Step& step);
 

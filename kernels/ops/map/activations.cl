@@ -1,0 +1,99 @@
+// Transcendental functions of f32, from additions and multiplications alone. A driver's own are
+// often one call for each lane. The includer defines LANES, the width of `floatv`.
+//
+// exp is within 2 units in the last place, tanh within 4, and erf within 2e-7 of the true value.
+
+#include "kernels/common/floats.cl"
+
+typedef VEC(float, LANES) floatv;
+typedef VEC(int, LANES) intv;
+
+#define MAD(a, b, c) ADD_PRODUCT(f32, (floatv)(a), (floatv)(b), (floatv)(c))
+
+INLINE floatv abs_lanes(floatv x) { return AS(float, LANES, AS(int, LANES, x) & 0x7fffffff); }
+
+// `magnitude`, which is not negative, with the sign of x.
+INLINE floatv signed_like(floatv magnitude, floatv x) {
+  return AS(float, LANES, AS(int, LANES, magnitude) | (AS(int, LANES, x) & INT_MIN));
+}
+
+// A NaN passes.
+INLINE floatv clip_lanes(floatv x, floatv least, floatv most) {
+  x = x < least ? least : x;
+  return x > most ? most : x;
+}
+
+// exp(r) - 1, for r within ln(2) / 2 of zero, by Taylor's series.
+INLINE floatv expm1_near_zero(floatv r) {
+  floatv sum = MAD(r, 1.0f / 5040, 1.0f / 720);
+  sum = MAD(sum, r, 1.0f / 120);
+  sum = MAD(sum, r, 1.0f / 24);
+  sum = MAD(sum, r, 1.0f / 6);
+  sum = MAD(sum, r, 0.5f);
+  return MAD(sum, r * r, r);
+}
+
+INLINE floatv exp_lanes(floatv x) {
+  x = clip_lanes(x, -105.0f, 89.0f);
+  const floatv shifted = x * M_LOG2E_F + ROUNDER, whole = shifted - ROUNDER;
+  // ln 2 in two parts, of which the first has so few bits that its multiples are exact.
+  const floatv rest = MAD(whole, 2.12194440e-4f, MAD(whole, -0.693359375f, x));
+  // Two factors reach infinity and the subnormal numbers, which one exponent cannot.
+  const intv n = (AS(int, LANES, shifted) & 0x3ff) - 0x400 * (AS(int, LANES, shifted) >> 9 & 1);
+  const intv low = n >> 1;
+  return (expm1_near_zero(rest) + 1) * AS(float, LANES, (low + 127) << 23) *
+         AS(float, LANES, (n - low + 127) << 23);
+}
+
+INLINE floatv expm1_lanes(floatv x) {
+  return abs_lanes(x) < 0.34f ? expm1_near_zero(x) : exp_lanes(x) - 1;
+}
+
+// Beyond the clip, the terms would be subnormal, which is slow on many CPUs.
+INLINE floatv sigmoid_lanes(floatv x) {
+  const floatv y = 1 / (1 + exp_lanes(clip_lanes(-x, -87.0f, 87.0f)));
+  return x < -87.0f ? (floatv)0 : y;
+}
+
+INLINE floatv tanh_lanes(floatv x) {
+  const floatv e = expm1_lanes(clip_lanes(2 * abs_lanes(x), 0.0f, 40.0f));
+  return signed_like(e / (e + 2), x);
+}
+
+// 1 - erf(x) for x >= 0: formula 7.1.26 of Abramowitz and Stegun.
+INLINE floatv erfc_lanes(floatv x) {
+  const floatv t = 1 / MAD(x, 0.3275911f, 1.0f);
+  floatv sum = MAD(t, 1.061405429f, -1.453152027f);
+  sum = MAD(sum, t, 1.421413741f);
+  sum = MAD(sum, t, -0.284496736f);
+  sum = MAD(sum, t, 0.254829592f);
+  const floatv y = sum * t * exp_lanes(clip_lanes(-x * x, -80.0f, 0.0f));
+  return x > 8.9f ? (floatv)0 : y;
+}
+
+// Near zero the series keeps the relative error small too.
+INLINE floatv erf_lanes(floatv x) {
+  const floatv square = x * x;
+  floatv sum = MAD(square, -1.0f / 1320, 1.0f / 216);
+  sum = MAD(sum, square, -1.0f / 42);
+  sum = MAD(sum, square, 1.0f / 10);
+  sum = MAD(sum, square, -1.0f / 3);
+  sum = MAD(sum, square, 1.0f);
+  return square < 0.25f ? sum * x * M_2_SQRTPI_F : signed_like(1 - erfc_lanes(abs_lanes(x)), x);
+}
+
+INLINE floatv gelu_lanes(floatv x) {
+  const floatv tail = 0.5f * erfc_lanes(abs_lanes(x) * M_SQRT1_2_F);
+  return x * (x < 0 ? tail : 1 - tail);
+}
+
+// (1 + tanh(u)) / 2 is sigmoid(2u).
+INLINE floatv gelu_tanh_lanes(floatv x) {
+  return x * sigmoid_lanes(x * MAD(x * x, 0.0713548163f, 1.59576912f));
+}
+
+INLINE floatv silu_lanes(floatv x) { return x * sigmoid_lanes(x); }
+
+INLINE floatv hard_swish_lanes(floatv x) {
+  return x * clip_lanes(MAD(x, 1.0f / 6, 0.5f), 0.0f, 1.0f);
+}
