@@ -3,27 +3,15 @@ find_package(OpenCL REQUIRED GLOBAL)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
-file(GLOB_RECURSE device_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cl *params.h)
+file(GLOB_RECURSE device_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cl *params.h
+     ops/map/functions.h)
 file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS *.cc)
 list(FILTER host_sources EXCLUDE REGEX "/(cases|reference)\\.cc$") # Those belong to selftest/.
 
 # The registries of operators, references and cases all come from this list of the folders in ops/.
 file(GLOB op_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ops ops/*/op.cc)
-set(folders "")
-foreach(file IN LISTS op_files)
-  cmake_path(GET file PARENT_PATH folder)
-  string(REGEX MATCHALL "[a-z0-9]+" words ${folder})
-  string(APPEND folders " X(")
-  foreach(word IN LISTS words)
-    string(SUBSTRING ${word} 0 1 first)
-    string(SUBSTRING ${word} 1 -1 rest)
-    string(TOUPPER ${first} first)
-    string(APPEND folders ${first}${rest})
-  endforeach()
-  string(APPEND folders ")")
-endforeach()
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/kernels/op_folders.h
-     CONTENT "#pragma once\n#define FOR_EACH_OP_FOLDER(X)${folders}\n")
+list(TRANSFORM op_files REPLACE "/op.cc$" "")
+opserve_name_list(kernels/op_folders.h FOR_EACH_OP_FOLDER ${op_files})
 
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_sources.cc)
 add_custom_command(
