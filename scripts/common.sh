@@ -92,6 +92,21 @@ install_python_tools() {
   [[ -e $ROOT/build/venv ]] || ln -sfn "$VENV" "$ROOT/build/venv"
 }
 
+# Prepares for a part of the Python tests. $OPSERVE_BIN names programs to use instead of building.
+prepare_python_tests() {
+  if [[ -n ${OPSERVE_BIN:-} ]]; then
+    BIN=$(realpath "$OPSERVE_BIN")
+  elif [[ -f $BUILD/build.ninja ]]; then
+    build opserved >&2
+  else
+    "$ROOT/scripts/build"
+  fi
+  [[ -d $VENV ]] || "$ROOT/scripts/install-packages" test
+  install_python_tools
+  cd "$ROOT" || exit
+  export OPSERVE_BIN=$BIN OPSERVE_TEST_CACHE=$CACHE/programs PYTHONPATH=$ROOT/client/python
+}
+
 # install_conda_tools FOLDER PACKAGE...: adds these programs of conda-forge to the end of PATH.
 # Without micromamba it fails in CI. Elsewhere it says so, and the checks that need them are skipped.
 install_conda_tools() {

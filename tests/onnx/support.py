@@ -69,6 +69,13 @@ BATCH = 3
 _draws = collections.Counter()
 
 
+def cache_folder():
+    """For what is slow to generate or download. It is $CACHE of scripts/common.sh."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "opserve-dev")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
 def _generator(*request):
     """Equal requests get different numbers, and the same ones in every run of the same modules."""
     _draws[request] += 1
