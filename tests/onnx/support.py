@@ -384,7 +384,8 @@ class Served:
             raise AssertionError(f"it was not refused, but gave {answer}")
 
     def check_batch(self, model, calls, must_form=True):
-        """Each of these inputs gives the same bytes alone as in one batch with the others."""
+        """Each of these inputs gives the same bytes alone as in one batch with the others.
+        Returns the answers."""
         alone = [self.client.run(model, inputs) for inputs in calls]
         with self.client.open_stream() as stream:
             for _ in range(40):  # On a busy machine a call can miss the batch.
@@ -393,5 +394,5 @@ class Served:
                 for got, expected in zip(together, alone, strict=True):
                     assert_same_bytes(got, expected, f"in a batch of {got.execution.batch_size}")
                 if not must_form or together[0].execution.batch_size == len(calls):
-                    return
+                    return alone
         raise AssertionError("the calls never shared a batch")

@@ -1,0 +1,65 @@
+"""Checks a real model on a real server against ONNX Runtime."""
+
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tests.onnx.support import BATCH, Served, assert_close, onnxruntime_session
+
+TOLERANCE = 1e-3
+
+
+class Figures(NamedTuple):
+    error: float  # The worst, as a share of its output's largest element.
+    load_seconds: float
+    call_seconds: float  # On the device, at the first shape.
+    programs: int
+
+
+def _programs(served):
+    counts = served.client.get_info().counts
+    return counts["programs_built"] + counts["programs_loaded"]
+
+
+def _check_shape(served, peer, model, shape):
+    names = [value.name for value in peer.get_inputs()]
+    calls = [dict(zip(names, model.inputs(seed, *shape), strict=True)) for seed in range(BATCH)]
+    answers, error = served.check_batch(model.name, calls), 0
+    for inputs, answer in zip(calls, answers, strict=True):
+        for (name, got), expected in zip(answer.items(), peer.run(None, inputs), strict=True):
+            largest = np.abs(expected).max()
+            assert 0 < largest < np.inf, f"{name} of ONNX Runtime reaches {largest}"
+            assert_close(got, expected, TOLERANCE, f"{name} at {shape}")
+            error = max(error, np.abs(got - expected).max() / largest)
+    return error, min(answer.execution.compute_seconds for answer in answers)
+
+
+def check(model, environment, kernel_shape="auto", flags=()):
+    """At each shape, alone and batched. Only the first shape may need programs."""
+    peer = onnxruntime_session(model.file())
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "models")
+        (folder / model.name).mkdir(parents=True)
+        for file in model.file().parent.iterdir():
+            _link_or_copy(file, folder / model.name / file.name)
+        start = time.monotonic()
+        with Served(environment, folder, kernel_shape, flags, delay_us=100_000) as served:
+            load_seconds = time.monotonic() - start
+            error, call_seconds = _check_shape(served, peer, model, model.shapes[0])
+            programs = _programs(served)
+            for shape in model.shapes[1:]:
+                error = max(error, _check_shape(served, peer, model, shape)[0])
+                assert _programs(served) == programs, f"the shape {shape} needed a new program"
+            for shape in model.other_modes:
+                error = max(error, _check_shape(served, peer, model, shape)[0])
+    return Figures(error, load_seconds, call_seconds, programs)
+
+
+def _link_or_copy(file, target):
+    try:
+        target.hardlink_to(file)
+    except OSError:
+        target.write_bytes(file.read_bytes())
