@@ -17,9 +17,11 @@ opserve_program(
           connect.cc
           fit_picture.cc
           main.cc
+          model_input.cc
           operand.cc
           operator_computation.cc
           parser.cc
+          picture_input.cc
           pipeline_computation.cc
           server_commands.cc
           summary.cc

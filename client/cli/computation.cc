@@ -58,7 +58,7 @@ absl::Status WriteFiles(const std::vector<Binding>& files, const Response& respo
 
 std::string DescribeResults(const Response& response, const std::vector<Binding>& files,
                             const Computation& computation) {
-  std::string text;
+  std::string text = computation.notes;
   for (const NamedTensor& output : response.outputs) {
     const auto file = std::ranges::find(files, output.name, &Binding::name);
     const bool scores = &output == &response.outputs.front() && !computation.labels.empty();
@@ -68,6 +68,9 @@ std::string DescribeResults(const Response& response, const std::vector<Binding>
       text += Summary(output.name, output.tensor);
     }
     if (scores) text += TopLabels(output.tensor, computation.labels, computation.top);
+    if (&output == &response.outputs.front() && !scores && computation.ranks_unlabelled) {
+      text += TopIndices(output.tensor, computation.top);
+    }
   }
   return text;
 }

@@ -15,6 +15,8 @@ struct Computation {
   Request request = {};                  // It names its outputs.
   std::vector<std::string> labels = {};  // For the last axis of the first output.
   int64_t top = 5;                       // How many of them to print.
+  bool ranks_unlabelled = false;         // Whether to print the largest scores' indices instead.
+  std::string notes = {};                // Lines that say what was done to the inputs.
 };
 
 // One way to describe a computation.

@@ -58,10 +58,11 @@ Expr CoverAndCrop(const Expr& picture, int64_t height, int64_t width, const Fram
 
 // One pointwise convolution changes both the channels and the range of values. Alpha is dropped, or
 // made opaque; grey is repeated, or mixed as in ITU-R BT.601.
-Expr Recolour(const Expr& picture, int64_t from, DType from_type, int64_t to, DType to_type) {
+Expr Recolour(const Expr& picture, int64_t from, DType from_type, int64_t to, DType to_type,
+              const Colours& colours) {
   constexpr std::array kLuma{0.299F, 0.587F, 0.114F};
   const float black = IsFloat(to_type) ? 0 : static_cast<float>(MinOf(to_type));
-  const float white = IsFloat(to_type) ? 1 : static_cast<float>(MaxOf(to_type));
+  const float white = IsFloat(to_type) ? colours.white : static_cast<float>(MaxOf(to_type));
   const float gain = (white - black) / static_cast<float>(MaxOf(from_type));
   const auto has_alpha = [](int64_t channels) { return channels % 2 == 0; };
   const auto is_grey = [](int64_t channels) { return channels <= 2; };
@@ -76,8 +77,11 @@ Expr Recolour(const Expr& picture, int64_t from, DType from_type, int64_t to, DT
     } else if (is_grey(to) && !is_grey(from)) {
       std::ranges::transform(kLuma, row, [&](float share) { return gain * share; });
     } else {
-      row[is_grey(from) ? 0 : channel] = gain;
+      row[is_grey(from) ? 0 : colours.bgr ? 2 - channel : channel] = gain;
     }
+    const float deviation = colours.deviation[channel % colours.deviation.size()];
+    bias[channel] = (bias[channel] - colours.mean[channel % colours.mean.size()]) / deviation;
+    for (float& weight : std::span(row, from)) weight /= deviation;
   }
   return picture.PointwiseConv(Tensor::Of({to, from}, std::move(weights)),
                                Tensor::Of({to}, std::move(bias)), {.layout = Layout::kNhwc});
@@ -86,10 +90,16 @@ Expr Recolour(const Expr& picture, int64_t from, DType from_type, int64_t to, DT
 }  // namespace
 
 absl::StatusOr<Tensor> FitPicture(const Client& client, const Tensor& picture,
-                                  const ModelInfo::Port& input) {
+                                  const ModelInfo::Port& input, const Colours& colours) {
   const Shape& shape = picture.spec.shape;
   ASSIGN_OR_RETURN(const Frame frame, FrameOf(input, shape));
   const DType type = input.spec.dtype;
+  for (const int64_t count : {std::ssize(colours.mean), std::ssize(colours.deviation)}) {
+    if (count != 1 && count != frame.channels) {
+      return Invalid("--mean and --std each take one value, or one for each of the ",
+                     frame.channels, " channels, not ", count);
+    }
+  }
 
   Expr fitted = picture;
   // Resize takes u8 as it is, which saves making a large photo four times larger.
@@ -97,9 +107,10 @@ absl::StatusOr<Tensor> FitPicture(const Client& client, const Tensor& picture,
   if (shape[1] != frame.height || shape[2] != frame.width) {
     fitted = CoverAndCrop(fitted, shape[1], shape[2], frame);
   }
-  if (picture.spec.dtype != DType::kU8 || type != DType::kU8 || shape[3] != frame.channels) {
+  if (picture.spec.dtype != DType::kU8 || type != DType::kU8 || shape[3] != frame.channels ||
+      colours.bgr) {
     fitted = Recolour(fitted.Convert({.y_dtype = DType::kF32}), shape[3], picture.spec.dtype,
-                      frame.channels, type)
+                      frame.channels, type, colours)
                  .Convert({.y_dtype = type,
                            .rounding =
                                IsFloat(type) ? ConvertOptions().rounding : Rounding::kNearestEven});

@@ -28,7 +28,20 @@ absl::StatusOr<TensorSpec> ParseRandomSpec(const std::string& source) {
   return CheckSpec("the tensor", std::move(spec));
 }
 
-// Floats lie between -1 and 1, and integers cover their type.
+// A name may itself hold a slash or a sign, so the longest known one is tried first.
+Binding Split(const std::string& word, const std::vector<std::string>& names) {
+  size_t longest = 0;
+  for (const std::string& name : names) {
+    if (absl::StartsWith(word, name + "=")) longest = std::max(longest, name.size());
+  }
+  if (longest > 0) return {word.substr(0, longest), word.substr(longest + 1)};
+  const size_t equals = word.find('=');
+  if (equals == std::string::npos || word.find('/') < equals) return {"", word};
+  return {word.substr(0, equals), word.substr(equals + 1)};
+}
+
+}  // namespace
+
 absl::StatusOr<TensorFile> RandomTensor(const TensorSpec& spec) {
   ASSIGN_OR_RETURN(WritableBytes bytes, WritableBytes::Allocate(spec.bytes()));
   std::mt19937_64 engine;
@@ -41,14 +54,6 @@ absl::StatusOr<TensorFile> RandomTensor(const TensorSpec& spec) {
   }
   return TensorFile{{spec, std::move(bytes).Finish()}};
 }
-
-Binding Split(const std::string& word) {
-  const size_t equals = word.find('=');
-  if (equals == std::string::npos || word.find('/') < equals) return {"", word};
-  return {word.substr(0, equals), word.substr(equals + 1)};
-}
-
-}  // namespace
 
 absl::StatusOr<TensorFile> ReadOperand(const std::string& source) {
   if (source == "-") return ReadTensorFile("/dev/stdin");
@@ -83,7 +88,7 @@ absl::StatusOr<std::vector<Binding>> Bind(const std::vector<std::string>& words,
   std::vector<Binding> bindings;
   std::set<std::string> claimed;
   for (const std::string& word : words) {
-    const std::string& name = bindings.emplace_back(Split(word)).name;
+    const std::string& name = bindings.emplace_back(Split(word, names)).name;
     if (!name.empty() && !claimed.insert(name).second) {
       return Invalid("the ", what, " \"", name, "\" is given twice");
     }

@@ -9,6 +9,9 @@
 
 namespace opserve::cli {
 
+// Seeded numbers. Floats lie between -1 and 1, and integers cover their type.
+absl::StatusOr<TensorFile> RandomTensor(const TensorSpec& spec);
+
 // Reads a file, or makes up seeded numbers for a `source` like "random:f32:1,32,112,112".
 absl::StatusOr<TensorFile> ReadOperand(const std::string& source);
 
@@ -20,7 +23,8 @@ absl::StatusOr<TensorFile> ReadQuantizedOperand(const std::string& source,
                                                 const Arguments& arguments,
                                                 const std::string& name);
 
-// A word of the form [NAME=]FILE. A sign that follows a slash belongs to the path.
+// A word of the form [NAME=]FILE. A sign that follows a slash belongs to the path, unless
+// it ends a known name.
 struct Binding {
   std::string name;
   std::string path;

@@ -5,8 +5,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/computation.h"
-#include "client/cli/fit_picture.h"
+#include "client/cli/model_input.h"
 #include "client/cli/operand.h"
+#include "client/cli/picture_input.h"
 #include "core/status_macros.h"
 #include "formats/model_file.h"
 #include "opserve/errors.h"
@@ -37,6 +38,14 @@ absl::StatusOr<Model> ReadModel(std::filesystem::path path) {
 }
 
 absl::StatusOr<Model> FindModel(const std::string& model, const Client& client) {
+  if (absl::EndsWith(model, ".onnx")) {
+    const std::filesystem::path path = model;
+    std::error_code ignored;
+    if (std::filesystem::is_regular_file(path, ignored)) {
+      return Invalid("the server loads ONNX files: start opserved --models=", model,
+                     ", and run the model by the name that opserve info shows");
+    }
+  }
   if (absl::StrContains(model, '/') || absl::EndsWith(model, ".txtpb")) return ReadModel(model);
   Model found{{.model = model}, {}};
   ASSIGN_OR_RETURN(found.info, client.GetModel(model));
@@ -61,23 +70,6 @@ std::vector<std::string> InputNames(const Model& model) {
   return names;
 }
 
-absl::StatusOr<Tensor> ReadInput(const Binding& file, const ModelInfo& model,
-                                 const Client& client) {
-  ASSIGN_OR_RETURN(const TensorFile read, ReadOperand(file.path));
-  const auto input = std::ranges::find(model.inputs, file.name, &ModelInfo::Port::name);
-  if (input == model.inputs.end()) return read.tensor;
-
-  absl::StatusOr<Tensor> tensor =
-      read.is_picture ? FitPicture(client, read.tensor, *input) : read.tensor;
-  RETURN_IF_ERROR(WithContext(file.path, tensor.status()));
-  if (tensor->spec.dtype != input->spec.dtype) {
-    return Invalid(file.path, " is ", ToString(tensor->spec), ", but the input \"", file.name,
-                   "\" is ", ToString(input->spec));
-  }
-  tensor->spec.quantization = input->spec.quantization;
-  return tensor;
-}
-
 absl::StatusOr<Computation> PrepareRun(const Arguments& arguments, const Client& client) {
   Computation computation;
   if (arguments.Has("top")) {
@@ -86,12 +78,23 @@ absl::StatusOr<Computation> PrepareRun(const Arguments& arguments, const Client&
   ASSIGN_OR_RETURN(Model model, FindModel(arguments.Text("model"), client));
   const std::vector<std::string> names = InputNames(model);
   ASSIGN_OR_RETURN(const std::vector<Binding> files, Bind(arguments.All("inputs"), names, "input"));
+  std::vector<Shape> given;
   for (const Binding& file : files) {
     if (std::ranges::count(names, file.name) == 0) {
       return Invalid("there is no input \"", file.name, "\"; there are ",
                      absl::StrJoin(names, ", "));
     }
-    ASSIGN_OR_RETURN(model.request.inputs[file.name], ReadInput(file, model.info, client));
+    ASSIGN_OR_RETURN(const ModelInput input, ReadInput(file, model.info, arguments, client));
+    model.request.inputs[file.name] = input.tensor;
+    computation.notes += input.note;
+    computation.ranks_unlabelled |= input.is_picture && IsOnnx(model.info);
+    given.push_back(input.tensor.spec.shape);
+  }
+  for (const ModelInfo::Port& port : model.info.inputs) {
+    if (model.request.inputs.contains(port.name) || !arguments.Enabled("make_up_inputs")) continue;
+    ASSIGN_OR_RETURN(const ModelInput input, MakeUpInput(port, given));
+    model.request.inputs[port.name] = input.tensor;
+    computation.notes += input.note;
   }
   for (const std::string& name : names) {
     if (!model.request.inputs.contains(name))
@@ -105,18 +108,23 @@ absl::StatusOr<Computation> PrepareRun(const Arguments& arguments, const Client&
 }  // namespace
 
 ComputationKind PipelineComputation() {
-  return {{.name = "run",
-           .summary = "Run a model of the server, or a pipeline from a file",
-           .examples = {"run mobilenet photo.jpg", "run mobilenet x=batch.npy -o logits.npy",
-                        "run steps.txtpb left=a.npy right=b.npy -o sum=s.npy -o mean=m.npy",
-                        "run ./models/mobilenet photo.jpg --stored-weights"},
-           .parameters = {Positional("model",
-                                     "A model's name, or the path of a .txtpb file or its folder"),
-                          {.name = "inputs",
-                           .help = "Arrays, or pictures to fit to the input",
-                           .syntax = "[NAME=]FILE",
-                           .kind = Parameter::Kind::kPositional,
-                           .repeated = true}}},
+  Command command{
+      .name = "run",
+      .summary = "Run a model of the server, or a pipeline from a file",
+      .examples = {"run resnet50 photo.jpg", "run detector photo.jpg --size=640,640 --std=1",
+                   "run encoder input_ids=101,7592,102 attention_mask=1,1,1",
+                   "run mobilenet x=batch.npy -o logits.npy",
+                   "run steps.txtpb left=a.npy right=b.npy -o sum=s.npy -o mean=m.npy",
+                   "run ./models/mobilenet photo.jpg --stored-weights"},
+      .parameters = {
+          Positional("model", "A model's name, or the path of a .txtpb file or its folder"),
+          {.name = "inputs",
+           .help = "Arrays, numbers, or pictures to fit to the input",
+           .syntax = "[NAME=]FILE",
+           .kind = Parameter::Kind::kPositional,
+           .repeated = true},
+          Switch("make_up_inputs", "Make up the inputs that are not given")}};
+  return {command.Add(PictureFlags()),
           {{.name = "output",
             .help = "Write a result as .npy or .png; repeat it for several",
             .syntax = "[NAME=]FILE",

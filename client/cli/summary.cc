@@ -60,6 +60,22 @@ std::vector<double> Probabilities(const Tensor& scores, int64_t first, int64_t c
   return values;
 }
 
+// The last length, without the axes of length 1 that a global pool leaves after it.
+int64_t ClassesOf(const Shape& shape) {
+  const auto last = std::find_if(shape.rbegin(), shape.rend(), [](int64_t n) { return n != 1; });
+  return last == shape.rend() ? 1 : *last;
+}
+
+std::vector<int64_t> LargestFirst(const std::vector<double>& values, int64_t top) {
+  std::vector<int64_t> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t i) {
+    return std::isnan(values[i]) ? -HUGE_VAL : values[i];
+  });
+  order.resize(std::min(top, std::ssize(values)));
+  return order;
+}
+
 }  // namespace
 
 std::string FormatElement(const Scalar& value, DType type) {
@@ -98,7 +114,8 @@ std::string Summary(absl::string_view name, const Tensor& tensor) {
 
 std::string TopLabels(const Tensor& scores, const std::vector<std::string>& labels, int64_t top) {
   const int64_t classes = std::ssize(labels);
-  if (scores.spec.rank() == 0 || scores.spec.shape.back() != classes) {
+  const Shape& shape = scores.spec.shape;
+  if (shape.empty() || (shape.back() != classes && ClassesOf(shape) != classes)) {
     return Summary(absl::StrCat("scores that do not match the ", classes, " labels"), scores);
   }
   const int64_t samples = scores.spec.elements() / classes;
@@ -106,15 +123,23 @@ std::string TopLabels(const Tensor& scores, const std::vector<std::string>& labe
   for (int64_t sample = 0; sample < samples; ++sample) {
     if (samples > 1) absl::StrAppend(&text, "sample ", sample, ":\n");
     const std::vector<double> probabilities = Probabilities(scores, sample * classes, classes);
-    std::vector<int64_t> order(classes);
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](int64_t i) { return probabilities[i]; });
-    order.resize(std::min(top, classes));
-    for (const int64_t i : order) {
+    for (const int64_t i : LargestFirst(probabilities, top)) {
       absl::StrAppendFormat(&text, "%6.2f%%  %s\n", 100 * probabilities[i], labels[i]);
     }
   }
   return text;
+}
+
+std::string TopIndices(const Tensor& scores, int64_t top) {
+  const int64_t count = scores.spec.elements();
+  if (count <= kShownValues || ClassesOf(scores.spec.shape) != count) return "";
+  std::vector<double> values(count);
+  for (int64_t i = 0; i < count; ++i) values[i] = ToDouble(scores.At(i));
+  const auto append = [&](std::string* out, int64_t i) {
+    absl::StrAppendFormat(out, "%d (%.4g)", i, values[i]);
+  };
+  return absl::StrCat("  largest at ", absl::StrJoin(LargestFirst(values, top), ", ", append),
+                      "\n");
 }
 
 Command ShowCommand() {

@@ -43,6 +43,7 @@ absl::StatusOr<ModelInfo> DecodeModel(const v1::GetModelResponse& message) {
   ModelInfo info;
   info.name = message.name();
   info.description = message.description();
+  info.format = message.format();
   info.labels.assign(message.labels().begin(), message.labels().end());
   absl::Status status = DecodePorts(message.inputs(), info.inputs);
   status.Update(DecodePorts(message.outputs(), info.outputs));

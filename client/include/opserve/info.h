@@ -34,7 +34,7 @@ struct ServerInfo {
 struct ModelInfo {
   struct Port {
     std::string name;
-    TensorSpec spec;               // A first length of -1 stands for any number of samples.
+    TensorSpec spec;               // A length of -1 can differ between calls.
     std::optional<Layout> layout;  // Of an input that takes pictures.
   };
 
@@ -43,6 +43,7 @@ struct ModelInfo {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<std::string> labels;  // For the last axis of the first output.
+  std::string format = {};          // "onnx" for a model from an ONNX file. Empty for a pipeline.
 };
 
 }  // namespace opserve

@@ -35,7 +35,7 @@ class Port:
 
     name: str
     dtype: str  # Like "f32".
-    shape: tuple[int, ...]  # A first length of -1 stands for any number of samples.
+    shape: tuple[int, ...]  # A length of -1 can differ between calls.
     quantization: Quantization | None
     layout: str | None  # Of an input that takes pictures.
 
@@ -47,6 +47,7 @@ class ModelInfo:
     inputs: list[Port]
     outputs: list[Port]
     labels: list[str]  # For the last axis of the first output.
+    format: str = ""  # "onnx" for a model from an ONNX file. Empty for a pipeline.
 
 
 def decode_server_info(answer: bytes) -> ServerInfo:
@@ -65,4 +66,6 @@ def _decode_port(port: _proto.Message) -> Port:
 def decode_model_info(answer: bytes) -> ModelInfo:
     model = _proto.message_class("GetModelResponse").FromString(answer)
     inputs, outputs = list(map(_decode_port, model.inputs)), list(map(_decode_port, model.outputs))
-    return ModelInfo(model.name, model.description, inputs, outputs, list(model.labels))
+    return ModelInfo(
+        model.name, model.description, inputs, outputs, list(model.labels), model.format
+    )
