@@ -54,4 +54,13 @@ absl::StatusOr<std::string> DecodeText(absl::string_view name, absl::string_view
                  "; save it as UTF-8");
 }
 
+bool IsUtf8(absl::string_view bytes) {
+  rapidjson::MemoryStream input(bytes.data(), bytes.size());
+  StringSink output;
+  while (input.Tell() < bytes.size()) {
+    if (!rapidjson::UTF8<>::Validate(input, output)) return false;
+  }
+  return true;
+}
+
 }  // namespace opserve

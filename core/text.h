@@ -19,4 +19,6 @@ enum class Comments { kAfterHash, kNone };
 absl::StatusOr<std::string> DecodeText(absl::string_view name, absl::string_view bytes,
                                        Comments comments = Comments::kAfterHash);
 
+bool IsUtf8(absl::string_view bytes);
+
 }  // namespace opserve

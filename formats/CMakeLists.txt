@@ -1,14 +1,16 @@
 # Tensors and models in files. The server reads only .npy, so it needs no picture library.
 opserve_library(
   opserve_npy
-  SOURCES file.cc file_kind.cc npy.cc npy_header.cc
+  SOURCES file.cc file_kind.cc model_folder.cc npy.cc npy_header.cc
   PUBLIC opserve_core)
+
+opserve_proto_library(opserve_triton_config_proto ${PROJECT_SOURCE_DIR} formats/triton_config.proto)
 
 opserve_library(
   opserve_model_file
-  SOURCES model_file.cc
+  SOURCES model_file.cc model_listing.cc triton_config.cc
   PUBLIC opserve_core
-  PRIVATE opserve_npy opserve_wire)
+  PRIVATE opserve_npy opserve_triton_config_proto opserve_wire)
 
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)

@@ -12,7 +12,7 @@
 #include "core/printable.h"
 #include "core/status_macros.h"
 #include "core/text.h"
-#include "formats/file.h"
+#include "formats/model_folder.h"
 #include "formats/npy.h"
 #include "opserve/errors.h"
 #include "opserve/v1/model.pb.h"
@@ -38,36 +38,11 @@ class FirstError : public google::protobuf::io::ErrorCollector {
   absl::Status status;
 };
 
-absl::StatusOr<std::string> ReadText(const fs::path& path, Comments comments) {
-  ASSIGN_OR_RETURN(const Bytes bytes, ReadFile(path));
-  return DecodeText(path.string(), AsText(bytes), comments);
-}
-
 // A string can hold any byte, after a # or by an escape like \351, but clients could not parse it
 // in a response.
 bool HoldsOnlyUtf8(const v1::Model& model) {
   const google::protobuf::LogSilencer silencer;
   return v1::Model().ParseFromString(model.SerializeAsString());
-}
-
-bool LiesIn(const fs::path& folder, const fs::path& file) {
-  const fs::path inside = file.lexically_relative(folder);
-  return !inside.empty() && *inside.begin() != "..";
-}
-
-// The path of a file that `model_file` names. With links followed, it must lie in the model's
-// folder, or in the one where the model file really is: in the Hugging Face cache, every file is a
-// link into one folder of blobs.
-absl::StatusOr<fs::path> PathInside(const fs::path& model_file, const std::string& name) {
-  const fs::path folder = model_file.has_parent_path() ? model_file.parent_path() : ".";
-  std::error_code error;
-  const fs::path root = fs::weakly_canonical(folder, error);
-  const fs::path real = fs::weakly_canonical(root / name, error);
-  if (error) return Invalid("cannot read \"", Printable(name), "\": ", error.message());
-  if (!LiesIn(root, real) && !LiesIn(fs::canonical(model_file, error).parent_path(), real)) {
-    return Invalid("the file \"", Printable(name), "\" lies outside the model's folder");
-  }
-  return folder / name;
 }
 
 absl::StatusOr<v1::Model> ParseModel(const std::string& text) {
@@ -119,40 +94,7 @@ absl::StatusOr<Tensor> ReadWeights(const fs::path& model_file, const wire::WireT
   return tensor;
 }
 
-absl::StatusOr<std::vector<std::string>> ReadLabels(const fs::path& model_file,
-                                                    const std::string& name) {
-  ASSIGN_OR_RETURN(const fs::path path, PathInside(model_file, name));
-  ASSIGN_OR_RETURN(const std::string text, ReadText(path, Comments::kNone));
-  std::vector<std::string> labels;
-  for (const absl::string_view line :
-       absl::StrSplit(absl::StripTrailingAsciiWhitespace(text), '\n')) {
-    labels.emplace_back(absl::StripAsciiWhitespace(line));
-  }
-  if (labels.back().empty()) return Invalid(path.string(), " holds no labels");
-  return labels;
-}
-
 }  // namespace
-
-absl::StatusOr<std::vector<fs::path>> ListModelFolders(const fs::path& root) {
-  std::error_code error;
-  if (fs::exists(root / kModelFileName, error)) return std::vector{fs::canonical(root, error)};
-  std::vector<fs::path> folders;
-  for (fs::directory_iterator entry(root, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    const std::string name = entry->path().filename();
-    // Volumes, archives and tools leave such folders around.
-    const bool foreign = name.starts_with('.') || name.starts_with("__") || name == "lost+found";
-    std::error_code dangling;
-    if (!foreign && entry->is_directory(dangling)) folders.push_back(entry->path());
-  }
-  if (error) return Invalid("cannot list the models in ", root.string(), ": ", error.message());
-  if (folders.empty()) {
-    return Invalid(root.string(), " holds no model; each is a folder with a ", kModelFileName);
-  }
-  std::ranges::sort(folders);
-  return folders;
-}
 
 absl::StatusOr<ModelFile> ReadModelFile(const fs::path& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadText(path, Comments::kAfterHash));

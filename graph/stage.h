@@ -22,10 +22,9 @@ struct Stage {
   Graph graph;  // Its last inputs are constant.
   std::vector<ConstantSource> constants;
 
-  // Null for the last stage. Otherwise the first `questions` outputs are small tensors whose bytes
-  // it takes, and the other outputs are the inputs of the stage that it gives.
-  std::function<absl::StatusOr<Stage>(std::span<const Bytes> answers)> next = {};
-  size_t questions = 0;
+  // Null for the last stage. Otherwise the first output is a small tensor whose bytes it takes, and
+  // the other outputs are the inputs of the stage that it gives.
+  std::function<absl::StatusOr<Stage>(const Bytes& answer)> next = {};
 };
 
 }  // namespace opserve

@@ -10,5 +10,5 @@ opserve_library(
   opserve_import
   SOURCES ${sources}
   PUBLIC opserve_graph
-  PRIVATE PkgConfig::XXHASH)
+  PRIVATE opserve_npy PkgConfig::XXHASH)
 target_include_directories(opserve_import SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

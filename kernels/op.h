@@ -105,6 +105,10 @@ class Op {
   // The op that takes the operand `x` of `producer` in place of the result of `producer`.
   virtual OpPtr Absorb(const Op& /*producer*/, const TensorSpec& /*x*/) const { return nullptr; }
 
+  // The op that also computes `operand`, which `producer` makes. It takes the other operands, and
+  // then those of `producer`.
+  virtual OpPtr Inline(size_t /*operand*/, const Op& /*producer*/) const { return nullptr; }
+
   // The op `f` for which this(transpose(x, perm)) is transpose(f(x), perm). `operands` are its own.
   // Where it has several data operands, that holds if all but scalars are transposed alike.
   virtual OpPtr BeforeTranspose(std::span<const int> /*perm*/, const Operands&) const {

@@ -87,28 +87,30 @@ struct Placed {
   std::vector<size_t> tables = {};
   std::vector<size_t> operands = {};
   std::vector<size_t> scratch = {};
-  size_t output = 0;
+  std::vector<size_t> outputs = {};
   size_t faults = 0;
 };
 
-void Place(const Case& drawn, const Trip& trip, int64_t y_bytes, GuardedBlock& block,
-           Placed& placed) {
+void Place(const Invocation& call, const reference::Inputs& inputs, const Trip& trip,
+           GuardedBlock& block, Placed& placed) {
   for (const std::vector<std::byte>& table : placed.plan.plan.tables) {
     placed.tables.push_back(block.AddInput("a table", {{Bytes(table, nullptr)}}, trip.stale));
   }
-  for (size_t i = 0; i < drawn.inputs.size(); ++i) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
     std::vector<Bytes> parts;
-    if (drawn.PerJob(i)) {
+    if (inputs[i] && (i == call.operands.size() || call.per_job[i])) {
       for (const reference::Inputs& job : trip.jobs) parts.push_back(job[i]->bytes);
-    } else if (drawn.inputs[i]) {
-      parts.push_back(drawn.inputs[i]->bytes);
+    } else if (inputs[i]) {
+      parts.push_back(inputs[i]->bytes);
     }
     placed.operands.push_back(block.AddInput("a read-only operand", parts, trip.stale));
   }
   for (const int64_t size : placed.plan.plan.scratch_bytes) {
     placed.scratch.push_back(block.AddOutput("scratch", size, trip.stale));
   }
-  placed.output = block.AddOutput("y", y_bytes * std::ssize(trip.jobs), trip.garbage);
+  for (const TensorSpec& y : call.outputs) {
+    placed.outputs.push_back(block.AddOutput("y", y.bytes() * call.jobs, trip.garbage));
+  }
   placed.faults = block.AddOutput("the flags", 4 * std::ssize(trip.jobs), std::byte{0});
 }
 
@@ -121,7 +123,8 @@ absl::Status Enqueue(Placed& placed, int parts, const GuardedBlock& block, Queue
   placed.plan.tables = buffers(placed.tables);
   const std::vector<Buffer> operands = buffers(placed.operands);
   const std::vector<Buffer> scratch = buffers(placed.scratch);
-  const Bindings bindings{operands, {&block[placed.output], 1}, scratch, block[placed.faults]};
+  const std::vector<Buffer> outputs = buffers(placed.outputs);
+  const Bindings bindings{operands, outputs, scratch, block[placed.faults]};
   for (size_t launch = 0; launch < placed.plan.plan.launches.size(); ++launch) {
     const int64_t groups = placed.plan.plan.launches[launch].groups;
     // Last part first: no group may rely on another of its launch.
@@ -155,14 +158,25 @@ absl::StatusOr<Invocation> InvocationOf(const Case& drawn) {
 
 absl::StatusOr<std::vector<std::vector<Tensor>>> Rig::Run(const Case& drawn,
                                                           std::span<const Trip> trips) {
+  ASSIGN_OR_RETURN(const Invocation call, InvocationOf(drawn));
+  ASSIGN_OR_RETURN(const auto outcomes, Run(*MakeOp(drawn.operation), call, drawn.inputs, trips));
+  std::vector<std::vector<Tensor>> results(trips.size());
+  for (size_t i = 0; i < trips.size(); ++i) {
+    for (const Outcome& job : outcomes[i]) {
+      results[i].push_back({call.y(), job.faulted ? Bytes{} : job.outputs[0]});
+    }
+  }
+  return results;
+}
+
+absl::StatusOr<std::vector<std::vector<Outcome>>> Rig::Run(const Op& op, Invocation call,
+                                                           const reference::Inputs& inputs,
+                                                           std::span<const Trip> trips) {
   if (!queue_) {
     ASSIGN_OR_RETURN(queue_, Queue::Open(device_));
   }
-  const OpPtr op = MakeOp(drawn.operation);
-  ASSIGN_OR_RETURN(Invocation call, InvocationOf(drawn));
-  const TensorSpec& y = call.y();
   const auto plan_and_load = [&]() -> absl::StatusOr<LoadedPlan> {
-    ASSIGN_OR_RETURN(LaunchPlan plan, Plan(*op, call, traits_));
+    ASSIGN_OR_RETURN(LaunchPlan plan, Plan(op, call, traits_));
     return device_.Load(std::move(plan));
   };
   GuardedBlock block;
@@ -170,7 +184,7 @@ absl::StatusOr<std::vector<std::vector<Tensor>>> Rig::Run(const Case& drawn,
   for (const Trip& trip : trips) {
     call.jobs = std::ssize(trip.jobs);
     ASSIGN_OR_RETURN(LoadedPlan plan, InGroupsThatFit(plan_and_load));
-    Place(drawn, trip, y.bytes(), block, placed.emplace_back(Placed{std::move(plan)}));
+    Place(call, inputs, trip, block, placed.emplace_back(Placed{std::move(plan)}));
   }
   absl::Status queued = block.Upload(device_, *queue_);
   for (size_t i = 0; i < trips.size() && queued.ok(); ++i) {
@@ -178,17 +192,22 @@ absl::StatusOr<std::vector<std::vector<Tensor>>> Rig::Run(const Case& drawn,
   }
   RETURN_IF_ERROR(block.Download(*queue_, queued));
 
-  std::vector<std::vector<Tensor>> results(trips.size());
+  std::vector<std::vector<Outcome>> outcomes(trips.size());
   for (size_t i = 0; i < trips.size(); ++i) {
-    const Bytes all = block.Contents(op->IsView() ? placed[i].operands[0] : placed[i].output);
-    const Tensor faults{{DType::kS32, {std::ssize(trips[i].jobs)}},
-                        block.Contents(placed[i].faults)};
-    for (int64_t job = 0; job < std::ssize(trips[i].jobs); ++job) {
-      const bool faulted = ToDouble(faults.At(job)) != 0;
-      results[i].push_back({y, faulted ? Bytes{} : all.Slice(job * y.bytes(), y.bytes())});
+    const int64_t jobs = std::ssize(trips[i].jobs);
+    const Tensor faults{{DType::kS32, {jobs}}, block.Contents(placed[i].faults)};
+    for (int64_t job = 0; job < jobs; ++job) {
+      outcomes[i].push_back({{}, ToDouble(faults.At(job)) != 0});
+    }
+    for (size_t y = 0; y < call.outputs.size(); ++y) {
+      const Bytes all = block.Contents(op.IsView() ? placed[i].operands[0] : placed[i].outputs[y]);
+      const int64_t size = call.outputs[y].bytes();
+      for (int64_t job = 0; job < jobs; ++job) {
+        outcomes[i][job].outputs.push_back(all.Slice(job * size, size));
+      }
     }
   }
-  return results;
+  return outcomes;
 }
 
 absl::StatusOr<Tensor> Rig::RunAlone(const Case& drawn, int parts) {

@@ -29,6 +29,12 @@ struct Trip {
   std::byte garbage{0xcd};  // Unlike NaN or a type's limit, hardly ever the right answer.
 };
 
+// What an operator has left for one job.
+struct Outcome {
+  std::vector<Bytes> outputs;
+  bool faulted = false;
+};
+
 // For one thread at a time.
 class Rig {
  public:
@@ -40,6 +46,11 @@ class Rig {
   // For each trip, the result of each job. One whose flag in kFaults is set has no bytes.
   absl::StatusOr<std::vector<std::vector<Tensor>>> Run(const Case& drawn,
                                                        std::span<const Trip> trips);
+
+  // The same for any operator. The operands that are not per job come from `inputs`.
+  absl::StatusOr<std::vector<std::vector<Outcome>>> Run(const Op& op, Invocation call,
+                                                        const reference::Inputs& inputs,
+                                                        std::span<const Trip> trips);
 
   absl::StatusOr<Tensor> RunAlone(const Case& drawn, int parts = 1);
 

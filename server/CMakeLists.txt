@@ -38,15 +38,19 @@ opserve_library(
           engine/resident_tensor.cc
           engine/run_batch.cc
           engine/slicer.cc
+          engine/stages.cc
           engine/workspace.cc
           plan/model_planner.cc
+          plan/onnx_planner.cc
+          plan/pipeline_planner.cc
           plan/planner.cc
           plan/request_plan.cc
           plan/schedule.cc
           store/bus_error_guard.cc
           store/regions.cc
           store/tensor_store.cc
-  PUBLIC opserve_import absl::hash absl::node_hash_map Threads::Threads)
+  PUBLIC opserve_import absl::hash absl::node_hash_map Threads::Threads
+  PRIVATE PkgConfig::XXHASH)
 
 opserve_library(
   opserve_server
@@ -55,7 +59,11 @@ opserve_library(
           access/tokens.cc
           access/watched_files.cc
           metrics/monitor.cc
+          models/load.cc
           models/model.cc
+          models/onnx_reader.cc
+          models/pipeline_reader.cc
+          models/warm.cc
           native/native_api.cc
           native/run.cc
           native/run_chunked.cc

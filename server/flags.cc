@@ -15,7 +15,7 @@ constexpr char kExamples[] = R"(A SIZE is a number of bytes, or has a unit: 64Ki
 Examples:
   opserved                                       on 127.0.0.1:50051, on a GPU if there is one
   opserved --listen=0.0.0.0:50051 --device=gpu   for other hosts, and never on the CPU
-  opserved --models=models                       with the pipelines in models/*/model.txtpb
+  opserved --models=resnet50.onnx                with one model, or with a folder of them
   opserved --listen=unix:/tmp/opserve.sock --shared_memory)";
 
 std::string SizeText(int64_t bytes) {
@@ -43,9 +43,11 @@ void AddServing(CLI::App& app, Flags& flags) {
   app.add_option("--self_test_seconds", flags.self_test_seconds, "About how long that may take")
       ->type_name("N")
       ->check(Between(1.0, 86400.0));
-  app.add_option("--models", flags.service.models_dir, "Load and warm the models in this folder")
-      ->type_name("DIR")
+  app.add_option("--models", flags.service.models, "An .onnx file, or a folder of models")
+      ->type_name("PATH")
       ->default_str("");
+  app.add_flag("--check", flags.check, "Describe the models, or what they lack, and exit");
+  app.add_flag("--skip_broken_models", flags.service.skip_broken_models, "Serve the other models if one cannot be loaded");
   app.add_flag("--shared_memory", flags.service.shared_memory,
                "Let callers on this host use shared memory, which trusts them");
   app.add_option("--cache_dir", flags.service.cache_dir, "Where built programs are kept")

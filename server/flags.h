@@ -23,6 +23,7 @@ struct Flags {
   double drain_delay_seconds = 0;
   double grace_seconds = 25;
   bool list_devices = false;
+  bool check = false;
   bool tune = false;
   bool self_test = false;
   double self_test_seconds = 180;

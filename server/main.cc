@@ -60,9 +60,6 @@ absl::StatusOr<std::unique_ptr<Service>> StartService(const Flags& flags) {
     }
     LoadTuning(flags, device);
   }
-  if (!flags.service.models_dir.empty()) {
-    Log(LogLevel::kInfo, "loading and warming the models in ", flags.service.models_dir.string());
-  }
   ServiceOptions options = flags.service;
   options.limits = LimitsFor(flags, devices);
   return Service::Start(std::move(devices), std::move(options));
@@ -145,6 +142,7 @@ int Main(const Flags& flags) {
   const DriverFolder driver_folder(flags.service.cache_dir);
   ConfigureDrivers(driver_folder.path());
   const absl::Status status = flags.list_devices ? PrintDevices()
+                              : flags.check ? CheckModels(flags.service.models, flags.service.limits, flags.service.fuse, std::cout)
                               : flags.tune       ? TuneDevices(flags)
                               : flags.self_test  ? TestDevices(flags)
                                                  : Serve(flags);

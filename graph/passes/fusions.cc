@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "graph/passes/passes.h"
 #include "graph/pattern.h"
 
@@ -16,6 +18,20 @@ std::vector<Graph::Node> Absorb(const Graph& graph, Match match) {
   Graph::Node node = *match[0];
   node.op = std::move(both);
   node.inputs[0] = x;
+  return {node};
+}
+
+// f(a, g(b, c)) = f'(a, b, c). What changes less often than `f` is better computed apart.
+std::vector<Graph::Node> Inline(const Graph& graph, Match match) {
+  Graph::Node node = *match[0];
+  const Graph::Node& producer = *match[1];
+  const ValueId between = producer.outputs[0];
+  if (graph.values[between].kind != graph.values[node.outputs[0]].kind) return {};
+  const auto operand = std::ranges::find(node.inputs, between);
+  node.op = node.op->Inline(operand - node.inputs.begin(), *producer.op);
+  if (node.op == nullptr) return {};
+  node.inputs.erase(operand);
+  node.inputs.insert(node.inputs.end(), producer.inputs.begin(), producer.inputs.end());
   return {node};
 }
 
@@ -47,6 +63,9 @@ void FuseNeighbours(Graph& graph) {
   using P = Pattern;
   static const std::vector<Rule> kRules = {
       {P::Node(AnyNode, {P::Node(HasOneInput)}), Absorb},
+      {P::Node(AnyNode, {P::Node(AnyNode)}), Inline},
+      {P::Node(AnyNode, {P::Value(), P::Node(AnyNode)}), Inline},
+      {P::Node(AnyNode, {P::Value(), P::Value(), P::Node(AnyNode)}), Inline},
       {P::Node(CanBeEpilogue, {P::Node(TakesEpilogue)}), AttachEpilogue},
       {P::Node(CanBeEpilogue, {P::Value(), P::Node(TakesEpilogue)}), AttachEpilogue},
   };

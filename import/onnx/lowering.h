@@ -5,6 +5,8 @@
 #include <variant>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
+#include "graph/builder.h"
 #include "graph/stage.h"
 #include "import/onnx/value.h"
 #include "kernels/ops/map/functions.h"
@@ -17,6 +19,8 @@ using Term = std::variant<Value, double>;
 // Nodes that no output needs are dropped later, so they cost nothing.
 class Lowering {
  public:
+  explicit Lowering(GraphBuilder::SizeCheck check_size) : check_size_(std::move(check_size)) {}
+
   // Runs an operator that takes each operand as a dense tensor of its shape. An operand that is not
   // dense is copied first.
   std::vector<Value> Run(OpPtr op, const std::vector<std::optional<Value>>& operands);
@@ -42,6 +46,7 @@ class Lowering {
   Value Literal(Tensor tensor);
   Value Ints(const std::vector<int64_t>& values);  // s64, of rank 1.
   Value Full(DType type, const Shape& shape, const Scalar& value);
+  Value Iota(int64_t length);  // 0 to length - 1, as s64.
 
   // For the walk through a model's nodes.
 
@@ -51,16 +56,25 @@ class Lowering {
   Value Weights(const TensorSpec& spec, ConstantSource source);
   // The graph that computes `outputs` from all inputs, and the constants that it needs.
   Stage Finish(const std::vector<std::pair<std::string, Value>>& outputs);
+  // Ends a stage. Its outputs are `question`, and the buffers of the `live` values that are not
+  // constant. Those buffers are the inputs from now on.
+  Stage Cut(const Value& question, const std::vector<Value>& live);
 
  private:
   ValueId Define(Graph::Value value);
-  ValueId BufferOf(const Value& x);
+  Value ValueOf(ValueId id, std::optional<Bytes> contents = {}) const;
+  // A value of the graph with the shape and the elements of x.
   ValueId TensorOf(const Value& x);
+  // An equal node is added only once.
   std::vector<Value> AddNode(OpPtr op, std::vector<ValueId> inputs);
+  Stage StageOf(std::vector<Graph::Output> outputs) const;
 
+  GraphBuilder::SizeCheck check_size_;
+  int64_t description_bytes_ = 0;
   Graph graph_;  // Its inputs are not yet its first values.
   std::vector<ValueId> inputs_;
   std::vector<std::pair<ValueId, ConstantSource>> constants_;
+  absl::flat_hash_map<std::string, std::vector<Value>> made_;  // By how they are made.
   std::string label_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "import/onnx/refusal.h"
 #include "import/onnx/value.h"
+#include "opserve/tensor.h"
 
 namespace opserve::onnx {
 
@@ -48,6 +49,8 @@ class Node {
   int64_t Int(absl::string_view name, std::optional<int64_t> fallback = {}) const;
   float Float(absl::string_view name, std::optional<float> fallback = {}) const;
   std::string String(absl::string_view name, std::optional<std::string> fallback = {}) const;
+  // The place of a string among `choices`, of which the first is the default.
+  size_t Choice(absl::string_view name, const std::vector<std::string>& choices) const;
   // These are empty if the attribute is missing.
   std::vector<int64_t> Ints(absl::string_view name) const;
   std::vector<float> Floats(absl::string_view name) const;
@@ -62,6 +65,7 @@ class Node {
 
  private:
   std::vector<Scalar> ContentsOf(size_t input) const;
+  void ExpectOneElement(size_t input) const;
   const Attribute* Find(absl::string_view name, int type, bool required) const;
 
   const Instruction& instruction_;

@@ -25,6 +25,7 @@ struct Operator {
   // The length of its one output depends on the data. It gives that output padded at the ends of
   // its axes, and then the true shape as a tensor of s64.
   bool padded = false;
+  bool fused = false;  // Only a fusion makes it, and no file may name it.
 };
 
 using OperatorTable = std::map<std::string, Operator, std::less<>>;

@@ -25,10 +25,24 @@ template <class... Text>
   throw Refusal{absl::UnimplementedError(absl::StrCat(text...))};
 }
 
+inline void OkOrRefuse(const absl::Status& status) {
+  if (!status.ok()) throw Refusal{status};
+}
+
 template <class T>
 T ValueOrRefuse(absl::StatusOr<T> result) {
-  if (!result.ok()) throw Refusal{result.status()};
+  OkOrRefuse(result.status());
   return *std::move(result);
+}
+
+// The result of `work`, or its refusal.
+template <class Work>
+auto Attempt(const Work& work) -> absl::StatusOr<decltype(work())> {
+  try {
+    return work();
+  } catch (const Refusal& refusal) {
+    return refusal.status;
+  }
 }
 
 }  // namespace opserve::onnx

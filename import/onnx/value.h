@@ -7,6 +7,7 @@
 
 #include "graph/graph.h"
 #include "kernels/view.h"
+#include "opserve/scalar.h"
 
 namespace opserve::onnx {
 
@@ -42,6 +43,30 @@ Value Sliced(const Value& x, int64_t axis, int64_t start, int64_t count, int64_t
 Value Unsqueezed(const Value& x, int64_t axis);
 Value Squeezed(const Value& x, int64_t axis);
 Value Broadcast(const Value& x, const Shape& shape);
+
+// x with its axes in the order in which they lie in memory. An operator that runs on that needs no
+// copy before it.
+struct AsStored {
+  explicit AsStored(const Value& x);
+
+  // The place of an axis of x.
+  int PlaceOf(int axis) const { return inverse[axis]; }
+  // A result of the same rank, with its axes as in x.
+  Value Restored(const Value& y) const;
+
+  std::vector<int> inverse;
+  Value value;
+};
+
+// `first` and the axes after it.
+std::vector<int64_t> AxesFrom(const Value& x, int first);
+// For each axis of x, whether it is among `axes`.
+std::vector<bool> ListedAxes(const Value& x, const std::vector<int64_t>& axes);
+// `values` with trailing axes of length 1, so that they broadcast along that axis of x and on.
+Value AlongAxis(Value values, const Value& x, int axis);
+
+// The float type that is used to compute with x.
+inline DType RealType(const Value& x) { return x.dtype == DType::kF64 ? x.dtype : DType::kF32; }
 
 // The shape to which both broadcast, by NumPy's rule.
 Shape BroadcastShape(const Shape& a, const Shape& b);

@@ -31,11 +31,11 @@ absl::Status ModelNotFound(const std::string& message) {
 
 }  // namespace
 
-Catalog::Catalog(const Models& models) {
+Catalog::Catalog(const Models& models, BrokenModels broken) : broken_(std::move(broken)) {
   for (const OperatorInfo& info : Operators()) {
     const std::string name(info.name);
     // A model that was deployed before this operator existed must stay reachable.
-    if (models.contains(name)) continue;
+    if (models.contains(name) || broken_.contains(name)) continue;
     Entry& entry = entries_[name];
     entry.op = &info;
     // The protocol has no lists of inputs, so a repeated operand shows its first two tensors.
@@ -51,6 +51,10 @@ Catalog::Catalog(const Models& models) {
     entry.inputs = model.inputs;
     entry.outputs = model.outputs;
     entry.labels = model.labels;
+    entry.labelled_output = model.outputs[model.labelled_output].name;
+    // Triton's clients know an ONNX model by that name.
+    entry.platform = model.format == ModelPlace::Format::kOnnx ? "onnxruntime_onnx" : "opserve_pipeline";
+    entry.version = model.version;
     const int64_t in = SampleBytes(model.inputs);
     const int64_t out = SampleBytes(model.outputs);
     if (in > 0 && out > 0) entry.sample_bytes = std::max(in, out);
@@ -59,15 +63,16 @@ Catalog::Catalog(const Models& models) {
 
 absl::StatusOr<const Entry*> Catalog::Find(const std::string& name,
                                            const std::string& version) const {
+  if (broken_.contains(name)) return NotLoaded(name, broken_.at(name));
   const auto found = entries_.find(name);
   if (found == entries_.end()) {
     const auto key = [](std::string* text, const auto& entry) { text->append(entry.first); };
     return ModelNotFound(absl::StrCat("there is no model \"", Printable(name), "\"; there are ",
                                       absl::StrJoin(entries_, ", ", key)));
   }
-  if (!version.empty() && version != kModelVersion) {
+  if (!version.empty() && version != found->second.version) {
     return ModelNotFound(absl::StrCat("the model ", name, " has no version \"", Printable(version),
-                                      "\", only ", kModelVersion));
+                                      "\", only ", found->second.version));
   }
   return &found->second;
 }

@@ -1,5 +1,5 @@
-// The models of the Open Inference Protocol: every operator, and every loaded pipeline.
-// A pipeline hides the operator of the same name.
+// The models of the Open Inference Protocol: every operator, and every loaded model.
+// A model hides the operator of the same name.
 #pragma once
 
 #include <map>
@@ -11,14 +11,15 @@
 
 namespace opserve::oip {
 
-inline constexpr char kModelVersion[] = "1";
-
 struct Entry {
-  const OperatorInfo* op = nullptr;  // Null for a pipeline.
+  const OperatorInfo* op = nullptr;  // Null for a loaded model.
+  const char* platform = "opserve_operator";
+  std::string version = "1";
   // An operator's are only its most usual type and rank.
   std::vector<Port> inputs;
   std::vector<Port> outputs;
-  std::vector<std::string> labels;  // For the last axis of the first output, or none.
+  std::vector<std::string> labels;  // For the last axis of that output, or none.
+  std::string labelled_output;
   // The most bytes that one sample adds to a message, or 0 unless each port is a row of samples.
   int64_t sample_bytes = 0;
   mutable Statistics statistics;
@@ -27,15 +28,17 @@ struct Entry {
 // Thread-safe.
 class Catalog {
  public:
-  explicit Catalog(const Models& models);
+  Catalog(const Models& models, BrokenModels broken);
 
   // `version` may be empty.
   absl::StatusOr<const Entry*> Find(const std::string& name, const std::string& version) const;
 
   const std::map<std::string, Entry>& entries() const { return entries_; }
+  const BrokenModels& broken() const { return broken_; }
 
  private:
   std::map<std::string, Entry> entries_;
+  const BrokenModels broken_;
 };
 
 }  // namespace opserve::oip

@@ -10,10 +10,6 @@
 namespace opserve::oip {
 namespace {
 
-const char* PlatformOf(const Entry& entry) {
-  return entry.op != nullptr ? "opserve_operator" : "opserve_pipeline";
-}
-
 void Describe(const Port& port, inference::ModelMetadataResponse::TensorMetadata& message) {
   message.set_name(port.name);
   message.set_datatype(DatatypeOf(port.spec.dtype));
@@ -47,8 +43,8 @@ void Describe(uint64_t count, double seconds, inference::StatisticDuration& mess
 void DescribeMetadata(const std::string& name, const Entry& entry,
                       inference::ModelMetadataResponse& message) {
   message.set_name(name);
-  message.add_versions(std::string(kModelVersion));
-  message.set_platform(PlatformOf(entry));
+  message.add_versions(entry.version);
+  message.set_platform(entry.platform);
   for (const Port& port : entry.inputs) Describe(port, *message.add_inputs());
   for (const Port& port : entry.outputs) Describe(port, *message.add_outputs());
 }
@@ -56,7 +52,7 @@ void DescribeMetadata(const std::string& name, const Entry& entry,
 void DescribeConfig(const std::string& name, const Entry& entry, int64_t max_message_bytes,
                     inference::ModelConfig& message) {
   message.set_name(name);
-  message.set_platform(PlatformOf(entry));
+  message.set_platform(entry.platform);
   message.mutable_dynamic_batching();
   const bool has_samples = entry.sample_bytes > 0;
   if (has_samples) {
@@ -78,7 +74,7 @@ void DescribeStatistics(const std::string& name, const Entry& entry,
   constexpr double kRoundingError = 1e-3;
   const Statistics::Totals totals = entry.statistics.totals();
   message.set_name(name);
-  message.set_version(kModelVersion);
+  message.set_version(entry.version);
   message.set_last_inference(totals.latest.time_since_epoch() / std::chrono::milliseconds(1));
   message.set_inference_count(totals.successes);
   message.set_execution_count(static_cast<uint64_t>(totals.batches + 1 - kRoundingError));

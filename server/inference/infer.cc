@@ -16,6 +16,29 @@ using inference::ModelInferRequest;
 using inference::ModelInferResponse;
 using Result = absl::StatusOr<JobResult>;
 
+// Charges the text that the classes of a request ask for.
+absl::Status ChargeClasses(const std::vector<Classes>& classes,
+                           const std::vector<std::optional<wire::Shared>>& destinations,
+                           const Limits& limits, Ticket* ticket, const Job& job) {
+  if (job.plan->next || std::ranges::none_of(classes, &Classes::count)) return absl::OkStatus();
+  const Graph& graph = job.plan->graph;
+  double text_bytes = 0;
+  double other_bytes = 0;
+  for (size_t i = 0; i < classes.size(); ++i) {
+    if (classes[i].count == 0) {
+      if (!destinations[i]) other_bytes += static_cast<double>(graph.output_spec(i).bytes());
+      continue;
+    }
+    ASSIGN_OR_RETURN(const double bytes, ClassesBytes(graph.output_spec(i), classes[i]));
+    text_bytes += bytes;
+  }
+  if (text_bytes + other_bytes > static_cast<double>(limits.max_message_bytes)) {
+    return OverLimit("the classes asked for may make the response too large", limits,
+                     &Limits::max_message_bytes);
+  }
+  return ticket->Charge(static_cast<int64_t>(text_bytes));
+}
+
 // What is kept of a request until its answer.
 class Inference {
  public:
@@ -34,13 +57,24 @@ class Inference {
     ASSIGN_OR_RETURN(InferRequest decoded, DecodeRequest(message, payloads, entry_->op));
     if (decoded.packed_bytes > 0) RETURN_IF_ERROR(ticket.Charge(decoded.packed_bytes));
     destinations_ = decoded.request.destinations;
+    classes_ = std::move(decoded.classes);
+    for (size_t i = 0; i < classes_.size(); ++i) {
+      classes_[i].per_sample = entry_->sample_bytes > 0;
+      if (decoded.request.pipeline.outputs[i] == entry_->labelled_output) classes_[i].labels = entry_->labels;
+    }
     const JobOptions options{.timeout_seconds = static_cast<double>(decoded.timeout_us) / 1e6,
                              .message_id = id_};
     ASSIGN_OR_RETURN(PreparedJob prepared,
                      PrepareFor(service, call, ticket, std::move(decoded.request), options));
     prepared.job->priority = decoded.priority;
-    classes_ = std::move(decoded.classes);
-    RETURN_IF_ERROR(PrepareClasses(prepared.job->plan->graph, service.limits(), ticket));
+    RETURN_IF_ERROR(ChargeClasses(classes_, destinations_, service.limits(), &ticket, *prepared.job));
+    if (prepared.on_later_stage) {
+      prepared.on_later_stage = [place = std::move(prepared.on_later_stage),
+                                 charge = std::bind_front(ChargeClasses, classes_, destinations_, service.limits(), &ticket)](Job& job) {
+        RETURN_IF_ERROR(place(job));
+        return charge(job);
+      };
+    }
     return prepared;
   }
 
@@ -61,35 +95,12 @@ class Inference {
                 wire::Payloads& payloads) const {
     if (entry_ != nullptr) entry_->statistics.Record(arrived_, result);
     response.set_model_name(model_);
-    response.set_model_version(kModelVersion);
+    response.set_model_version(entry_ != nullptr ? entry_->version : "1");
     response.set_id(id_);
     if (result.ok()) EncodeOutputs(*result, destinations_, classes_, response, payloads);
   }
 
  private:
-  // Adds what the model says to the counts, and charges the text that they ask for.
-  absl::Status PrepareClasses(const Graph& graph, const Limits& limits, Ticket& ticket) {
-    if (std::ranges::none_of(classes_, &Classes::count)) return absl::OkStatus();
-    double text_bytes = 0;
-    double other_bytes = 0;
-    for (size_t i = 0; i < classes_.size(); ++i) {
-      const Graph::Output& output = graph.outputs[i];
-      if (classes_[i].count == 0) {
-        if (!destinations_[i]) other_bytes += static_cast<double>(graph.output_spec(i).bytes());
-        continue;
-      }
-      classes_[i].per_sample = entry_->sample_bytes > 0;
-      if (output.name == entry_->outputs.front().name) classes_[i].labels = entry_->labels;
-      ASSIGN_OR_RETURN(const double bytes, ClassesBytes(graph.output_spec(i), classes_[i]));
-      text_bytes += bytes;
-    }
-    if (text_bytes + other_bytes > static_cast<double>(limits.max_message_bytes)) {
-      return OverLimit("the classes asked for may make the response too large", limits,
-                       &Limits::max_message_bytes);
-    }
-    return ticket.Charge(static_cast<int64_t>(text_bytes));
-  }
-
   std::string model_;
   std::string id_;
   Clock::time_point arrived_ = Clock::now();

@@ -89,8 +89,15 @@ absl::Status RepositoryIndex(const Context& context, const pb::RepositoryIndexRe
   for (const auto& [name, entry] : context.catalog.entries()) {
     pb::RepositoryIndexResponse::ModelIndex& model = *response.add_models();
     model.set_name(name);
-    model.set_version(oip::kModelVersion);
+    model.set_version(entry.version);
     model.set_state(ready ? "READY" : "UNAVAILABLE");
+  }
+  if (request.ready()) return absl::OkStatus();
+  for (const auto& [name, cause] : context.catalog.broken()) {
+    pb::RepositoryIndexResponse::ModelIndex& model = *response.add_models();
+    model.set_name(name);
+    model.set_state("UNAVAILABLE");
+    model.set_reason(std::string(cause.message()));
   }
   return absl::OkStatus();
 }
@@ -136,7 +143,7 @@ absl::Status UnregisterCudaRegion(const Context&, const pb::CudaSharedMemoryUnre
 }  // namespace
 
 MethodTable InferenceApi(Service& service, Health& health) {
-  const auto catalog = std::make_shared<const oip::Catalog>(service.models());
+  const auto catalog = std::make_shared<const oip::Catalog>(service.models(), service.broken_models());
   const auto control = [&]<class Request, class Response>(
                            absl::Status (*handle)(const Context&, const Request&, Response&)) {
     return OnMessage([&service, &health, catalog, handle](const std::shared_ptr<Call>& call,

@@ -1,13 +1,13 @@
-// Named pipelines whose weights live on the device.
+// A model that the server has under a name.
 #pragma once
 
-#include <filesystem>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "formats/model_file.h"
-#include "server/engine/engines.h"
+#include "formats/model_listing.h"
+#include "formats/port.h"
 #include "server/plan/model_planner.h"
 #include "wire/requests.h"
 
@@ -15,22 +15,28 @@ namespace opserve {
 
 struct Model {
   std::string name;
-  std::unique_ptr<ModelPlanner> planner;
-  std::string description;
-  std::vector<Port> inputs;
-  std::vector<Port> outputs;
-  std::vector<std::string> labels;
+  ModelPlace::Format format;
+  std::string version = "1";
+  std::unique_ptr<ModelPlanner> planner = {};
+  std::string description = {};
+  std::vector<Port> inputs = {};
+  std::vector<Port> outputs = {};
+  std::vector<std::string> labels = {};  // For the last axis of one output.
+  size_t labelled_output = 0;
+  // Inputs that the model takes, to warm it with. There are none if no lengths could be guessed.
+  std::vector<std::vector<RequestInput>> examples = {};
 };
 
 using Models = std::map<std::string, Model>;
+using BrokenModels = std::map<std::string, absl::Status>;  // With the cause.
 
-// Compiles each model in `root`, and prepares and runs it on each device, so that no caller waits
-// for a compiler. An error names the model's file.
-absl::StatusOr<Models> LoadModels(const std::filesystem::path& root, const Limits& limits,
-                                  bool fuse, Engines& engines);
+bool HasOpenLengths(const Model& model);
 
-// Checks a request's tensors and outputs against what the model declares. An input with no
-// quantization gets the declared one. Stored inputs must have their descriptions by now.
+// The error for a call of a broken model.
+absl::Status NotLoaded(const std::string& name, const absl::Status& cause);
+
+// Checks a request's tensors against what the model declares. An input with no quantization gets
+// the declared one. Stored inputs must have their descriptions by now.
 absl::Status FitToModel(const Model& model, wire::WireRequest& request);
 
 }  // namespace opserve

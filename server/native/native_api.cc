@@ -75,6 +75,7 @@ absl::Status GetModel(Service& service, Call& call, const v1::GetModelRequest& r
   v1::GetModelResponse response;
   response.set_name(request.name());
   response.set_description(model->description);
+  if (model->format == ModelPlace::Format::kOnnx) response.set_format("onnx");
   for (const Port& port : model->inputs) Describe(port, *response.add_inputs());
   for (const Port& port : model->outputs) Describe(port, *response.add_outputs());
   for (const std::string& label : model->labels) response.add_labels(label);

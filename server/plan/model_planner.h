@@ -1,9 +1,7 @@
-// Plans the calls of one model. It compiles once, and only binds for each new set of lengths.
+// Plans the calls of one model.
 #pragma once
 
-#include <map>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,51 +11,35 @@
 
 namespace opserve {
 
-// Thread-safe. Its caches are its own, so calls of anything else evict nothing.
+// Thread-safe. Its caches are its own, so calls of anything else evict nothing. It must outlive its
+// plans' jobs.
 class ModelPlanner {
  public:
-  // `graph` is as it was imported. Its last inputs are constant, and `weights` holds them.
-  ModelPlanner(std::string name, Graph graph,
-               std::vector<std::shared_ptr<const ResidentTensor>> weights, const Limits& limits,
-               bool fuse);
+  using Result = absl::StatusOr<std::shared_ptr<const RequestPlan>>;
 
-  const Graph& graph() const { return graph_; }
-  // Those that a call brings.
-  std::span<const Graph::Value> inputs() const {
-    return graph_.inputs().first(graph_.input_count - weights_.size());
-  }
+  virtual ~ModelPlanner() = default;
 
-  // `given` has each of inputs() once, in any order, and differs only in symbolic lengths. With no
+  // `given` has each of the model's inputs once, in any order, and fits their declarations. With no
   // `outputs`, they are the model's own.
-  absl::StatusOr<std::shared_ptr<const RequestPlan>> PlanOf(std::span<const RequestInput> given,
-                                                            std::span<const std::string> outputs);
+  virtual Result PlanOf(std::span<const RequestInput> given,
+                        std::span<const std::string> outputs) = 0;
 
   int64_t cached() const { return plans_.size(); }
 
- private:
-  // A call that asks for other outputs than the model's own, or gives a stored tensor, needs a
-  // variant that is compiled for that.
-  static constexpr int64_t kMaxVariants = 16;
+ protected:
+  ModelPlanner(std::string name, const Limits& limits, bool fuse)
+      : name_(std::move(name)), limits_(limits), fuse_(fuse), plans_(limits.max_plans) {}
 
-  struct Variant {
-    Graph run;
-    std::shared_ptr<const ModelConstants> constants;
-  };
-
-  absl::StatusOr<std::shared_ptr<const Variant>> VariantOf(const std::vector<bool>& stored,
-                                                           std::span<const std::string> outputs);
-  std::vector<int> NumberConstants(const Graph& fold);
+  static std::string KeyOf(std::span<const RequestInput> given, std::span<const std::string> outputs);
+  std::shared_ptr<const RequestPlan> Keep(const std::string& key, RequestPlan plan);
+  // `weights` are the inputs of `fold`.
+  absl::StatusOr<std::shared_ptr<const ModelConstants>> ConstantsOf(
+      Graph fold, std::vector<ModelWeights> weights) const;
 
   const std::string name_;
-  const Graph graph_;
-  const std::vector<std::shared_ptr<const ResidentTensor>> weights_;
   const Limits limits_;
   const bool fuse_;
-  std::vector<std::string> own_outputs_;
-  LruCache<std::string, Variant> variants_{kMaxVariants};
   LruCache<std::string, RequestPlan> plans_;
-  std::mutex mutex_;                    // Guards numbers_.
-  std::map<std::string, int> numbers_;  // Of the computed constants, by how they are computed.
 };
 
 }  // namespace opserve

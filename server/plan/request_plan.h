@@ -1,24 +1,35 @@
 // All that is known of a kind of request before a device is chosen.
 #pragma once
 
+#include <array>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "graph/builder.h"
+#include "graph/stage.h"
 #include "server/limits.h"
 
 namespace opserve {
 
 class ResidentTensor;
 
+// A hash of how a constant is computed, so the same in all of a model's folds.
+using ConstantId = std::array<uint64_t, 2>;
+
+// They are read from `source` whenever a device needs them, unless they are `resident`.
+struct ModelWeights {
+  ConstantSource source;
+  std::shared_ptr<const ResidentTensor> resident = {};
+};
+
 // What a model computes once on each device.
 struct ModelConstants {
   std::string model;
   Graph fold;  // As in CompiledGraph.
-  // One for each output of `fold`. The same constant has the same number in all of a model's folds.
-  std::vector<int> numbers;
-  std::vector<std::shared_ptr<const ResidentTensor>> weights;  // The inputs of `fold`.
+  std::vector<ConstantId> ids;  // One for each output of `fold`.
+  std::vector<ModelWeights> weights;  // The inputs of `fold`.
 };
 
 // What a graph takes to plan and to run.
@@ -37,6 +48,8 @@ struct RequestPlan {
   // Equal for requests that differ only in their names, or in the order of their inputs.
   std::string structure;
   size_t structure_hash = 0;
+  // Null unless it is a stage of a model that has more. As in Stage.
+  std::function<absl::StatusOr<std::shared_ptr<const RequestPlan>>(const Bytes& answer)> next = {};
 
   // A large plan counts as several in a cache, so that the cache's bytes are bounded too.
   int64_t cache_entries() const { return 1 + size.plan_bytes / (256 << 10); }

@@ -26,7 +26,7 @@ void RequestStream::Serve(std::shared_ptr<Call> call, const Limits& limits, OnRe
 
 void RequestStream::Count(const Ticket& ticket) {
   const std::lock_guard lock(mutex_);
-  bytes_ += ticket.bytes();
+  bytes_ += counted_[&ticket] = ticket.bytes();
 }
 
 void RequestStream::Answer(grpc::ByteBuffer message, std::shared_ptr<Ticket> ticket) {
@@ -53,18 +53,19 @@ void RequestStream::Advance(std::unique_lock<std::mutex> lock) {
   writing_ |= write;
   finished_ |= finish;
   Outgoing next;
+  int64_t bytes = 0;
   if (write) {
     next.message.Swap(&outbox_.front().message);
     next.ticket = std::move(outbox_.front().ticket);
     outbox_.pop_front();
+    if (const auto entry = counted_.extract(next.ticket.get())) bytes = entry.mapped();
   }
   const bool more = !outbox_.empty();
   lock.unlock();
 
   if (write) {
     call_->Write(next.message, more,
-                 [self = shared_from_this(), ticket = std::move(next.ticket)](bool sent) mutable {
-                   const int64_t bytes = ticket ? ticket->bytes() : 0;
+                 [self = shared_from_this(), ticket = std::move(next.ticket), bytes](bool sent) mutable {
                    ticket.reset();  // The next request may need its place.
                    self->OnWritten(sent, bytes);
                  });

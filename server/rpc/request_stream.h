@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "absl/container/flat_hash_map.h"
 #include "server/rpc/call.h"
 #include "server/service/service.h"
 
@@ -54,6 +55,8 @@ class RequestStream : public std::enable_shared_from_this<RequestStream> {
   std::deque<Outgoing> outbox_;
   int64_t requests_ = 0;  // Read, and their answers not yet sent.
   int64_t bytes_ = 0;     // Of those requests.
+  // What each ticket added to bytes_. A model of several stages charges it more later.
+  absl::flat_hash_map<const Ticket*, int64_t> counted_;
   int64_t next_number_ = 0;
   bool reading_ = false;
   bool writing_ = false;

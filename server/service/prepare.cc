@@ -47,6 +47,12 @@ int64_t EncodedSize(const std::string& name, const TensorSpec& spec, bool number
          (numbers ? kLongestNumber * spec.elements() : spec.bytes());
 }
 
+int64_t OutputBytes(const Graph& graph) {
+  int64_t bytes = 0;
+  for (size_t i = 0; i < graph.outputs.size(); ++i) bytes += graph.output_spec(i).bytes();
+  return bytes;
+}
+
 }  // namespace
 
 absl::StatusOr<PreparedJob> Service::Prepare(wire::WireRequest request, const Caller& caller,
@@ -77,7 +83,13 @@ absl::StatusOr<PreparedJob> Service::MakeJob(wire::WireRequest request, const Ca
   // A plan that the caches may have let go of lives as long as its jobs.
   if (job.plan->cache_entries() > 1) RETURN_IF_ERROR(ticket.Charge(job.plan->size.plan_bytes));
   ASSIGN_OR_RETURN(job.engine, engines_->Choose(job.plan->size.arithmetic));
-  RETURN_IF_ERROR(PlaceOutputs(request, caller, ticket, chunked, job));
+  const auto place_outputs = [this, &ticket](const OutputForm& form, const Caller& who, Job& stage) {
+    return stage.plan->next ? ticket.Charge(OutputBytes(stage.plan->graph))
+                            : PlaceOutputs(form, who, ticket, stage);
+  };
+  const OutputForm form{std::move(request.destinations), chunked, request.numbers() && !chunked};
+  RETURN_IF_ERROR(place_outputs(form, caller, job));
+  if (job.plan->next) prepared.on_later_stage = std::bind_front(place_outputs, form, caller);
 
   if (const int64_t waste = WasteOf(request.inputs); waste > 0)
     RETURN_IF_ERROR(ticket.Charge(waste));
@@ -137,15 +149,14 @@ absl::Status Service::PlanJob(wire::WireRequest& request, Job& job) {
   return absl::OkStatus();
 }
 
-absl::Status Service::PlaceOutputs(const wire::WireRequest& request, const Caller& caller,
-                                   Ticket& ticket, bool chunked, Job& job) {
+absl::Status Service::PlaceOutputs(const OutputForm& form, const Caller& caller, Ticket& ticket, Job& job) {
   const Graph& graph = job.plan->graph;
   const std::vector<Graph::Output>& outputs = graph.outputs;
   int64_t response_bytes = 0;
   std::vector<Regions::Place> places;
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (i < request.destinations.size() && request.destinations[i]) {
-      const wire::Shared& place = *request.destinations[i];
+    if (i < form.destinations.size() && form.destinations[i]) {
+      const wire::Shared& place = *form.destinations[i];
       const int64_t bytes = graph.output_spec(i).bytes();
       job.destinations.resize(i + 1);
       ASSIGN_OR_RETURN(Regions::Window window,
@@ -155,11 +166,11 @@ absl::Status Service::PlaceOutputs(const wire::WireRequest& request, const Calle
       places.push_back({outputs[i].name, place.region, place.offset, bytes});
     } else {
       response_bytes +=
-          EncodedSize(outputs[i].name, graph.output_spec(i), request.numbers() && !chunked);
+          EncodedSize(outputs[i].name, graph.output_spec(i), form.numbers);
     }
   }
   if (places.size() > 1) RETURN_IF_ERROR(regions_.CheckApart(places));
-  if (!chunked && response_bytes > limits().max_message_bytes) {
+  if (!form.chunked && response_bytes > limits().max_message_bytes) {
     return wire::MessageTooLarge(absl::StrCat("the response takes ", response_bytes,
                                               " bytes, over the limit ",
                                               FlagOf(limits(), &Limits::max_message_bytes),

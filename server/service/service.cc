@@ -47,9 +47,10 @@ absl::StatusOr<std::unique_ptr<Service>> Service::Start(std::vector<DeviceInfo> 
   }
   ASSIGN_OR_RETURN(auto engines, Engines::Start(std::move(opened), limits, options.engine));
   std::unique_ptr<Service> service(new Service(std::move(engines), options));
-  if (!options.models_dir.empty()) {
+  if (!options.models.empty()) {
     ASSIGN_OR_RETURN(service->models_,
-                     LoadModels(options.models_dir, limits, options.fuse, *service->engines_));
+                     LoadModels(options.models, limits, options.fuse, *service->engines_,
+                                options.skip_broken_models ? &service->broken_models_ : nullptr));
   }
   return service;
 }
@@ -67,6 +68,9 @@ void Service::Submit(PreparedJob prepared, bool more_may_follow) {
     // The store is only a cache, so a job whose tensor finds no room there still runs.
     input.resident = store_.Put(id, tensor).value_or(tensor);
     input.bytes = {};
+  }
+  if (prepared.on_later_stage) {
+    ChainStages(*prepared.job, *engines_, std::move(prepared.on_later_stage));
   }
   const bool alone = !more_may_follow && admission_.counts().requests == 1;
   Engine& engine = *prepared.job->engine;
@@ -104,6 +108,7 @@ absl::StatusOr<Regions*> Service::RegionsFor(const Caller& caller) {
 
 absl::StatusOr<const Model*> Service::FindModel(const std::string& name) const {
   if (const auto found = models_.find(name); found != models_.end()) return &found->second;
+  if (broken_models_.contains(name)) return NotLoaded(name, broken_models_.at(name));
   const auto key = [](std::string* text, const auto& entry) { text->append(entry.first); };
   const std::string known = models_.empty() ? "the server was started without --models"
                                             : "there are " + absl::StrJoin(models_, ", ", key);

@@ -9,8 +9,9 @@
 
 #include "server/caller.h"
 #include "server/engine/engines.h"
+#include "server/engine/stages.h"
 #include "server/metrics/monitor.h"
-#include "server/models/model.h"
+#include "server/models/load.h"
 #include "server/plan/planner.h"
 #include "server/service/admission.h"
 #include "server/store/regions.h"
@@ -23,7 +24,8 @@ struct ServiceOptions {
   Limits limits;
   EngineOptions engine;
   std::filesystem::path cache_dir;
-  std::filesystem::path models_dir;  // Empty: none.
+  std::filesystem::path models;  // A file or a folder. Empty: none.
+  bool skip_broken_models = false;
   bool shared_memory = false;
   bool zero_copy = true;
   bool fuse = true;
@@ -42,6 +44,8 @@ struct PreparedJob {
   std::vector<Unfilled> unfilled;                    // The inputs that come in chunks.
   std::vector<std::pair<int, TensorSpec>> to_store;  // Inputs, with their descriptions as sent.
   Monitor::Request request = {};
+  // Set if the model has several stages. Only the last one's graph has the request's outputs.
+  StageHook on_later_stage = {};
 };
 
 // Thread-safe. It must outlive its jobs.
@@ -78,6 +82,7 @@ class Service {
   void Drain();
 
   const Models& models() const { return models_; }
+  const BrokenModels& broken_models() const { return broken_models_; }
   const Limits& limits() const { return options_.limits; }
   Engines& engines() const { return *engines_; }
   bool working() const { return engines_->working(); }
@@ -85,6 +90,12 @@ class Service {
   std::map<std::string, int64_t> Counts() const;
 
  private:
+  struct OutputForm {
+    std::vector<std::optional<wire::Shared>> destinations;
+    bool chunked;
+    bool numbers;
+  };
+
   Service(std::unique_ptr<Engines> engines, ServiceOptions options);
 
   // The parts of Prepare, in prepare.cc.
@@ -92,8 +103,7 @@ class Service {
                                       Ticket& ticket, bool chunked);
   absl::StatusOr<std::vector<JobInput>> FindStored(std::vector<wire::WireTensor>& inputs);
   absl::Status PlanJob(wire::WireRequest& request, Job& job);
-  absl::Status PlaceOutputs(const wire::WireRequest& request, const Caller& caller, Ticket& ticket,
-                            bool chunked, Job& job);
+  absl::Status PlaceOutputs(const OutputForm& form, const Caller& caller, Ticket& ticket, Job& job);
   absl::StatusOr<JobInput> PlaceInput(const wire::WireTensor& tensor, const Caller& caller,
                                       Device& device);
   absl::StatusOr<Regions::Window> OpenWindow(const wire::Shared& place, absl::string_view name,
@@ -108,6 +118,7 @@ class Service {
   TensorStore store_;
   Regions regions_;
   Models models_;
+  BrokenModels broken_models_;
 };
 
 }  // namespace opserve

@@ -14,7 +14,7 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture(scope="module", params=["cpu", "gpu"])
 def served(request, environment, tmp_path_factory):
-    """A server with this kernel shape and the module's selected cases."""
+    """A server with this kernel shape and the module's selected cases. "-unfused" may follow."""
     calls = [
         item.callspec.params
         for item in request.session.items
@@ -23,5 +23,7 @@ def served(request, environment, tmp_path_factory):
     selected = [call.get("case") for call in calls if call.get("served") == request.param]
     cases = [case for case in support.cases_of(request.module) if case.always or case in selected]
     folder = tmp_path_factory.mktemp("models")
-    with support.Served.of(environment, folder, cases, request.param) as started:
+    kernel_shape, _, unfused = request.param.partition("-")
+    flags = ["--fuse=false"] if unfused else []
+    with support.Served.of(environment, folder, cases, kernel_shape, flags) as started:
         yield started

@@ -1,7 +1,7 @@
 #include "server/plan/planner.h"
 
 #include "opserve/errors.h"
-#include "server/plan/model_planner.h"
+#include "server/plan/pipeline_planner.h"
 #include "server/plan/planner.h"
 #include "server/plan/schedule.h"
 #include "tests/graph/graphs.h"
@@ -78,11 +78,11 @@ TEST(Planner, ForgetsTheLeastRecentlyUsedGraph) {
   EXPECT_NE(graph(2), two);
 }
 
-TEST(ModelPlanner, CompilesOnceAndBindsForEachShape) {
+TEST(PipelinePlanner, CompilesOnceAndBindsForEachShape) {
   ModelFile file;
   file.inputs = {{"x", {DType::kF32, {-1, -1}}}};
   file.pipeline.steps = {ToF32("x", "y")};
-  ModelPlanner planner("model", ImportModel(file, AnySize).value(), {}, {}, /*fuse=*/true);
+  PipelinePlanner planner("model", ImportModel(file, AnySize).value(), {}, {}, /*fuse=*/true);
   const auto plan = [&](Shape shape) {
     return planner.PlanOf(std::vector<RequestInput>{{"x", {DType::kF32, std::move(shape)}}}, {})
         .value();

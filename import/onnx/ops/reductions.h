@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "import/onnx/lowering.h"
+#include "kernels/ops/fold/fold.h"
 
 namespace opserve::onnx {
 
@@ -24,5 +25,9 @@ enum class Aggregate {
 // the type of x. A transposed x is read as it lies.
 Value Reduce(Lowering& g, Aggregate aggregate, const Value& x, const std::vector<int64_t>& axes,
              bool keep_dims);
+
+// The results of MakeFold over these axes, which get the length 1.
+std::vector<Value> Fold(Lowering& g, FoldKind kind, const Value& x,
+                        const std::vector<int64_t>& axes);
 
 }  // namespace opserve::onnx

@@ -9,4 +9,7 @@ namespace opserve::onnx {
 Value Softmax(Lowering& g, const Value& x, int64_t axis);
 Value LogSoftmax(Lowering& g, const Value& x, int64_t axis);
 
+// As the operator Softmax of that opset. Before 13, all axes from `axis` on count as one.
+Value SoftmaxOfOpset(Lowering& g, const Value& x, int64_t axis, int opset);
+
 }  // namespace opserve::onnx

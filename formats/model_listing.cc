@@ -1,0 +1,161 @@
+#include "formats/model_listing.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "core/printable.h"
+#include "core/status_macros.h"
+#include "formats/model_file.h"
+#include "formats/model_folder.h"
+#include "formats/triton_config.h"
+
+namespace opserve {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr char kOnnxFileName[] = "model.onnx";
+constexpr char kConfigFileName[] = "config.pbtxt";
+
+bool Exists(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
+
+bool IsFolder(const fs::path& path) {
+  std::error_code dangling;
+  return fs::is_directory(path, dangling);
+}
+
+bool IsOnnxFile(const fs::path& path) {
+  return absl::EqualsIgnoreCase(path.extension().string(), ".onnx") && !IsFolder(path);
+}
+
+// Without those that volumes, archives and tools leave around.
+absl::StatusOr<std::vector<fs::path>> EntriesOf(const fs::path& folder) {
+  std::error_code error;
+  std::vector<fs::path> entries;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with('.') || name.starts_with("__") || name == "lost+found") continue;
+    entries.push_back(entry->path());
+  }
+  if (error) return Invalid("cannot list the models in ", folder.string(), ": ", error.message());
+  std::ranges::sort(entries);
+  return entries;
+}
+
+fs::path FirstThatExists(std::initializer_list<fs::path> paths) {
+  const auto* const found = std::ranges::find_if(paths, Exists);
+  return found == paths.end() ? fs::path() : *found;
+}
+
+ModelPlace PlaceOfFile(const fs::path& file) {
+  return {.file = file,
+          .labels = FirstThatExists({fs::path(file).replace_extension(".labels.txt"),
+                                     file.parent_path() / "labels.txt"})};
+}
+
+// The newest version that the policy allows. Empty if there is none.
+fs::path VersionFolder(const std::vector<fs::path>& entries, const std::vector<int64_t>& allowed) {
+  std::pair<int64_t, fs::path> newest{-1, {}};
+  for (const fs::path& entry : entries) {
+    int64_t version = 0;
+    if (!absl::SimpleAtoi(entry.filename().string(), &version) || !IsFolder(entry)) continue;
+    if (allowed.empty() || std::ranges::count(allowed, version) > 0) {
+      newest = std::max(newest, {version, entry});
+    }
+  }
+  return newest.second;
+}
+
+// `name`, or else the only ONNX file in the folder.
+absl::StatusOr<fs::path> OnnxFileIn(const fs::path& folder, const std::string& name) {
+  // Triton gives a model with external data a folder of that name.
+  if (IsFolder(folder / name)) return folder / name / kOnnxFileName;
+  if (Exists(folder / name)) return folder / name;
+  // Hugging Face repositories have it there.
+  if (Exists(folder / "onnx" / name)) return folder / "onnx" / name;
+  ASSIGN_OR_RETURN(std::vector<fs::path> files, EntriesOf(folder));
+  std::erase_if(files, std::not_fn(IsOnnxFile));
+  if (files.size() == 1) return files[0];
+  return Invalid(folder.string(), " has no ", Printable(name), " or ", kModelFileName,
+                 files.empty() ? "" : ", and several other ONNX files");
+}
+
+absl::StatusOr<ModelPlace> PlaceOfFolder(const fs::path& folder) {
+  if (Exists(folder / kModelFileName)) {
+    return ModelPlace{folder / kModelFileName, ModelPlace::Format::kPipeline};
+  }
+  TritonConfig config;
+  if (Exists(folder / kConfigFileName)) {
+    ASSIGN_OR_RETURN(config, ReadTritonConfig(folder / kConfigFileName));
+  }
+  ASSIGN_OR_RETURN(const std::vector<fs::path> entries, EntriesOf(folder));
+  const fs::path version = VersionFolder(entries, config.versions);
+  if (version.empty() && !config.versions.empty()) {
+    return Invalid(folder.string(), " has none of the versions that its ", kConfigFileName, " names");
+  }
+  ASSIGN_OR_RETURN(const fs::path file,
+                   OnnxFileIn(version.empty() ? folder : version,
+                              config.model_file.empty() ? kOnnxFileName : config.model_file));
+  ModelPlace place = PlaceOfFile(file);
+  if (!version.empty()) place.version = version.filename();
+  if (place.labels.empty()) place.labels = FirstThatExists({folder / "labels.txt"});
+  place.ignored_settings = std::move(config.ignored);
+  for (const auto& [output, name] : config.label_files) {
+    if (!place.labelled_output.empty()) {
+      place.ignored_settings.push_back(absl::StrCat("label_filename of ", Printable(output)));
+      continue;
+    }
+    ASSIGN_OR_RETURN(place.labels, PathInside(folder / kConfigFileName, name));
+    place.labelled_output = output;
+  }
+  return place;
+}
+
+bool IsOneModel(const fs::path& folder, const std::vector<fs::path>& entries) {
+  if (Exists(folder / kModelFileName)) return true;
+  const fs::path version = VersionFolder(entries, {});
+  if (Exists(folder / kConfigFileName) || (!version.empty() && Exists(version / kOnnxFileName))) {
+    return std::ranges::none_of(entries, [](const fs::path& e) { return Exists(e / kModelFileName); });
+  }
+  return false;
+}
+
+}  // namespace
+
+absl::StatusOr<std::map<std::string, absl::StatusOr<ModelPlace>>> ListModels(const fs::path& root) {
+  std::map<std::string, absl::StatusOr<ModelPlace>> models;
+  std::error_code error;
+  if (fs::is_regular_file(root, error) && root.filename() != kModelFileName) {
+    models[root.stem()] = PlaceOfFile(root);
+    return models;
+  }
+  ASSIGN_OR_RETURN(const std::vector<fs::path> entries, EntriesOf(root));
+  if (IsOneModel(root, entries)) {
+    const fs::path folder = fs::canonical(root, error);
+    models[folder.filename()] = PlaceOfFolder(folder);
+    return models;
+  }
+  for (const fs::path& entry : entries) {
+    if (!IsFolder(entry)) continue;
+    models[entry.filename()] = PlaceOfFolder(entry);
+  }
+  for (const fs::path& entry : entries) {
+    if (!IsOnnxFile(entry)) continue;
+    const auto [model, added] = models.emplace(entry.stem(), PlaceOfFile(entry));
+    // A folder that is no model may hold the file's external data. A pipeline keeps its name.
+    if (added || (model->second.ok() && model->second->format == ModelPlace::Format::kPipeline)) continue;
+    model->second = !model->second.ok() ? absl::StatusOr<ModelPlace>(PlaceOfFile(entry))
+                                        : Invalid(entry.string(), " and ", model->second->file.string(), " have one name");
+  }
+  if (models.empty()) {
+    return Invalid(root.string(), " holds no model; each is an .onnx file, or a folder with one or with a ", kModelFileName);
+  }
+  return models;
+}
+
+}  // namespace opserve

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "kernels/common/params.h"
+
+#ifndef __OPENCL_VERSION__
+namespace opserve {
+#endif
+
+#define ATTENTION_OUTER_AXES 4
+#define ATTENTION_DEPTH 256  // The longest query.
+#define ATTENTION_WIDTH 128  // The longest value.
+// Softmax is brought up to date after each block of so many keys.
+#define ATTENTION_KEYS 64
+#define ATTENTION_CPU_QUERIES 64
+
+// In elements, for each buffer.
+PARAMS(AttentionPlaces) { int64_t q, k, v, mask, y; };
+
+PARAMS(AttentionParams) {
+  // Innermost first, and then the jobs.
+  Divisor lengths[ATTENTION_OUTER_AXES + 1];
+  AttentionPlaces steps[ATTENTION_OUTER_AXES + 1];
+  AttentionPlaces start;
+  AttentionPlaces row;     // To the next query, or the next key in k and v.
+  AttentionPlaces column;  // Along a row.
+  int64_t queries, keys, depth, width;
+  Divisor query_blocks;
+  uint32_t has_mask, clear_nans;
+  float scale, unused;
+};
+
+#ifndef __OPENCL_VERSION__
+}  // namespace opserve
+#endif

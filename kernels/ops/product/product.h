@@ -1,0 +1,53 @@
+// The matrix product of models, which is also their dense and grouped convolution.
+#pragma once
+
+#include <cmath>
+
+#include "kernels/op.h"
+#include "kernels/ops/map/functions.h"
+#include "kernels/view.h"
+
+namespace opserve {
+
+// Copies the matrices of a view [matrices..., depth..., columns] into the panels that products
+// read: [matrices, panels, depth, PANEL]. The depth has `depth_axes` axes.
+OpPtr MakePackOp(View view, int depth_axes);
+
+// One spatial axis of a convolution.
+struct Sliding {
+  int64_t pixels = 1;
+  int64_t step = 0;  // The elements from one pixel to the next.
+  int64_t taps = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t before = 0;
+};
+
+// y[i..., n] = activation(scale * Σk a[i..., k] * b[i...][k, n] + bias[i..., n] + residual[i..., n])
+//
+// The operands are the buffers of a, the packed b, the bias and the residual. No length is 0.
+struct MatrixProduct {
+  View a;  // [outer..., channels]
+  View b;  // [outer...]: where each packed matrix starts.
+  int64_t columns = 1;
+  std::optional<View> bias = {};  // These two have the shape of y.
+  std::optional<View> residual = {};
+
+  // A convolution's outer axes are [images, one for each of these..., groups]. `a` does not move
+  // along the spatial ones, and k counts the taps and then the channels.
+  std::vector<Sliding> windows = {};
+
+  // Only for the types that are summed in f32.
+  float scale = 1;
+  Fn activation = Fn::kIdentity;
+  float least = -INFINITY;  // Of kClip.
+  float most = INFINITY;
+};
+
+// Whether a product's store can apply it.
+bool IsProductActivation(Fn function);
+
+// For floats, and integers of 32 or 64 bits.
+OpPtr MakeProductOp(MatrixProduct product);
+
+}  // namespace opserve

@@ -1,0 +1,36 @@
+// Norms of rows on a GPU: a team of neighbouring members shares a row.
+
+#include "kernels/ops/row_norm/rows.cl"
+
+// The members that this item stands for, if their teams have a row.
+#define FOR_EACH_MEMBER(slot)                                                              \
+  for (int turn = 0, slot = LOCAL_ID; turn < ROW_NORM_MEMBERS / GROUP_SIZE;                \
+       ++turn, slot += GROUP_SIZE)                                                         \
+    if (first_row + (slot >> team_log2) < (index_t)p.rows)
+
+#define ROW_OF(slot) row_at(x, first_row + (slot >> team_log2), slot & (team - 1), team, &p)
+
+KERNEL row_norm(global const x_t* restrict x, global const x_t* restrict scale,
+                global const x_t* restrict bias, global x_t* restrict y,
+                global number_t* restrict anchors, global number_t* restrict factors,
+                RowNormParams p, long first_group) {
+  local number_t parts[ROW_NORM_MEMBERS], sums[ROW_NORM_MEMBERS];
+  const int team_log2 = (int)p.team_log2, team = 1 << team_log2;
+  const index_t first_row = GROUP_ID * (ROW_NORM_MEMBERS >> team_log2);
+  number_t anchor[ROW_NORM_MEMBERS / GROUP_SIZE];
+
+  FOR_EACH_MEMBER(slot) parts[slot] = anchor_parts(ROW_OF(slot), &p);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  FOR_EACH_MEMBER(slot) {
+    number_t all = ANCHOR_START;
+    for (int rank = 0; rank < team; ++rank) all = JOIN_ANCHORS(all, parts[(slot & -team) + rank]);
+    anchor[turn] = anchor_of(ROW_OF(slot), all, &p);
+    sums[slot] = sum_parts(ROW_OF(slot), anchor[turn], &p);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  FOR_EACH_MEMBER(slot) {
+    number_t sum = 0;
+    for (int rank = 0; rank < team; ++rank) sum += sums[(slot & -team) + rank];
+    write_row(ROW_OF(slot), anchor[turn], sum, scale, bias, y, anchors, factors, &p);
+  }
+}

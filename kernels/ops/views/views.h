@@ -1,0 +1,21 @@
+// The operators that give views a buffer.
+#pragma once
+
+#include "kernels/op.h"
+#include "kernels/view.h"
+
+namespace opserve {
+
+// The very bytes of its operand, with another shape of as many elements.
+OpPtr MakeAliasOp(Shape shape);
+
+// A box of an operand's buffer, and the box of y that it fills. Both have one shape.
+struct Piece {
+  View from;
+  View to;
+};
+
+// Copies piece i from operand i. Together they cover `y` once.
+OpPtr MakeAssembleOp(TensorSpec y, std::vector<Piece> pieces);
+
+}  // namespace opserve

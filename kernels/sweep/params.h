@@ -1,0 +1,22 @@
+#pragma once
+
+#include "kernels/common/params.h"
+
+#ifndef __OPENCL_VERSION__
+namespace opserve {
+#endif
+
+// The elements of a vector on a CPU. On a GPU it has one.
+#define SWEEP_CPU_LANES 16
+
+// An output of rows with `width` elements each, cut into vectors that lie within one row.
+PARAMS(Sweep) {
+  int64_t width;
+  Divisor across;  // The vectors of a row.
+  int64_t vectors;
+  int64_t per_item;
+};
+
+#ifndef __OPENCL_VERSION__
+}  // namespace opserve
+#endif

@@ -1,0 +1,105 @@
+#include <algorithm>
+
+#include "core/printable.h"
+#include "core/status_macros.h"
+#include "formats/model_folder.h"
+#include "server/log.h"
+#include "server/models/readers.h"
+#include "server/plan/onnx_planner.h"
+
+namespace opserve {
+namespace {
+
+// A guess at the open lengths: some axes count samples, and the others have one length.
+struct LengthGuess {
+  int64_t length;
+  bool last_axis_only;
+
+  std::vector<RequestInput> InputsOf(const Model& model, int64_t samples) const {
+    std::vector<RequestInput> inputs;
+    for (const Port& port : model.inputs) {
+      Shape& shape = inputs.emplace_back(RequestInput{port.name, port.spec}).spec.shape;
+      for (size_t axis = 0; axis < shape.size(); ++axis) {
+        const bool last = axis + 1 == shape.size();
+        if (shape[axis] == -1) shape[axis] = last || (axis > 0 && !last_axis_only) ? length : samples;
+      }
+    }
+    return inputs;
+  }
+};
+
+// Operators that do nothing to one sample may need a program for two.
+absl::Status FindExamples(Model& model) {
+  absl::Status first_error;
+  for (const int64_t length : {64, 224, 512, 16, 1, 3, 2}) {
+    for (const bool last_axis_only : {false, true}) {
+      for (const int64_t samples : {1, 2}) {
+        std::vector<RequestInput> inputs = LengthGuess{length, last_axis_only}.InputsOf(model, samples);
+        absl::Status planned = model.planner->PlanOf(inputs, {}).status();
+        if (planned.ok()) model.examples.push_back(std::move(inputs));
+        if (!HasOpenLengths(model)) return planned;
+        if (absl::IsUnimplemented(planned) && model.examples.empty()) return planned;
+        first_error.Update(planned);
+      }
+      if (!model.examples.empty()) return absl::OkStatus();
+    }
+  }
+  Log(LogLevel::kWarning, "the model ", model.name, " takes none of the lengths that were tried, so its first call will wait for its kernels: ",
+      first_error.message());
+  return absl::OkStatus();
+}
+
+// Fills in what the file leaves out, from what the first example gives.
+void CompleteOutputs(Model& model) {
+  if (model.examples.empty()) return;
+  const ModelPlanner::Result plan = model.planner->PlanOf(model.examples[0], {});
+  if (!plan.ok() || (*plan)->next) return;
+  for (size_t i = 0; i < model.outputs.size(); ++i) {
+    Port& port = model.outputs[i];
+    const TensorSpec& seen = (*plan)->graph.output_spec(i);
+    port.spec.dtype = seen.dtype;
+    if (!HasOpenLengths(model)) {
+      port.spec.shape = seen.shape;
+    } else if (port.any_rank) {
+      port.spec.shape.assign(seen.shape.size(), -1);
+    }
+    port.any_rank = false;
+  }
+}
+
+// A labels.txt may belong to another model in the same folder, so one that does not fit is left out.
+absl::Status AddLabels(const ModelPlace& place, Model& model) {
+  if (place.labels.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(std::vector<std::string> labels, ReadLabels(place.labels, place.labels.filename()));
+  const auto fits = [&](int64_t length) {
+    return std::ranges::find_if(model.outputs, [&](const Port& port) {
+      return (place.labelled_output.empty() || port.name == place.labelled_output) &&
+             port.spec.rank() > 0 && port.spec.shape.back() == length;
+    });
+  };
+  auto output = fits(std::ssize(labels));
+  if (output == model.outputs.end()) output = fits(-1);
+  if (output == model.outputs.end()) {
+    Log(LogLevel::kWarning, "ignoring ", place.labels.string(), ": no output of the model ", model.name,
+        " has a last axis of its ", labels.size(), " labels");
+    return absl::OkStatus();
+  }
+  model.labels = std::move(labels);
+  model.labelled_output = output - model.outputs.begin();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ReadOnnxModel(const ModelPlace& place, const Limits& limits, bool fuse, Model& model) {
+  ASSIGN_OR_RETURN(onnx::Model file, onnx::Model::Read(place.file, fuse));
+  model.description = file.description();
+  model.inputs = file.inputs();
+  model.outputs = file.outputs();
+  model.planner = std::make_unique<OnnxPlanner>(model.name, std::move(file), limits, fuse);
+  RETURN_IF_ERROR(FindExamples(model));
+  CompleteOutputs(model);
+  return AddLabels(place, model);
+}
+
+}  // namespace opserve

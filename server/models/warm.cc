@@ -1,0 +1,74 @@
+#include "server/models/warm.h"
+
+#include <algorithm>
+#include <future>
+
+#include "core/status_macros.h"
+#include "import/onnx/incidental.h"
+#include "kernels/operators.h"
+#include "kernels/runtime/group_limits.h"
+
+namespace opserve {
+namespace {
+
+// `inputs` may be empty, for zeros.
+absl::StatusOr<JobResult> RunOnce(std::shared_ptr<const RequestPlan> plan, std::span<const Bytes> inputs,
+                                  Engine& engine) {
+  auto job = std::make_unique<Job>();
+  for (size_t i = 0; i < plan->input_order.size(); ++i) {
+    ASSIGN_OR_RETURN(const Buffer bytes, engine.device().AllocateHost(plan->graph.values[i].spec.bytes()));
+    std::ranges::fill(bytes.host_view(), std::byte{0});
+    if (!inputs.empty()) std::ranges::copy(inputs[i].view(), bytes.host);
+    job->inputs.push_back({bytes});
+  }
+  job->plan = std::move(plan);
+  job->warm_up = true;
+  const auto ran = std::make_shared<std::promise<absl::StatusOr<JobResult>>>();
+  job->done = [ran](absl::StatusOr<JobResult> result) { ran->set_value(std::move(result)); };
+  std::future<absl::StatusOr<JobResult>> result = ran->get_future();
+  engine.Submit(std::move(job));
+  return result.get();
+}
+
+absl::Status RunStages(std::shared_ptr<const RequestPlan> plan, Engine& engine) {
+  std::vector<Bytes> inputs;
+  while (true) {
+    ASSIGN_OR_RETURN(const JobResult result, RunOnce(plan, inputs, engine));
+    if (!plan->next) return absl::OkStatus();
+    const ModelPlanner::Result next = plan->next(result.outputs[0]);
+    // Zeros may well be no valid shape.
+    if (!next.ok()) return absl::IsUnimplemented(next.status()) ? next.status() : absl::OkStatus();
+    plan = *next;
+    inputs.assign(result.outputs.begin() + 1, result.outputs.end());
+  }
+}
+
+// Builds the programs that only some lengths need.
+absl::Status BuildIncidentalPrograms(const Graph& example, Device& device) {
+  for (const auto& [op, operand] : onnx::IncidentalOps(example)) {
+    ASSIGN_OR_RETURN(const Invocation call, Invoke(*op, {operand}));
+    const auto load = [&]() -> absl::StatusOr<LoadedPlan> {
+      ASSIGN_OR_RETURN(LaunchPlan plan, Plan(*op, call, device.traits()));
+      return device.Load(std::move(plan), ProgramLife::kKept);
+    };
+    RETURN_IF_ERROR(InGroupsThatFit(load).status());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Warm(const Model& model, Engines& engines) {
+  for (const std::vector<RequestInput>& example : model.examples) {
+    ASSIGN_OR_RETURN(const auto plan, model.planner->PlanOf(example, {}));
+    for (Engine* const engine : engines.all()) {
+      RETURN_IF_ERROR(RunStages(plan, *engine));
+      if (model.format == ModelPlace::Format::kOnnx && HasOpenLengths(model)) {
+        RETURN_IF_ERROR(BuildIncidentalPrograms(plan->graph, engine->device()));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace opserve
