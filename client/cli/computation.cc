@@ -59,9 +59,14 @@ absl::Status WriteFiles(const std::vector<Binding>& files, const Response& respo
 std::string DescribeResults(const Response& response, const std::vector<Binding>& files,
                             const Computation& computation) {
   std::string text = computation.notes;
+  auto labelled = std::ranges::find_if(response.outputs, [&](const NamedTensor& output) {
+    const Shape& shape = output.tensor.spec.shape;
+    return !shape.empty() && shape.back() == std::ssize(computation.labels);
+  });
+  if (labelled == response.outputs.end()) labelled = response.outputs.begin();
   for (const NamedTensor& output : response.outputs) {
     const auto file = std::ranges::find(files, output.name, &Binding::name);
-    const bool scores = &output == &response.outputs.front() && !computation.labels.empty();
+    const bool scores = &output == &*labelled && !computation.labels.empty();
     if (file != files.end()) {
       text += Headline(file->path, output.tensor.spec);
     } else if (!scores) {

@@ -73,8 +73,11 @@ absl::Status AddLabels(const ModelPlace& place, Model& model) {
   ASSIGN_OR_RETURN(std::vector<std::string> labels, ReadLabels(place.labels, place.labels.filename()));
   const auto fits = [&](int64_t length) {
     return std::ranges::find_if(model.outputs, [&](const Port& port) {
+      // Old classifiers end in [1, classes, 1, 1].
+      const Shape& shape = port.spec.shape;
+      const auto last = std::find_if(shape.rbegin(), shape.rend(), [](int64_t n) { return n != 1; });
       return (place.labelled_output.empty() || port.name == place.labelled_output) &&
-             port.spec.rank() > 0 && port.spec.shape.back() == length;
+             last != shape.rend() && *last == length;
     });
   };
   auto output = fits(std::ssize(labels));

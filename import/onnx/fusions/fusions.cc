@@ -24,7 +24,7 @@ void ApplyRule(FusionRule rule, Block& block, Matcher& matcher) {
 }  // namespace
 
 void Fuse(Program& program) {
-  for (const FusionRule rule : {FuseActivation, FuseNorm, FuseAttention, FuseEnding}) {
+  for (const FusionRule rule : {FuseActivation, FuseNorm, FuseSoftmax, FuseAttention, FuseEnding}) {
     Matcher matcher(program, RemoveUnused(program));
     ApplyRule(rule, program.main, matcher);
   }

@@ -13,6 +13,7 @@ void Fuse(Program& program);
 using Fused = std::optional<Instruction>;
 Fused FuseActivation(Matcher& m, const Instruction& root);
 Fused FuseNorm(Matcher& m, const Instruction& root);
+Fused FuseSoftmax(Matcher& m, const Instruction& root);
 Fused FuseAttention(Matcher& m, const Instruction& root);
 // What follows a convolution, a matrix product or a fused norm.
 Fused FuseEnding(Matcher& m, const Instruction& root);

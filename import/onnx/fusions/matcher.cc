@@ -51,6 +51,16 @@ const Tensor* Matcher::Constant(Slot slot) const {
   return stored == nullptr || stored->file != nullptr ? nullptr : &stored->tensor;
 }
 
+std::vector<int64_t> Matcher::KeptAxes(const Instruction* reduction) const {
+  if (reduction == nullptr || IntAttribute(*reduction, "keepdims", 1) != 1) return {};
+  if (const Attribute* axes = FindAttribute(reduction->attributes, "axes")) return axes->ints;
+  const Tensor* axes = Constant(InputOf(reduction, 1));
+  if (axes == nullptr || axes->spec.dtype != DType::kS64) return {};
+  std::vector<int64_t> list(axes->spec.elements());
+  for (int64_t i = 0; i < std::ssize(list); ++i) list[i] = std::get<int64_t>(axes->At(i));
+  return list;
+}
+
 std::optional<double> Matcher::Number(Slot slot) {
   const Tensor* constant = Constant(slot);
   if (constant == nullptr || constant->spec.elements() != 1 || !IsFloat(constant->spec.dtype)) {

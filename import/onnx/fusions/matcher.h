@@ -33,6 +33,8 @@ class Matcher {
   // The same, if only one instruction reads the slot.
   const Instruction* SoleMaker(Slot slot, absl::string_view type) const;
   const Tensor* Constant(Slot slot) const;
+  // Those of a reduction. Empty unless it keeps them, and they are constant.
+  std::vector<int64_t> KeptAxes(const Instruction* reduction) const;
 
   // The value of a float constant with one element.
   std::optional<double> Number(Slot slot);

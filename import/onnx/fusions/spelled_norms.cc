@@ -4,17 +4,6 @@
 namespace opserve::onnx {
 namespace {
 
-// Empty unless it keeps its axes, and they are constant.
-std::vector<int64_t> AxesOfMean(const Matcher& m, const Instruction* mean) {
-  if (mean == nullptr || IntAttribute(*mean, "keepdims", 1) != 1) return {};
-  if (const Attribute* axes = FindAttribute(mean->attributes, "axes")) return axes->ints;
-  const Tensor* axes = m.Constant(InputOf(mean, 1));
-  if (axes == nullptr || axes->spec.dtype != DType::kS64) return {};
-  std::vector<int64_t> list(axes->spec.elements());
-  for (int64_t i = 0; i < std::ssize(list); ++i) list[i] = std::get<int64_t>(axes->At(i));
-  return list;
-}
-
 // What `slot` is the square of.
 Slot SquaredIn(Matcher& m, Slot slot) {
   const Instruction* product = m.Maker(slot, "Mul");
@@ -44,7 +33,7 @@ Fused NormOf(Matcher& m, const Instruction& root, Slot numerator, Slot denominat
   const size_t side = m.Number(InputOf(sum, 1)) ? 0 : 1;
   const std::optional<double> epsilon = m.Number(InputOf(sum, 1 - side));
   const Instruction* variance = m.Maker(InputOf(sum, side), "ReduceMean");
-  const std::vector<int64_t> axes = AxesOfMean(m, variance);
+  const std::vector<int64_t> axes = m.KeptAxes(variance);
   const Slot squared = SquaredIn(m, InputOf(variance, 0));
   // A number with more axes than x would change what `axes` count.
   if (!epsilon || static_cast<float>(*epsilon) != *epsilon || axes.empty() || squared == kNoSlot ||
@@ -53,7 +42,7 @@ Fused NormOf(Matcher& m, const Instruction& root, Slot numerator, Slot denominat
   }
   const Instruction* difference = m.Maker(numerator, "Sub");
   const Instruction* mean = m.Maker(InputOf(difference, 1), "ReduceMean");
-  const bool centered = AxesOfMean(m, mean) == axes && InputOf(mean, 0) == InputOf(difference, 0);
+  const bool centered = m.KeptAxes(mean) == axes && InputOf(mean, 0) == InputOf(difference, 0);
   return Instruction{.type = "opserve.Normalize",
                      .label = root.label,
                      .inputs = {centered ? InputOf(mean, 0) : numerator},

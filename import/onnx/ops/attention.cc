@@ -45,17 +45,36 @@ std::optional<Value> InOneLaunch(Lowering& g, const Value& q, const Value& kt, c
   return heads.empty() ? y : AxisMoved(y, 1, -2);
 }
 
+// Whether Where(condition, value, weights) only clears whole rows.
+bool ClearsRows(const Value& condition, const Value& value) {
+  return (condition.rank() == 0 || condition.length(-1) == 1) && value.elements() == 1 &&
+         value.rank() <= 1 && value.known() && ToDouble(value.Contents()[0]) == 0;
+}
+
 Values LowerFusedAttention(Lowering& g, const Node& node) {
-  const Value &q = node.input(0), &kt = node.input(1), &v = node.input(2);
-  const std::optional<Value> mask = node.optional_input(3);
-  const bool clear_nans = node.Int("clear_nans") != 0;
+  // The pattern may have had casts.
+  DType type = node.input(2).dtype;
+  ExpectFloat("V", node.input(2));
+  for (const size_t i : {0, 1, 3}) {
+    if (node.has_input(i) && node.input(i).dtype != type) type = RealType(node.input(2));
+  }
+  const Value q = g.Cast(node.input(0), type), kt = g.Cast(node.input(1), type), v = g.Cast(node.input(2), type);
+  std::optional<Value> mask = node.optional_input(3);
+  if (mask) mask = g.Cast(*mask, type);
+  const auto replaced = [&](const Value& x) {
+    return node.has_input(4) ? g.Map(Fn::kWhere, {node.input(4), node.input(5), x}) : x;
+  };
+  const bool clear_nans = node.has("clear_nans");
   const int64_t axis = node.Int("axis");
-  if (axis == -1 || axis == std::max({q.rank(), kt.rank(), mask ? mask->rank() : 0}) - 1) {
-    if (auto y = InOneLaunch(g, q, kt, v, mask, node.Float("scale"), clear_nans)) return {*y};
+  if ((axis == -1 || axis == std::max({q.rank(), kt.rank(), mask ? mask->rank() : 0}) - 1) &&
+      (!node.has_input(4) || ClearsRows(node.input(4), node.input(5)))) {
+    if (auto y = InOneLaunch(g, q, kt, v, mask, node.Float("scale"), clear_nans)) {
+      return {g.Cast(replaced(*y), node.input(2).dtype)};
+    }
   }
   const Value scores = MatMul(g, q, kt, {.scale = node.Float("scale"), .residual = mask});
-  const Value weights = SoftmaxOfOpset(g, scores, axis, node.opset());
-  return {MatMul(g, clear_nans ? WithoutNans(g, weights) : weights, v)};
+  const Value weights = replaced(SoftmaxOfOpset(g, scores, axis, node.opset()));
+  return {g.Cast(MatMul(g, clear_nans ? WithoutNans(g, weights) : weights, v), node.input(2).dtype)};
 }
 
 // Whether each query may see each key, by their positions. Nothing if all may.

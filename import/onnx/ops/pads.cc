@@ -24,14 +24,16 @@ Value Periodic(Lowering& g, const Value& period, int axis, int64_t before, int64
 Value Bordered(Lowering& g, Value x, int axis, int64_t before, int64_t after, Border border,
                const Value& fill) {
   constexpr int64_t kLongest = int64_t{1} << 56;
-  const int64_t first = -std::clamp<int64_t>(before, -kLongest, 0);
-  const int64_t length = x.length(axis) - first + std::clamp<int64_t>(after, -kLongest, 0);
-  if (length < 0 || std::max(before, after) > kLongest) {
+  if (std::min(before, after) < -kLongest || std::max(before, after) > kLongest ||
+      before + x.length(axis) + after < 0) {
     Refuse("the pads ", before, " and ", after, " do not fit axis ", axis, " of ", ToString(x.shape()));
   }
+  // A negative pad cuts, also into the border at the other end.
+  const int64_t total = before + x.length(axis) + after, first = std::max<int64_t>(-before, 0);
+  const int64_t length = std::max<int64_t>(x.length(axis) - first + std::min<int64_t>(after, 0), 0);
   x = Sliced(x, axis, first, length);
-  before = std::max<int64_t>(before, 0);
-  after = std::max<int64_t>(after, 0);
+  before = std::clamp<int64_t>(before, 0, total);
+  after = total - before - length;
   const auto between = [&](const Value& left, const Value& right) {
     return g.Concat({Stretched(left, x.shape(), axis, before), x, Stretched(right, x.shape(), axis, after)}, axis);
   };
@@ -40,7 +42,6 @@ Value Bordered(Lowering& g, Value x, int axis, int64_t before, int64_t after, Bo
   if (border == Border::kEdge || length == 1) {
     return between(Sliced(x, axis, 0, 1), Sliced(x, axis, length - 1, 1));
   }
-  const int64_t total = before + length + after;
   if (border == Border::kWrap) return Periodic(g, x, axis, before, total);
   if (std::max(before, after) < length) {
     return between(Sliced(x, axis, before, before, -1), Sliced(x, axis, length - 2, after, -1));

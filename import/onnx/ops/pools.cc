@@ -25,6 +25,10 @@ void PlaceWindows(const Node& node, int64_t pixels, PoolAxis& axis) {
   axis.outputs = room / axis.stride + 1;
   // No window starts in the last border.
   if (up && (axis.outputs - 1) * axis.stride >= axis.before + pixels) --axis.outputs;
+  const bool overhangs = (axis.outputs - 1) * axis.stride + span > axis.before + pixels + axis.after;
+  if (overhangs && axis.dilation > 1 && node.Int("count_include_pad", 0) != 0) {
+    Unsupported("unsupported: count_include_pad for a dilated window that ends past the pads, since ONNX and ONNX Runtime count it differently");
+  }
 }
 
 Values Pooled(Lowering& g, const Node& node, PoolKind kind, int64_t power = 0) {

@@ -14,9 +14,10 @@ Values LowerMatMul(Lowering& g, const Node& node) {
 }
 
 Values LowerGemm(Lowering& g, const Node& node) {
-  ExpectRank("A", node.input(0), 2, 2);
+  ExpectRank("A", node.input(0), node.opset() < 29 ? 2 : 1, node.opset() < 29 ? 2 : kMaxRank);
   ExpectRank("B", node.input(1), 2, 2);
-  const Value a = node.Int("transA", 0) != 0 ? Transposed(node.input(0), {1, 0}) : node.input(0);
+  Value a = node.input(0);
+  if (node.Int("transA", 0) != 0 && a.rank() > 1) a = AxisMoved(a, -1, -2);
   const Value b = node.Int("transB", 0) != 0 ? Transposed(node.input(1), {1, 0}) : node.input(1);
   const float alpha = node.Float("alpha", 1);
   const float beta = node.Float("beta", 1);
@@ -28,8 +29,9 @@ Values LowerGemm(Lowering& g, const Node& node) {
   if (node.has_input(2) && beta != 0) {
     const Value& c = node.input(2);
     ExpectType("C", c, a.dtype);
-    ending.bias =
-        Broadcast(beta == 1 ? c : g.Map(Fn::kMul, {c, double{beta}}), {a.length(0), b.length(1)});
+    Shape shape = a.shape();
+    shape.back() = b.length(1);
+    ending.bias = Broadcast(beta == 1 ? c : g.Map(Fn::kMul, {c, double{beta}}), shape);
   }
   return {MatMul(g, a, b, ending)};
 }

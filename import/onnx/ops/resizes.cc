@@ -29,10 +29,8 @@ ResampleFilter FilterOf(const Node& node) {
     return filter;
   }
   using enum Mapping;
-  // Only from opset 19 on does the specification speak of a fractional length.
-  const bool fractional = node.opset() >= 19 && IsGiven(node, 2);
   filter.mapping = std::array{kHalfPixel, kHalfPixelSymmetric, kPytorchHalfPixel,
-                              fractional ? kAlignFractionalCorners : kAlignCorners,
+                              kAlignCorners,
                               kAsymmetric, kShiftedHalfPixel, kCrop}[node.Choice(
       "coordinate_transformation_mode",
       {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",

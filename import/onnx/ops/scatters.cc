@@ -6,23 +6,36 @@
 namespace opserve::onnx {
 namespace {
 
-ScatterMode ScatterModeOf(const Node& node) {
+// Of each element and the updates that fall on it. Integers round down.
+Value ScatteredMean(Lowering& g, const Value& data, const Rows& rows, const Value& updates) {
+  ExpectType("updates", updates, data.dtype);
+  const DType wide = IsFloat(data.dtype) ? RealType(data) : data.dtype == DType::kU64 ? data.dtype : DType::kS64;
+  const auto sum = [&](const Value& x, const Value& more) { return ScatterRows(g, x, rows, more, ScatterMode::kAdd); };
+  Value total = sum(g.Cast(data, wide), g.Cast(updates, wide));
+  const Value count = sum(g.Full(wide, data.shape(), int64_t{1}), g.Full(wide, updates.shape(), int64_t{1}));
+  if (!IsFloat(wide)) total = g.Map(Fn::kSub, {total, g.Map(Fn::kMod, {total, count})});
+  return g.Map(Fn::kDiv, {total, count}, data.dtype);
+}
+
+Value Scattered(Lowering& g, const Node& node, const Rows& rows) {
   using enum ScatterMode;
-  return std::array{kReplace, kAdd, kMul, kMin,
-                    kMax}[node.Choice("reduction", {"none", "add", "mul", "min", "max"})];
+  constexpr std::array kModes{kReplace, kAdd, kMul, kMin, kMax};
+  const size_t mode = node.Choice("reduction", {"none", "add", "mul", "min", "max", "mean"});
+  if (mode == kModes.size()) return ScatteredMean(g, node.input(0), rows, node.input(2));
+  return ScatterRows(g, node.input(0), rows, node.input(2), kModes[mode]);
 }
 
 Values LowerScatterElements(Lowering& g, const Node& node) {
   const Value& data = node.input(0);
   ExpectRank("indices", node.input(1), data.rank(), data.rank());
   const Rows rows = RowsAlong(g, data, node.input(1), node.Int("axis", 0));
-  return {ScatterRows(g, data, rows, node.input(2), ScatterModeOf(node))};
+  return {Scattered(g, node, rows)};
 }
 
 Values LowerScatterNd(Lowering& g, const Node& node) {
   const Value& data = node.input(0);
   const Rows rows = RowsAt(g, data, node.input(1), 0);
-  return {ScatterRows(g, data, rows, node.input(2), ScatterModeOf(node))};
+  return {Scattered(g, node, rows)};
 }
 
 Values LowerTensorScatter(Lowering& g, const Node& node) {

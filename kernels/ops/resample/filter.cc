@@ -24,8 +24,6 @@ Real ResampleSource(ResampleFilter::Mapping mapping, const ResampleAxis& axis, i
       return length / 2 * (1 - outputs / (scale * length)) + (i + half) / scale - half;
     case kAlignCorners:
       return axis.outputs == 1 ? 0 : i * (length - 1) / (outputs - 1);
-    case kAlignFractionalCorners:
-      return axis.outputs == 1 ? 0 : i * (length - 1) / (scale * length - 1);
     case kAsymmetric:
       return i / scale;
     case kShiftedHalfPixel:

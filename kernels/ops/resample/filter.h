@@ -15,7 +15,6 @@ struct ResampleFilter {
     kHalfPixelSymmetric,
     kPytorchHalfPixel,
     kAlignCorners,
-    kAlignFractionalCorners,  // The output counts as length * scale long.
     kAsymmetric,
     kShiftedHalfPixel,
     kCrop,

@@ -6,8 +6,8 @@
 
 #if METHOD == ROW_NORM_LOG_SOFTMAX && KIND(X) != DOUBLE
 #include "kernels/ops/map/activations.cl"
-// The sum is at least 1, so smaller terms do not matter. They would be subnormal, which is slow.
-#define EXP(v) exp_lanes(clip_lanes(v, -80.0f, 0.0f))
+// Smaller terms would be subnormal, which is slow.
+#define EXP(v) (v < -80.0f ? (numberv)0 : exp_lanes(clip_lanes(v, -80.0f, 0.0f)))
 #else
 #define EXP(v) exp(v)
 #endif
@@ -62,15 +62,17 @@ INLINE numberv relative(numberv v, number_t anchor) {
   return METHOD == ROW_NORM_LP ? v / anchor : v - anchor;
 }
 
-INLINE numberv sum_parts(Row row, number_t anchor, const RowNormParams* p) {
+// A log-softmax counts its maxima apart, in `peaks`, since small terms would be lost beside their 1.
+INLINE numberv sum_parts(Row row, number_t anchor, numberv* peaks, const RowNormParams* p) {
   const index_t length = (index_t)p->length;
-  numberv sum = 0;
+  numberv sum = *peaks = 0;
   for (index_t block = row.first; block < length; block += CHAIN * row.step) {
     numberv part = 0;
     for (index_t i = block; i < MIN(block + CHAIN * row.step, length); i += row.step) {
       const numberv v = relative(row_vector(row, i, p), anchor);
 #if METHOD == ROW_NORM_LOG_SOFTMAX
-      const numberv term = EXP(v);
+      const numberv term = v == 0 ? (numberv)0 : EXP(v);
+      *peaks += first_lanes(length - i) && v == 0 ? (numberv)1 : 0;
 #else
       const numberv term = METHOD == ROW_NORM_LP && p->power == 1 ? magnitude(v) : v * v;
 #endif
@@ -81,10 +83,14 @@ INLINE numberv sum_parts(Row row, number_t anchor, const RowNormParams* p) {
   return sum;
 }
 
+INLINE number_t joined_sum(number_t sum, number_t peaks) {
+  return METHOD == ROW_NORM_LOG_SOFTMAX ? sum + (peaks - 1) : sum;
+}
+
 INLINE number_t factor_of(number_t sum, const RowNormParams* p) {
   if (METHOD == ROW_NORM_STANDARD) return 1 / sqrt(sum / p->length + p->epsilon);
   if (METHOD == ROW_NORM_LP) return sum == 0 ? 0 : 1 / (p->power == 1 ? sum : sqrt(sum));
-  return log(sum);
+  return log1p(sum);
 }
 
 INLINE void write_row(Row row, number_t anchor, number_t sum, global const x_t* scale,

@@ -14,7 +14,7 @@ KERNEL row_norm(global const x_t* restrict x, global const x_t* restrict scale,
                 global const x_t* restrict bias, global x_t* restrict y,
                 global number_t* restrict anchors, global number_t* restrict factors,
                 RowNormParams p, long first_group) {
-  local number_t parts[ROW_NORM_MEMBERS], sums[ROW_NORM_MEMBERS];
+  local number_t parts[ROW_NORM_MEMBERS], sums[ROW_NORM_MEMBERS], peaks[ROW_NORM_MEMBERS];
   const int team_log2 = (int)p.team_log2, team = 1 << team_log2;
   const index_t first_row = GROUP_ID * (ROW_NORM_MEMBERS >> team_log2);
   number_t anchor[ROW_NORM_MEMBERS / GROUP_SIZE];
@@ -25,12 +25,17 @@ KERNEL row_norm(global const x_t* restrict x, global const x_t* restrict scale,
     number_t all = ANCHOR_START;
     for (int rank = 0; rank < team; ++rank) all = JOIN_ANCHORS(all, parts[(slot & -team) + rank]);
     anchor[turn] = anchor_of(ROW_OF(slot), all, &p);
-    sums[slot] = sum_parts(ROW_OF(slot), anchor[turn], &p);
+    number_t own_peaks;
+    sums[slot] = sum_parts(ROW_OF(slot), anchor[turn], &own_peaks, &p);
+    peaks[slot] = own_peaks;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   FOR_EACH_MEMBER(slot) {
-    number_t sum = 0;
-    for (int rank = 0; rank < team; ++rank) sum += sums[(slot & -team) + rank];
-    write_row(ROW_OF(slot), anchor[turn], sum, scale, bias, y, anchors, factors, &p);
+    number_t sum = 0, all_peaks = 0;
+    for (int rank = 0; rank < team; ++rank) {
+      sum += sums[(slot & -team) + rank];
+      all_peaks += peaks[(slot & -team) + rank];
+    }
+    write_row(ROW_OF(slot), anchor[turn], joined_sum(sum, all_peaks), scale, bias, y, anchors, factors, &p);
   }
 }

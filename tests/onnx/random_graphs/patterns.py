@@ -132,6 +132,17 @@ def hard_swish(b, x, variant):
     return b("Div", b("Mul", x, gate), 5 if variant == "other_divisor" else 6)
 
 
+@pattern("log", "other_axis", "axes_differ", "minimum", "other_numerator")
+def softmax(b, x, variant):
+    axes = [1] if variant == "other_axis" else [3]
+    shifted = b("Sub", x, b.reduce("ReduceMin" if variant == "minimum" else "ReduceMax", x, axes))
+    powers = b("Exp", shifted)
+    total = b.reduce("ReduceSum", powers, [2] if variant == "axes_differ" else axes)
+    if variant == "log":
+        return b("Sub", shifted, b("Log", total))
+    return b("Div", shifted if variant == "other_numerator" else powers, total)
+
+
 def _product(b, left, right):
     outer = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
     return b("MatMul", left, right, shape=(*outer, left.shape[-2], right.shape[-1]))
@@ -140,6 +151,7 @@ def _product(b, left, right):
 @pattern(
     *("mask", "causal", "where", "scaled_operands", "shared_heads", "other_axis", "log_softmax"),
     *("scale_after_mask", "scale_vector", "negative_scale", "scaled_weights", "weights_transposed"),
+    *("cleared_nans", "cleared_rows", "cleared_columns", "filled_rows", "widened"),
 )
 def attention(b, x, variant):
     count, heads, rows, depth = x.shape
@@ -163,12 +175,21 @@ def attention(b, x, variant):
         scores = b("Add", scores, np.where(allowed, 0, -np.inf).astype(np.float32))
     elif variant == "where":
         scores = b("Where", allowed, scores, -2)
+    elif variant == "cleared_nans":
+        scores = b("Add", scores, np.where(np.tri(rows, keys, -1), 0, -np.inf).astype(np.float32))
+    elif variant == "widened":
+        scores = b("Cast", scores, to=1)
     softmax = "LogSoftmax" if variant == "log_softmax" else "Softmax"
     weights = b(softmax, scores, axis=2 if variant == "other_axis" else b.random.choice([3, -1]))
     if variant == "scaled_weights":
         weights = b("Mul", weights, b.operand(keys))
     elif variant == "weights_transposed":
         weights = b.transpose(weights, 0, 1, 3, 2)
+    elif variant == "cleared_nans":
+        weights = b("Where", b("IsNaN", weights), 0, weights)
+    elif variant in ("cleared_rows", "cleared_columns", "filled_rows"):
+        chosen = ~allowed[:1] if variant == "cleared_columns" else ~allowed[:, 1:2]
+        weights = b("Where", chosen, 0.5 if variant == "filled_rows" else 0, weights)
     return _product(b, weights, v)
 
 

@@ -50,6 +50,7 @@ def _run_on_one_server(cases, environment, kernel_shape, flags):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "models")
         folder.mkdir()
+        (folder / "none.onnx").touch()  # A folder without a model would stop the server.
         for case in cases:
             (folder / f"{case.name}.onnx").write_bytes(case.model)
         try:
