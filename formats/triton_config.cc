@@ -1,6 +1,7 @@
 #include "formats/triton_config.h"
 
 #include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/text_format.h>
 
 #include <algorithm>
@@ -16,8 +17,8 @@ namespace {
 // The parser warns of each field that it skips, and quotes its name last.
 class SkippedFields : public google::protobuf::io::ErrorCollector {
  public:
-  void AddError(int line, int column, const std::string& message) override {
-    status.Update(Invalid("line ", line + 1, ", column ", column + 1, ": ", message));
+  void AddError(int line, int /*column*/, const std::string& message) override {
+    status.Update(Invalid("line ", line + 1, ": ", message));
   }
   void AddWarning(int /*line*/, int /*column*/, const std::string& message) override {
     const std::vector<std::string> parts = absl::StrSplit(message, '"');
@@ -29,6 +30,28 @@ class SkippedFields : public google::protobuf::io::ErrorCollector {
   std::vector<std::string> names;
 };
 
+// The parser can skip an unknown list of messages only after a colon, which Triton's users omit. It
+// cannot skip an empty list at all, so those are dropped.
+std::string WithSkippableLists(const std::string& text) {
+  namespace io = google::protobuf::io;
+  io::ArrayInputStream input(text.data(), static_cast<int>(text.size()));
+  SkippedFields unreported;  // The parser will find the same errors.
+  io::Tokenizer tokens(&input, &unreported);
+  tokens.set_comment_style(io::Tokenizer::SH_COMMENT_STYLE);
+  tokens.set_allow_f_after_float(true);
+  std::string result;
+  size_t field = 0;  // Where the latest name starts.
+  while (tokens.Next()) {
+    const io::Tokenizer::Token& before = tokens.previous();
+    if (tokens.current().text == "[" && before.type == io::Tokenizer::TYPE_IDENTIFIER) result += ':';
+    result.append(tokens.current().line - before.line, '\n');
+    if (tokens.current().type == io::Tokenizer::TYPE_IDENTIFIER) field = result.size();
+    result += " " + tokens.current().text;
+    if (before.text == "[" && tokens.current().text == "]") result.resize(field);
+  }
+  return result;
+}
+
 }  // namespace
 
 absl::StatusOr<TritonConfig> ReadTritonConfig(const std::filesystem::path& path) {
@@ -39,7 +62,7 @@ absl::StatusOr<TritonConfig> ReadTritonConfig(const std::filesystem::path& path)
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(32);
   triton::Config message;
-  if (!parser.ParseFromString(text, &message)) {
+  if (!parser.ParseFromString(WithSkippableLists(text), &message)) {
     return Invalid(path.string(), ": ", skipped.status.message());
   }
   const triton::VersionPolicy& policy = message.version_policy();

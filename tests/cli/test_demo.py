@@ -6,6 +6,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from tests.onnx.support import case
+from tests.support.tools import output_of
+
 DEMO = Path(__file__).resolve().parents[2] / "scripts/demo"
 
 
@@ -32,3 +35,11 @@ def test_photo_of_odd_size(environment, tmp_path):
     embossed = (windows * [[-2, -1, 0], [-1, 1, 1], [0, 1, 2]]).sum((3, 4))
     expected = embossed.reshape(39, 2, 46, 2, 3).mean((1, 3)).round().clip(0, 255)
     np.testing.assert_array_equal(run_demo(environment, tmp_path, "my photo.png"), expected)
+
+
+def test_a_model_with_one_of_its_inputs(environment, tmp_path):
+    model = case("Add", np.int64([0, 0]), np.int64([0, 0])).model()
+    (tmp_path / "my sum.onnx").write_bytes(model.SerializeToString())
+    output = output_of(DEMO, "my sum.onnx", "x0=4,5", cwd=tmp_path, env=environment)
+    assert "x1: made up as s64 [2] of ones" in output
+    assert "values 5 6" in output

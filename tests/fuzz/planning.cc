@@ -104,4 +104,19 @@ void CheckPlanning(const ModelFile& model, int variant) {
   CheckGraph(compiled.run, DeviceOf(variant), limits);
 }
 
+void CheckPlanning(const std::function<absl::StatusOr<Stage>(GraphBuilder::SizeCheck)>& lower, int variant) {
+  const Limits limits = LooseLimits();
+  absl::StatusOr<Stage> stage = lower(PlanSizeCheck(limits));
+  while (stage.ok()) {
+    const CompiledGraph compiled = CompileGraph(stage->graph, (variant & 1) == 0);
+    CheckGraph(compiled.fold, DeviceOf(variant), limits);
+    CheckGraph(compiled.run, DeviceOf(variant), limits);
+    if (!stage->next) return;
+    const TensorSpec& question = stage->graph.output_spec(0);
+    const std::vector<Scalar> ones(question.elements(), int64_t{1});
+    stage = stage->next(Tensor::FromScalars(question, ones).value().bytes);
+  }
+  CheckError(stage.status());
+}
+
 }  // namespace opserve::fuzz

@@ -109,7 +109,7 @@ GATHERS = [
     case("ReverseSequence", normal(3, 2), np.int64([4, 1]), refused="out of range"),
     case("ReverseSequence", normal(3, 2), np.int64([-1, 1]), refused="out of range"),
     case("OneHot", picks(3, 4, length=9), ints(7), np.float32([-1, 3]), axis=1),
-    case("OneHot", np.float32([0.5, 2, -1]), const(3, "f32"), ints(0, 1), axis=-2),
+    case("OneHot", np.float32([0.5, 2, -1]), const(3, "f32"), ints(0, 1), axis=-2, expected=np.int64([[1, 0, 0], [0, 0, 0], [0, 1, 1]])),
     case(
         "OneHot",
         np.int64([-1, 1]),
@@ -156,7 +156,7 @@ SCATTERS = [
     ),
     case("ScatterElements", normal(4, 3), picks(0, 3, length=4), normal(0, 3), name="empty"),
     case("ScatterElements", normal(4), picks(2, length=4), normal(3), refused="updates"),
-    case("ScatterElements", normal(4), ints(1), normal(1), reduction="mean", refused="reduction"),
+    case("ScatterElements", normal(4), ints(1), normal(1), reduction="median", refused="reduction"),
     *(scatter_nd(reduction, "f32") for reduction in ["none", "add", "mul", "min", "max"]),
     scatter_nd("add", "f32", row=1030),
     scatter_nd("add", "f16"),

@@ -28,6 +28,8 @@ output [ { name: "y0" data_type: TYPE_FP32 dims: [ 3 ] label_filename: "names.tx
 version_policy: { specific: { versions: [1, 2] } }
 instance_group [ { count: 2, kind: KIND_GPU, gpus: [ 0 ] } ]
 dynamic_batching { preferred_batch_size: [ 4, 8 ] }
+parameters { key: "threads [a]" value: { string_value: '0' } }
+model_warmup [ { inputs { key: "x0" value { dims: [] random_data: true } } }, { count: -1 } ]
 """
 
 
@@ -102,7 +104,7 @@ def test_a_triton_repository(environment, tmp_path):
         best = client.infer("scores", [x], outputs=[triton.InferRequestedOutput("y0", 1)])
         assert best.as_numpy("y0")[0].endswith(b":cat")
         (warning,) = re.findall(r"config.pbtxt.*", served.server.log())
-    assert warning.endswith("ignored: max_batch_size, instance_group, dynamic_batching")
+    assert warning.endswith("ignored: max_batch_size, instance_group, dynamic_batching, parameters, model_warmup")
     assert check(folder).stdout.startswith("scores: ONNX")
 
 

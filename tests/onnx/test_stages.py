@@ -67,7 +67,7 @@ def test_callers_of_one_batch_take_their_own_branches(served):
 
 def test_stored_inputs_and_chosen_outputs(served):
     expected = served.run(BRANCHES)
-    stored = {"x": opserve.Stored(BRANCHES.inputs["x"])}
+    stored = {"x": served.client.store(BRANCHES.inputs["x"])}
     assert_same_bytes(served.client.run("branches", stored), expected, "with a stored input")
     assert list(served.client.run("branches", BRANCHES.inputs, outputs=["positive"])) == ["positive"]
     with pytest.raises(opserve.InvalidArgumentError, match="it gives y, positive"):

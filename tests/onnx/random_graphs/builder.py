@@ -18,6 +18,7 @@ class Builder:
         self.random = random.Random(seed)
         self._numbers = np.random.default_rng(self.random.getrandbits(64))
         self.opset = self.random.choice([11, 14, 17, 20])
+        self._from_end = self.chance()  # How it counts axes.
         self.values = []  # Every node's result.
         self._nodes = []
         self._inputs = {}
@@ -52,7 +53,7 @@ class Builder:
 
     def reduce(self, operator, x, axes):
         rank = len(x.shape)
-        axes = [axis % rank - self.random.choice([0, rank]) for axis in axes]
+        axes = [axis % rank - (rank if self._from_end else 0) for axis in axes]
         shape = [1 if i in axes or i - rank in axes else n for i, n in enumerate(x.shape)]
         if self.opset >= (13 if operator == "ReduceSum" else 18):
             return self(operator, x, np.int64(axes), shape=shape)
