@@ -96,7 +96,8 @@ absl::StatusOr<ModelPlace> PlaceOfFolder(const fs::path& folder) {
   ASSIGN_OR_RETURN(const std::vector<fs::path> entries, EntriesOf(folder));
   const fs::path version = VersionFolder(entries, config.versions);
   if (version.empty() && !config.versions.empty()) {
-    return Invalid(folder.string(), " has none of the versions that its ", kConfigFileName, " names");
+    return Invalid(folder.string(), " has none of the versions that its ", kConfigFileName,
+                   " names");
   }
   ASSIGN_OR_RETURN(const fs::path file,
                    OnnxFileIn(version.empty() ? folder : version,
@@ -120,7 +121,8 @@ bool IsOneModel(const fs::path& folder, const std::vector<fs::path>& entries) {
   if (Exists(folder / kModelFileName)) return true;
   const fs::path version = VersionFolder(entries, {});
   if (Exists(folder / kConfigFileName) || (!version.empty() && Exists(version / kOnnxFileName))) {
-    return std::ranges::none_of(entries, [](const fs::path& e) { return Exists(e / kModelFileName); });
+    return std::ranges::none_of(entries,
+                                [](const fs::path& e) { return Exists(e / kModelFileName); });
   }
   return false;
 }
@@ -148,12 +150,16 @@ absl::StatusOr<std::map<std::string, absl::StatusOr<ModelPlace>>> ListModels(con
     if (!IsOnnxFile(entry)) continue;
     const auto [model, added] = models.emplace(entry.stem(), PlaceOfFile(entry));
     // A folder that is no model may hold the file's external data. A pipeline keeps its name.
-    if (added || (model->second.ok() && model->second->format == ModelPlace::Format::kPipeline)) continue;
+    if (added || (model->second.ok() && model->second->format == ModelPlace::Format::kPipeline))
+      continue;
     model->second = !model->second.ok() ? absl::StatusOr<ModelPlace>(PlaceOfFile(entry))
-                                        : Invalid(entry.string(), " and ", model->second->file.string(), " have one name");
+                                        : Invalid(entry.string(), " and ",
+                                                  model->second->file.string(), " have one name");
   }
   if (models.empty()) {
-    return Invalid(root.string(), " holds no model; each is an .onnx file, or a folder with one or with a ", kModelFileName);
+    return Invalid(root.string(),
+                   " holds no model; each is an .onnx file, or a folder with one or with a ",
+                   kModelFileName);
   }
   return models;
 }

@@ -43,7 +43,8 @@ std::string WithSkippableLists(const std::string& text) {
   size_t field = 0;  // Where the latest name starts.
   while (tokens.Next()) {
     const io::Tokenizer::Token& before = tokens.previous();
-    if (tokens.current().text == "[" && before.type == io::Tokenizer::TYPE_IDENTIFIER) result += ':';
+    if (tokens.current().text == "[" && before.type == io::Tokenizer::TYPE_IDENTIFIER)
+      result += ':';
     result.append(tokens.current().line - before.line, '\n');
     if (tokens.current().type == io::Tokenizer::TYPE_IDENTIFIER) field = result.size();
     result += " " + tokens.current().text;
@@ -71,7 +72,8 @@ absl::StatusOr<TritonConfig> ReadTritonConfig(const std::filesystem::path& path)
                       {policy.specific().versions().begin(), policy.specific().versions().end()},
                       std::move(skipped.names)};
   for (const triton::Output& output : message.output()) {
-    if (!output.label_filename().empty()) config.label_files[output.name()] = output.label_filename();
+    if (!output.label_filename().empty())
+      config.label_files[output.name()] = output.label_filename();
   }
   return config;
 }

@@ -47,7 +47,8 @@ void AddServing(CLI::App& app, Flags& flags) {
       ->type_name("PATH")
       ->default_str("");
   app.add_flag("--check", flags.check, "Describe the models, or what they lack, and exit");
-  app.add_flag("--skip_broken_models", flags.service.skip_broken_models, "Serve the other models if one cannot be loaded");
+  app.add_flag("--skip_broken_models", flags.service.skip_broken_models,
+               "Serve the other models if one cannot be loaded");
   app.add_flag("--shared_memory", flags.service.shared_memory,
                "Let callers on this host use shared memory, which trusts them");
   app.add_option("--cache_dir", flags.service.cache_dir, "Where built programs are kept")

@@ -39,7 +39,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)
         export(network, folder)
-        with local_server(f"--models={folder / 'resnet18.onnx'}") as address, opserve.Client(address) as client:
+        with (
+            local_server(f"--models={folder / 'resnet18.onnx'}") as address,
+            opserve.Client(address) as client,
+        ):
             logits = client.run("resnet18", {"x": x}).output[0]
             labels = client.get_model("resnet18").labels
 

@@ -41,7 +41,9 @@ def main() -> None:
     with local_server(f"--models={file}") as address, opserve.Client(address) as client:
         vectors = embed(client, [arguments.query, *arguments.sentences])
     print(arguments.query)
-    for score, sentence in sorted(zip(vectors[1:] @ vectors[0], arguments.sentences, strict=True), reverse=True):
+    for score, sentence in sorted(
+        zip(vectors[1:] @ vectors[0], arguments.sentences, strict=True), reverse=True
+    ):
         print(f"{score:6.2f}  {sentence}")
 
 

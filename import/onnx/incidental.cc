@@ -20,7 +20,8 @@ std::vector<std::pair<OpPtr, TensorSpec>> IncidentalOps(const Graph& example) {
   std::set<DType> types;
   for (const Graph::Value& value : example.values) types.insert(value.spec.dtype);
   for (const DType type : {DType::kF16, DType::kBF16, DType::kF32}) {
-    if (types.contains(type)) ops.emplace_back(MakeOp(TransposeOptions{{1, 0}}), TensorSpec{type, square});
+    if (types.contains(type))
+      ops.emplace_back(MakeOp(TransposeOptions{{1, 0}}), TensorSpec{type, square});
   }
   return ops;
 }

@@ -34,11 +34,12 @@ std::vector<Value> Lowering::RunOnViews(OpPtr op,
 }
 
 Value Lowering::Literal(Tensor tensor) {
-  ConstantSource source{std::string(reinterpret_cast<const char*>(tensor.bytes.data()), tensor.bytes.size()),
-                        [bytes = tensor.bytes](std::span<std::byte> to) {
-                          std::ranges::copy(bytes.view(), to.begin());
-                          return absl::OkStatus();
-                        }};
+  ConstantSource source{
+      std::string(reinterpret_cast<const char*>(tensor.bytes.data()), tensor.bytes.size()),
+      [bytes = tensor.bytes](std::span<std::byte> to) {
+        std::ranges::copy(bytes.view(), to.begin());
+        return absl::OkStatus();
+      }};
   source.key.insert(0, "=");
   std::vector<Value>& made = made_[KeyWriter().Add(source.key, tensor.spec).Take()];
   if (made.empty()) {

@@ -54,7 +54,8 @@ Value Lowering::Reshape(const Value& x, const Shape& shape) {
     Refuse("the ", x.elements(), " elements of ", ToString(x.shape()), " do not fit the shape ",
            ToString(shape));
   }
-  if (std::optional<View> view = x.view.Reshaped(shape)) return {x.dtype, *std::move(view), x.storage};
+  if (std::optional<View> view = x.view.Reshaped(shape))
+    return {x.dtype, *std::move(view), x.storage};
   return {x.dtype, View::Dense(shape), Dense(x).storage};
 }
 
@@ -76,9 +77,12 @@ Value Lowering::Concat(const std::vector<Value>& all, int64_t signed_axis) {
   if (parts.empty()) return Full(y.dtype, y.shape, int64_t{0});
   if (parts.size() == 1) return parts[0];
 
-  const bool on_host = y.elements() <= MostKnown(y.dtype) && std::ranges::all_of(parts, &Value::known);
+  const bool on_host =
+      y.elements() <= MostKnown(y.dtype) && std::ranges::all_of(parts, &Value::known);
   // Laid out like the part that takes the most memory.
-  const auto weight = [](const Value& x) { return std::min(x.elements(), x.storage->spec.elements()); };
+  const auto weight = [](const Value& x) {
+    return std::min(x.elements(), x.storage->spec.elements());
+  };
   const std::vector<int> order = std::ranges::max(parts, {}, weight).view.Order();
   const TensorSpec stored{y.dtype, View::Dense(y.shape).Transposed(order).shape};
   const View whole = View::Dense(stored.shape).Transposed(InverseOf(order));

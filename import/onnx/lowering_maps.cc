@@ -40,7 +40,8 @@ Shape DropRepeats(std::vector<Value>& tensors) {
 
 int64_t DistinctElements(const Value& x) {
   int64_t count = 1;
-  for (int axis = 0; axis < x.rank(); ++axis) count *= x.view.strides[axis] == 0 ? 1 : x.length(axis);
+  for (int axis = 0; axis < x.rank(); ++axis)
+    count *= x.view.strides[axis] == 0 ? 1 : x.length(axis);
   return count;
 }
 
@@ -59,7 +60,8 @@ struct MapCall {
   TensorSpec y;
 
   std::optional<Tensor> OnHost() const {
-    if (y.elements() > MostKnown(y.dtype) || !std::ranges::all_of(tensors, &Value::known)) return {};
+    if (y.elements() > MostKnown(y.dtype) || !std::ranges::all_of(tensors, &Value::known))
+      return {};
     std::vector<std::vector<Scalar>> operands;
     operands.reserve(numbers.size());
     auto tensor = tensors.begin();
@@ -114,7 +116,8 @@ Value Lowering::Map(Fn function, const std::vector<Term>& operands, std::optiona
     }
   }
   call.y.shape = DropRepeats(call.tensors);
-  if (std::optional<Tensor> known = call.OnHost()) return Broadcast(Literal(*std::move(known)), shape);
+  if (std::optional<Tensor> known = call.OnHost())
+    return Broadcast(Literal(*std::move(known)), shape);
 
   const auto weight = [](const Value& x) { return std::pair(DistinctElements(x), !x.constant()); };
   const std::vector<int> order = std::ranges::max(call.tensors, {}, weight).view.Order();

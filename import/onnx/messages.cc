@@ -73,8 +73,16 @@ class MessageParser {
 
  private:
   FunctionMessage ParseFunction(std::string_view message) {
-    enum : uint32_t { kName = 1, kInput = 4, kOutput, kNode = 7, kOpset = 9, kDomain, kDefault,
-                      kOverload = 13 };
+    enum : uint32_t {
+      kName = 1,
+      kInput = 4,
+      kOutput,
+      kNode = 7,
+      kOpset = 9,
+      kDomain,
+      kDefault,
+      kOverload = 13
+    };
     FunctionMessage function;
     for (Fields fields(message); const uint32_t number = fields.Next();) {
       if (number == kName) function.name = fields.Text();
@@ -120,8 +128,19 @@ class MessageParser {
 
   Attribute ParseAttribute(std::string_view message, int depth) {
     // The field of each type has the number after that type's.
-    enum : uint32_t { kName = 1, kFloat, kInt, kString, kTensor, kGraph, kFloats, kInts, kStrings,
-                      kType = 20, kReference };
+    enum : uint32_t {
+      kName = 1,
+      kFloat,
+      kInt,
+      kString,
+      kTensor,
+      kGraph,
+      kFloats,
+      kInts,
+      kStrings,
+      kType = 20,
+      kReference
+    };
     Attribute attribute;
     std::string floats;
     for (Fields fields(message); const uint32_t number = fields.Next();) {
@@ -135,7 +154,8 @@ class MessageParser {
       }
       if (number == kType) attribute.type = fields.Int();
       if (number == kReference) attribute.reference = fields.Text();
-      if (attribute.type == 0 && number >= kFloat && number <= kStrings) attribute.type = number - 1;
+      if (attribute.type == 0 && number >= kFloat && number <= kStrings)
+        attribute.type = number - 1;
     }
     attribute.floats.resize(floats.size() / sizeof(float));
     floats.copy(reinterpret_cast<char*>(attribute.floats.data()),

@@ -35,9 +35,9 @@ absl::StatusOr<Model> Model::Read(const std::filesystem::path& path, bool fuse) 
     if (fuse) Fuse(program);
 
     Model model;
-    model.description_ = absl::StrCat("ONNX, opset ", message.opsets[""],
-                                      message.producer.empty() ? "" : ", from ",
-                                      Printable(message.producer));
+    model.description_ =
+        absl::StrCat("ONNX, opset ", message.opsets[""], message.producer.empty() ? "" : ", from ",
+                     Printable(message.producer));
     for (const ValueMessage& input : program.inputs) {
       if (input.type == 0) Refuse("the input \"", Printable(input.name), "\" has no type");
       model.inputs_.push_back(PortOf(input));

@@ -15,7 +15,8 @@ namespace opserve::onnx {
 
 struct Program;
 
-// Thread-safe. An error is INVALID_ARGUMENT, or UNIMPLEMENTED for what ONNX allows and opserve lacks.
+// Thread-safe. An error is INVALID_ARGUMENT, or UNIMPLEMENTED for what ONNX allows and opserve
+// lacks.
 class Model {
  public:
   // With `fuse`, what exporters spell out becomes one operator. That can change the rounding.

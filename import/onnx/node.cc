@@ -45,7 +45,8 @@ std::vector<Scalar> Node::ContentsOf(size_t index) const {
 
 std::vector<int64_t> Node::IntsOf(size_t index) const {
   if (IsFloat(input(index).dtype)) {
-    Refuse("its input ", index + 1, " is ", ToString(input(index).spec()), "; it must hold integers");
+    Refuse("its input ", index + 1, " is ", ToString(input(index).spec()),
+           "; it must hold integers");
   }
   std::vector<int64_t> values;
   for (const Scalar& value : ContentsOf(index)) {

@@ -14,8 +14,8 @@ namespace opserve::onnx {
 struct Attribute;
 struct Instruction;
 
-// Thrown for an input whose elements the host needs, and does not have. The graph is then cut before
-// this node, and the node is lowered again once they have been computed.
+// Thrown for an input whose elements the host needs, and does not have. The graph is then cut
+// before this node, and the node is lowered again once they have been computed.
 struct NeedsContents {
   size_t input;
 };

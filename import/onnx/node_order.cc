@@ -31,7 +31,8 @@ std::set<std::string> NamesReadBy(const NodeMessage& node) {
 }  // namespace
 
 std::string LabelOf(const NodeMessage& node) {
-  const std::string& name = node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
+  const std::string& name =
+      node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
   return absl::StrCat(Printable(node.type), " node \"", Printable(name), "\"");
 }
 

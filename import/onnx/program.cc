@@ -57,7 +57,8 @@ std::vector<Attribute> AttributesIn(const Scope& scope, const NodeMessage& node)
   std::vector<Attribute> attributes;
   for (const Attribute& attribute : node.attributes) {
     const bool refers = !attribute.reference.empty() && scope.arguments != nullptr;
-    const Attribute* value = refers ? FindAttribute(*scope.arguments, attribute.reference) : &attribute;
+    const Attribute* value =
+        refers ? FindAttribute(*scope.arguments, attribute.reference) : &attribute;
     if (value != nullptr) attributes.emplace_back(*value).name = attribute.name;
   }
   return attributes;
@@ -147,7 +148,8 @@ class Flattener {
   void AddBranches(Instruction& choice, size_t outputs, const Scope& scope) {
     for (const char* name : {"then_branch", "else_branch"}) {
       const Attribute* branch = FindAttribute(choice.attributes, name);
-      if (branch == nullptr || branch->graph == nullptr || branch->graph->outputs.size() != outputs) {
+      if (branch == nullptr || branch->graph == nullptr ||
+          branch->graph->outputs.size() != outputs) {
         Refuse(choice.label, ": it needs a ", name, " with ", outputs, " outputs");
       }
       Scope inner{&scope, scope.opsets, scope.arguments, scope.depth + 1};
@@ -167,7 +169,8 @@ class Flattener {
     Opsets opsets = function.opsets;
     opsets.insert(caller.opsets->begin(), caller.opsets->end());
     Scope scope{nullptr, &opsets, &call.attributes, caller.depth + 1};
-    for (size_t i = 0; i < call.inputs.size(); ++i) scope.Define(function.inputs[i], call.inputs[i]);
+    for (size_t i = 0; i < call.inputs.size(); ++i)
+      scope.Define(function.inputs[i], call.inputs[i]);
     AddNodes(function.nodes, scope, block);
     std::vector<Slot> results(outputs);
     for (size_t i = 0; i < outputs; ++i) results[i] = scope.Find(function.outputs[i], call.label);

@@ -9,20 +9,34 @@ namespace {
 template <class T>
 std::optional<T> OfAnyNumbers(Fn function, T a, T b, T c) {
   switch (function) {
-    case Fn::kIdentity: return a;
-    case Fn::kNot: return a == 0;
-    case Fn::kEqual: return a == b;
-    case Fn::kLess: return a < b;
-    case Fn::kLessOrEqual: return a <= b;
-    case Fn::kAnd: return a != 0 && b != 0;
-    case Fn::kOr: return a != 0 || b != 0;
-    case Fn::kXor: return (a != 0) != (b != 0);
-    case Fn::kWhere: return a != 0 ? b : c;
-    case Fn::kMin: return std::min(a, b);
-    case Fn::kMax: return std::max(a, b);
-    case Fn::kRelu: return std::max<T>(a, 0);
-    case Fn::kClip: return std::min(std::max(a, b), c);
-    default: return std::nullopt;
+    case Fn::kIdentity:
+      return a;
+    case Fn::kNot:
+      return a == 0;
+    case Fn::kEqual:
+      return a == b;
+    case Fn::kLess:
+      return a < b;
+    case Fn::kLessOrEqual:
+      return a <= b;
+    case Fn::kAnd:
+      return a != 0 && b != 0;
+    case Fn::kOr:
+      return a != 0 || b != 0;
+    case Fn::kXor:
+      return (a != 0) != (b != 0);
+    case Fn::kWhere:
+      return a != 0 ? b : c;
+    case Fn::kMin:
+      return std::min(a, b);
+    case Fn::kMax:
+      return std::max(a, b);
+    case Fn::kRelu:
+      return std::max<T>(a, 0);
+    case Fn::kClip:
+      return std::min(std::max(a, b), c);
+    default:
+      return std::nullopt;
   }
 }
 
@@ -30,15 +44,24 @@ std::optional<int64_t> OfIntegers(Fn function, int64_t a, int64_t b, int64_t c) 
   const auto x = static_cast<uint64_t>(a), y = static_cast<uint64_t>(b);  // These wrap round.
   const int64_t rest = b == 0 || b == -1 ? 0 : a % b;
   switch (function) {
-    case Fn::kNeg: return 0 - x;
-    case Fn::kAbs: return a < 0 ? 0 - x : x;
-    case Fn::kAdd: return x + y;
-    case Fn::kSub: return x - y;
-    case Fn::kMul: return x * y;
-    case Fn::kDiv: return b == 0 ? 0 : b == -1 ? 0 - x : a / b;
-    case Fn::kFmod: return rest;
-    case Fn::kMod: return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-    default: return OfAnyNumbers(function, a, b, c);
+    case Fn::kNeg:
+      return 0 - x;
+    case Fn::kAbs:
+      return a < 0 ? 0 - x : x;
+    case Fn::kAdd:
+      return x + y;
+    case Fn::kSub:
+      return x - y;
+    case Fn::kMul:
+      return x * y;
+    case Fn::kDiv:
+      return b == 0 ? 0 : b == -1 ? 0 - x : a / b;
+    case Fn::kFmod:
+      return rest;
+    case Fn::kMod:
+      return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    default:
+      return OfAnyNumbers(function, a, b, c);
   }
 }
 
@@ -46,17 +69,28 @@ template <class T>
 std::optional<double> OfFloats(Fn function, T a, T b, T c) {
   if (std::isnan(a) || std::isnan(b) || std::isnan(c)) return std::nullopt;
   switch (function) {
-    case Fn::kNeg: return -a;
-    case Fn::kAbs: return std::abs(a);
-    case Fn::kAdd: return a + b;
-    case Fn::kSub: return a - b;
-    case Fn::kMul: return a * b;
-    case Fn::kDiv: return a / b;
-    case Fn::kFloor: return std::floor(a);
-    case Fn::kCeil: return std::ceil(a);
-    case Fn::kRound: return std::nearbyint(a);
-    case Fn::kSqrt: return std::sqrt(a);
-    default: return OfAnyNumbers(function, a, b, c);
+    case Fn::kNeg:
+      return -a;
+    case Fn::kAbs:
+      return std::abs(a);
+    case Fn::kAdd:
+      return a + b;
+    case Fn::kSub:
+      return a - b;
+    case Fn::kMul:
+      return a * b;
+    case Fn::kDiv:
+      return a / b;
+    case Fn::kFloor:
+      return std::floor(a);
+    case Fn::kCeil:
+      return std::ceil(a);
+    case Fn::kRound:
+      return std::nearbyint(a);
+    case Fn::kSqrt:
+      return std::sqrt(a);
+    default:
+      return OfAnyNumbers(function, a, b, c);
   }
 }
 

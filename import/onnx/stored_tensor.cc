@@ -27,15 +27,33 @@ struct ElementType {
 
 // By their numbers.
 constexpr std::array<ElementType, 27> kElementTypes{{
-    {"undefined"},          {"float", DType::kF32},   {"uint8", DType::kU8},
-    {"int8", DType::kS8},   {"uint16", DType::kU16},  {"int16", DType::kS16},
-    {"int32", DType::kS32}, {"int64", DType::kS64},   {"string"},
-    {"bool", DType::kBool}, {"float16", DType::kF16}, {"double", DType::kF64},
-    {"uint32", DType::kU32}, {"uint64", DType::kU64}, {"complex64"},
-    {"complex128"},         {"bfloat16", DType::kBF16}, {"float8e4m3fn"},
-    {"float8e4m3fnuz"},     {"float8e5m2"},           {"float8e5m2fnuz"},
-    {"uint4"},              {"int4"},                 {"float4e2m1"},
-    {"float8e8m0"},         {"uint2"},                {"int2"},
+    {"undefined"},
+    {"float", DType::kF32},
+    {"uint8", DType::kU8},
+    {"int8", DType::kS8},
+    {"uint16", DType::kU16},
+    {"int16", DType::kS16},
+    {"int32", DType::kS32},
+    {"int64", DType::kS64},
+    {"string"},
+    {"bool", DType::kBool},
+    {"float16", DType::kF16},
+    {"double", DType::kF64},
+    {"uint32", DType::kU32},
+    {"uint64", DType::kU64},
+    {"complex64"},
+    {"complex128"},
+    {"bfloat16", DType::kBF16},
+    {"float8e4m3fn"},
+    {"float8e4m3fnuz"},
+    {"float8e5m2"},
+    {"float8e5m2fnuz"},
+    {"uint4"},
+    {"int4"},
+    {"float4e2m1"},
+    {"float8e8m0"},
+    {"uint2"},
+    {"int2"},
 }};
 
 struct TensorMessage {
@@ -58,8 +76,19 @@ std::pair<std::string, std::string> ParseEntry(std::string_view message) {
 }
 
 TensorMessage ParseTensor(std::string_view message) {
-  enum : uint32_t { kDims = 1, kType, kFloats = 4, kInt32s, kInt64s = 7, kName, kRaw, kDoubles,
-                    kUint64s, kExternalData = 13, kLocation };
+  enum : uint32_t {
+    kDims = 1,
+    kType,
+    kFloats = 4,
+    kInt32s,
+    kInt64s = 7,
+    kName,
+    kRaw,
+    kDoubles,
+    kUint64s,
+    kExternalData = 13,
+    kLocation
+  };
   TensorMessage tensor;
   for (Fields fields(message); const uint32_t number = fields.Next();) {
     if (number == kDims) fields.AppendInts(tensor.shape);
@@ -152,7 +181,8 @@ StoredTensor TensorReader::Read(std::string_view bytes) {
 
   if (message.external) {
     FindExternal(message.keys, stored);
-    return spec.bytes() > kMostBytesInMemory ? stored : StoredTensor{stored.name, {}, stored.Load()};
+    return spec.bytes() > kMostBytesInMemory ? stored
+                                             : StoredTensor{stored.name, {}, stored.Load()};
   }
   if (message.runs.size() == 1 && spec.bytes() > kMostBytesInMemory) {
     ExpectBytes(stored, std::ssize(message.runs[0]));
@@ -175,7 +205,8 @@ void TensorReader::FindExternal(const std::map<std::string, std::string>& keys,
     return value;
   };
   if (!keys.contains("location")) Refuse(what, " has no location");
-  const absl::StatusOr<std::filesystem::path> path = PathInside(model_->path(), keys.at("location"));
+  const absl::StatusOr<std::filesystem::path> path =
+      PathInside(model_->path(), keys.at("location"));
   if (!path.ok()) Refuse(what, ": ", path.status().message());
   std::shared_ptr<const OpenFile>& file = external_[*path];
   if (file == nullptr) file = std::make_shared<const OpenFile>(*path);

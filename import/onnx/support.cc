@@ -17,8 +17,8 @@ struct Lacks {
 // Empty if there is none.
 std::string UnsupportedTypeIn(const Attribute& attribute) {
   if (attribute.tensor != nullptr) return attribute.tensor->unsupported_type;
-  const bool names_type = attribute.name == "to" || attribute.name == "dtype" ||
-                          attribute.name == "output_datatype";
+  const bool names_type =
+      attribute.name == "to" || attribute.name == "dtype" || attribute.name == "output_datatype";
   if (!names_type || attribute.type != Attribute::kInt || TypeOf(attribute.ints[0])) return "";
   return TypeName(attribute.ints[0]);
 }
@@ -79,7 +79,8 @@ void CheckSupport(const Program& program, const std::vector<int>& reads) {
   for (const auto& [what, count] : lacks.nodes) {
     const auto& [name, opset] = what;
     const std::string newest = opset > kNewestOpset ? absl::StrCat(" is past ", kNewestOpset) : "";
-    lines.push_back(absl::StrCat(name, " (opset ", opset, newest, ", ", Counted(count, "node"), ")"));
+    lines.push_back(
+        absl::StrCat(name, " (opset ", opset, newest, ", ", Counted(count, "node"), ")"));
   }
   for (const auto& [type, count] : lacks.tensors) {
     lines.push_back(absl::StrCat("the type ", type, " (", Counted(count, "value"), ")"));

@@ -76,7 +76,8 @@ Value Unsqueezed(const Value& x, int64_t axis) {
 }
 
 Value Squeezed(const Value& x, int64_t axis) {
-  if (x.length(axis) != 1) Refuse("axis ", axis, " of ", ToString(x.shape()), " is not of length 1");
+  if (x.length(axis) != 1)
+    Refuse("axis ", axis, " of ", ToString(x.shape()), " is not of length 1");
   View view = x.view;
   view.shape.erase(view.shape.begin() + x.Axis(axis));
   view.strides.erase(view.strides.begin() + x.Axis(axis));
@@ -132,7 +133,8 @@ void ExpectRank(absl::string_view name, const Value& x, int least, int most) {
 }
 
 void ExpectShape(absl::string_view name, const Value& x, const Shape& shape) {
-  if (x.shape() != shape) Refuse(name, " is ", ToString(x.shape()), "; it must be ", ToString(shape));
+  if (x.shape() != shape)
+    Refuse(name, " is ", ToString(x.shape()), "; it must be ", ToString(shape));
 }
 
 void ExpectType(absl::string_view name, const Value& x, DType type) {

@@ -34,25 +34,25 @@ INLINE maskv first_lanes(index_t count) { return LANE_NUMBERS < (MASK)MIN(count,
 // A load takes any neighbours that the buffer has, which is faster than taking only the lanes that
 // matter. The buffer ends at `end`, and lanes outside it are 0. A store writes `count` lanes.
 #if CPU
-#define DEFINE_ACCESS(name, type)                                                         \
-  static __attribute__((noinline)) void copy_##name##_at_edge(                            \
-      type* lanes, global const type* from, index_t at, index_t end) {                    \
+#define DEFINE_ACCESS(name, type)                                                                \
+  static __attribute__((noinline)) void copy_##name##_at_edge(                                   \
+      type* lanes, global const type* from, index_t at, index_t end) {                           \
     NO_UNROLL for (int i = 0; i < LANES; ++i) lanes[i] = inside(at + i, end) ? from[at + i] : 0; \
-  }                                                                                       \
-  INLINE VEC(type, LANES) load_##name(global const type* from, index_t at, index_t end) { \
-    if (at >= 0 && at + LANES <= end) return LOAD(LANES, from + at);                      \
-    type lanes[LANES];                                                                    \
-    copy_##name##_at_edge(lanes, from, at, end);                                          \
-    return LOAD(LANES, lanes);                                                            \
-  }                                                                                       \
-  INLINE void store_##name(VEC(type, LANES) v, global type* to, index_t count) {          \
-    if (count >= LANES) {                                                                 \
-      STORE(LANES, v, to);                                                                \
-      return;                                                                             \
-    }                                                                                     \
-    type lanes[LANES];                                                                    \
-    STORE(LANES, v, lanes);                                                               \
-    NO_UNROLL for (int i = 0; i < count; ++i) to[i] = lanes[i];                           \
+  }                                                                                              \
+  INLINE VEC(type, LANES) load_##name(global const type* from, index_t at, index_t end) {        \
+    if (at >= 0 && at + LANES <= end) return LOAD(LANES, from + at);                             \
+    type lanes[LANES];                                                                           \
+    copy_##name##_at_edge(lanes, from, at, end);                                                 \
+    return LOAD(LANES, lanes);                                                                   \
+  }                                                                                              \
+  INLINE void store_##name(VEC(type, LANES) v, global type* to, index_t count) {                 \
+    if (count >= LANES) {                                                                        \
+      STORE(LANES, v, to);                                                                       \
+      return;                                                                                    \
+    }                                                                                            \
+    type lanes[LANES];                                                                           \
+    STORE(LANES, v, lanes);                                                                      \
+    NO_UNROLL for (int i = 0; i < count; ++i) to[i] = lanes[i];                                  \
   }
 #else
 #define DEFINE_ACCESS(name, type)                                             \

@@ -51,7 +51,8 @@ ExecutableCache::Result ExecutableCache::Get(const std::shared_ptr<const Request
   Shelf& shelf = ShelfOf(*plan);
   if (auto cached = shelf.executables.Find({plan.get(), 1})) return cached;
   if (plan->constants == nullptr) return Make(plan, 1, nullptr);
-  ASSIGN_OR_RETURN(const auto constants, shelf.constants.Compute(*plan->constants, device_, limits_));
+  ASSIGN_OR_RETURN(const auto constants,
+                   shelf.constants.Compute(*plan->constants, device_, limits_));
   return Make(plan, 1, constants);
 }
 

@@ -25,7 +25,8 @@ absl::StatusOr<std::vector<Buffer>> UploadWeights(const ModelConstants& constant
     if (!memory.input_used[i]) continue;
     const auto& [source, resident] = constants.weights[i];
     if (resident != nullptr) {
-      ASSIGN_OR_RETURN(buffers[i], stays[i] ? resident->On(device, queue) : resident->CopyTo(device, queue));
+      ASSIGN_OR_RETURN(buffers[i],
+                       stays[i] ? resident->On(device, queue) : resident->CopyTo(device, queue));
       continue;
     }
     const TensorSpec& spec = constants.fold.values[i].spec;
@@ -42,8 +43,7 @@ absl::StatusOr<DeviceConstants> FoldOn(Device& device,
   const Graph& fold = constants->fold;
   const auto load = [&]() -> absl::StatusOr<std::shared_ptr<Executable>> {
     ASSIGN_OR_RETURN(Schedule schedule, MakeSchedule(fold, 1, device.traits(), limits));
-    return LoadExecutable(device, {constants, &fold}, 1, std::move(schedule),
-                          ProgramLife::kKept);
+    return LoadExecutable(device, {constants, &fold}, 1, std::move(schedule), ProgramLife::kKept);
   };
   ASSIGN_OR_RETURN(const std::shared_ptr<const Executable> executable, InGroupsThatFit(load));
   ASSIGN_OR_RETURN(const std::unique_ptr<Queue> queue, Queue::Open(device));
@@ -102,8 +102,9 @@ absl::StatusOr<std::shared_ptr<const DeviceConstants>> FoldedConstants::Compute(
 
   std::vector<ValueId> inputs(constants.fold.input_count);
   std::iota(inputs.begin(), inputs.end(), 0);
-  const auto missing = std::make_shared<const ModelConstants>(ModelConstants{
-      constants.model, Subgraph(constants.fold, inputs, std::move(outputs)), ids, constants.weights});
+  const auto missing = std::make_shared<const ModelConstants>(
+      ModelConstants{constants.model, Subgraph(constants.fold, inputs, std::move(outputs)), ids,
+                     constants.weights});
   ASSIGN_OR_RETURN(const DeviceConstants buffers, FoldOn(device, missing, limits));
   {
     const std::lock_guard lock(mutex_);

@@ -16,7 +16,9 @@ class FoldedConstants {
   std::shared_ptr<const DeviceConstants> Find(const ModelConstants& constants) const;
 
   // Computes those that are missing, on the calling thread and a queue of its own.
-  absl::StatusOr<std::shared_ptr<const DeviceConstants>> Compute(const ModelConstants& constants, Device& device, const Limits& limits);
+  absl::StatusOr<std::shared_ptr<const DeviceConstants>> Compute(const ModelConstants& constants,
+                                                                 Device& device,
+                                                                 const Limits& limits);
 
  private:
   struct Entry {
@@ -27,7 +29,7 @@ class FoldedConstants {
   // One for each of `ids`, or nothing where it is missing.
   std::vector<std::optional<Buffer>> Held(const std::vector<ConstantId>& ids) const;
 
-  std::mutex computing_;  // So that no weights are on the device twice.
+  std::mutex computing_;      // So that no weights are on the device twice.
   mutable std::mutex mutex_;  // Guards entries_.
   std::map<ConstantId, Entry> entries_;
 };

@@ -8,7 +8,8 @@ namespace opserve {
 namespace {
 
 // `job` has all that the stages of a call share.
-absl::Status FillNextStage(const JobResult& before, Engines& engines, const StageHook& prepare, Job& job) {
+absl::Status FillNextStage(const JobResult& before, Engines& engines, const StageHook& prepare,
+                           Job& job) {
   ASSIGN_OR_RETURN(job.plan, before.plan->next(before.outputs[0]));
   ASSIGN_OR_RETURN(job.engine, engines.Choose(job.plan->size.arithmetic));
   RETURN_IF_ERROR(prepare(job));

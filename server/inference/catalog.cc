@@ -53,7 +53,8 @@ Catalog::Catalog(const Models& models, BrokenModels broken) : broken_(std::move(
     entry.labels = model.labels;
     entry.labelled_output = model.outputs[model.labelled_output].name;
     // Triton's clients know an ONNX model by that name.
-    entry.platform = model.format == ModelPlace::Format::kOnnx ? "onnxruntime_onnx" : "opserve_pipeline";
+    entry.platform =
+        model.format == ModelPlace::Format::kOnnx ? "onnxruntime_onnx" : "opserve_pipeline";
     entry.version = model.version;
     const int64_t in = SampleBytes(model.inputs);
     const int64_t out = SampleBytes(model.outputs);

@@ -60,17 +60,20 @@ class Inference {
     classes_ = std::move(decoded.classes);
     for (size_t i = 0; i < classes_.size(); ++i) {
       classes_[i].per_sample = entry_->sample_bytes > 0;
-      if (decoded.request.pipeline.outputs[i] == entry_->labelled_output) classes_[i].labels = entry_->labels;
+      if (decoded.request.pipeline.outputs[i] == entry_->labelled_output)
+        classes_[i].labels = entry_->labels;
     }
     const JobOptions options{.timeout_seconds = static_cast<double>(decoded.timeout_us) / 1e6,
                              .message_id = id_};
     ASSIGN_OR_RETURN(PreparedJob prepared,
                      PrepareFor(service, call, ticket, std::move(decoded.request), options));
     prepared.job->priority = decoded.priority;
-    RETURN_IF_ERROR(ChargeClasses(classes_, destinations_, service.limits(), &ticket, *prepared.job));
+    RETURN_IF_ERROR(
+        ChargeClasses(classes_, destinations_, service.limits(), &ticket, *prepared.job));
     if (prepared.on_later_stage) {
       prepared.on_later_stage = [place = std::move(prepared.on_later_stage),
-                                 charge = std::bind_front(ChargeClasses, classes_, destinations_, service.limits(), &ticket)](Job& job) {
+                                 charge = std::bind_front(ChargeClasses, classes_, destinations_,
+                                                          service.limits(), &ticket)](Job& job) {
         RETURN_IF_ERROR(place(job));
         return charge(job);
       };

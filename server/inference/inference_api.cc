@@ -143,7 +143,8 @@ absl::Status UnregisterCudaRegion(const Context&, const pb::CudaSharedMemoryUnre
 }  // namespace
 
 MethodTable InferenceApi(Service& service, Health& health) {
-  const auto catalog = std::make_shared<const oip::Catalog>(service.models(), service.broken_models());
+  const auto catalog =
+      std::make_shared<const oip::Catalog>(service.models(), service.broken_models());
   const auto control = [&]<class Request, class Response>(
                            absl::Status (*handle)(const Context&, const Request&, Response&)) {
     return OnMessage([&service, &health, catalog, handle](const std::shared_ptr<Call>& call,

@@ -19,7 +19,8 @@ absl::StatusOr<Model> LoadModel(const std::string& name, const absl::StatusOr<Mo
                                 const Limits& limits, bool fuse, Engines* engines) {
   RETURN_IF_ERROR(place.status());
   if (!place->ignored_settings.empty()) {
-    Log(LogLevel::kWarning, "the model ", name, " needs none of these settings of its config.pbtxt, which are ignored: ",
+    Log(LogLevel::kWarning, "the model ", name,
+        " needs none of these settings of its config.pbtxt, which are ignored: ",
         absl::StrJoin(place->ignored_settings, ", "));
   }
   Model model{name, place->format, place->version};
@@ -35,14 +36,16 @@ absl::StatusOr<Model> LoadModel(const std::string& name, const absl::StatusOr<Mo
 void PrintPorts(absl::string_view kind, const std::vector<Port>& ports, std::ostream& out) {
   for (const Port& port : ports) {
     out << "  " << kind << port.name << ": "
-        << (port.any_rank ? absl::StrCat(Name(port.spec.dtype), " of any shape") : ToString(port.spec)) << '\n';
+        << (port.any_rank ? absl::StrCat(Name(port.spec.dtype), " of any shape")
+                          : ToString(port.spec))
+        << '\n';
   }
 }
 
 }  // namespace
 
-absl::StatusOr<Models> LoadModels(const std::filesystem::path& root, const Limits& limits, bool fuse,
-                                  Engines& engines, BrokenModels* broken) {
+absl::StatusOr<Models> LoadModels(const std::filesystem::path& root, const Limits& limits,
+                                  bool fuse, Engines& engines, BrokenModels* broken) {
   ASSIGN_OR_RETURN(const auto places, ListModels(root));
   Models models;
   size_t number = 0;
@@ -55,7 +58,8 @@ absl::StatusOr<Models> LoadModels(const std::filesystem::path& root, const Limit
     malloc_trim(0);
     if (model.ok()) {
       const std::chrono::duration<double> time = Clock::now() - start;
-      Log(LogLevel::kInfo, "the model ", name, absl::StrFormat(" is ready after %.1f s", time.count()));
+      Log(LogLevel::kInfo, "the model ", name,
+          absl::StrFormat(" is ready after %.1f s", time.count()));
       models.emplace(name, *std::move(model));
     } else if (broken != nullptr) {
       Log(LogLevel::kWarning, "skipping the model ", name, ": ", model.status().message());

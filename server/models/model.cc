@@ -45,11 +45,13 @@ absl::Status Fit(const Model& model, wire::WireRequest& request) {
 }  // namespace
 
 bool HasOpenLengths(const Model& model) {
-  return std::ranges::any_of(model.inputs, [](const Port& port) { return std::ranges::count(port.spec.shape, -1) > 0; });
+  return std::ranges::any_of(
+      model.inputs, [](const Port& port) { return std::ranges::count(port.spec.shape, -1) > 0; });
 }
 
 absl::Status NotLoaded(const std::string& name, const absl::Status& cause) {
-  return WithReason(absl::NotFoundError(absl::StrCat("the model \"", Printable(name), "\" was not loaded: ", cause.message())),
+  return WithReason(absl::NotFoundError(absl::StrCat("the model \"", Printable(name),
+                                                     "\" was not loaded: ", cause.message())),
                     Reason::kModelNotFound);
 }
 

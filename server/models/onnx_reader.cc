@@ -21,7 +21,8 @@ struct LengthGuess {
       Shape& shape = inputs.emplace_back(RequestInput{port.name, port.spec}).spec.shape;
       for (size_t axis = 0; axis < shape.size(); ++axis) {
         const bool last = axis + 1 == shape.size();
-        if (shape[axis] == -1) shape[axis] = last || (axis > 0 && !last_axis_only) ? length : samples;
+        if (shape[axis] == -1)
+          shape[axis] = last || (axis > 0 && !last_axis_only) ? length : samples;
       }
     }
     return inputs;
@@ -34,7 +35,8 @@ absl::Status FindExamples(Model& model) {
   for (const int64_t length : {64, 224, 512, 16, 1, 3, 2}) {
     for (const bool last_axis_only : {false, true}) {
       for (const int64_t samples : {1, 2}) {
-        std::vector<RequestInput> inputs = LengthGuess{length, last_axis_only}.InputsOf(model, samples);
+        std::vector<RequestInput> inputs =
+            LengthGuess{length, last_axis_only}.InputsOf(model, samples);
         absl::Status planned = model.planner->PlanOf(inputs, {}).status();
         if (planned.ok()) model.examples.push_back(std::move(inputs));
         if (!HasOpenLengths(model)) return planned;
@@ -44,7 +46,8 @@ absl::Status FindExamples(Model& model) {
       if (!model.examples.empty()) return absl::OkStatus();
     }
   }
-  Log(LogLevel::kWarning, "the model ", model.name, " takes none of the lengths that were tried, so its first call will wait for its kernels: ",
+  Log(LogLevel::kWarning, "the model ", model.name,
+      " takes none of the lengths that were tried, so its first call will wait for its kernels: ",
       first_error.message());
   return absl::OkStatus();
 }
@@ -67,15 +70,18 @@ void CompleteOutputs(Model& model) {
   }
 }
 
-// A labels.txt may belong to another model in the same folder, so one that does not fit is left out.
+// A labels.txt may belong to another model in the same folder, so one that does not fit is left
+// out.
 absl::Status AddLabels(const ModelPlace& place, Model& model) {
   if (place.labels.empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(std::vector<std::string> labels, ReadLabels(place.labels, place.labels.filename()));
+  ASSIGN_OR_RETURN(std::vector<std::string> labels,
+                   ReadLabels(place.labels, place.labels.filename()));
   const auto fits = [&](int64_t length) {
     return std::ranges::find_if(model.outputs, [&](const Port& port) {
       // Old classifiers end in [1, classes, 1, 1].
       const Shape& shape = port.spec.shape;
-      const auto last = std::find_if(shape.rbegin(), shape.rend(), [](int64_t n) { return n != 1; });
+      const auto last =
+          std::find_if(shape.rbegin(), shape.rend(), [](int64_t n) { return n != 1; });
       return (place.labelled_output.empty() || port.name == place.labelled_output) &&
              last != shape.rend() && *last == length;
     });
@@ -83,8 +89,8 @@ absl::Status AddLabels(const ModelPlace& place, Model& model) {
   auto output = fits(std::ssize(labels));
   if (output == model.outputs.end()) output = fits(-1);
   if (output == model.outputs.end()) {
-    Log(LogLevel::kWarning, "ignoring ", place.labels.string(), ": no output of the model ", model.name,
-        " has a last axis of its ", labels.size(), " labels");
+    Log(LogLevel::kWarning, "ignoring ", place.labels.string(), ": no output of the model ",
+        model.name, " has a last axis of its ", labels.size(), " labels");
     return absl::OkStatus();
   }
   model.labels = std::move(labels);

@@ -58,7 +58,8 @@ absl::Status ReadPipelineModel(const ModelPlace& place, const Limits& limits, bo
     std::ranges::copy(std::exchange(tensor.bytes, {}).view(), bytes.host);
     weights.push_back(std::make_shared<const ResidentTensor>(tensor.spec, std::move(bytes)));
   }
-  model.planner = std::make_unique<PipelinePlanner>(model.name, std::move(graph), weights, limits, fuse);
+  model.planner =
+      std::make_unique<PipelinePlanner>(model.name, std::move(graph), weights, limits, fuse);
   return absl::OkStatus();
 }
 

@@ -12,11 +12,12 @@ namespace opserve {
 namespace {
 
 // `inputs` may be empty, for zeros.
-absl::StatusOr<JobResult> RunOnce(std::shared_ptr<const RequestPlan> plan, std::span<const Bytes> inputs,
-                                  Engine& engine) {
+absl::StatusOr<JobResult> RunOnce(std::shared_ptr<const RequestPlan> plan,
+                                  std::span<const Bytes> inputs, Engine& engine) {
   auto job = std::make_unique<Job>();
   for (size_t i = 0; i < plan->input_order.size(); ++i) {
-    ASSIGN_OR_RETURN(const Buffer bytes, engine.device().AllocateHost(plan->graph.values[i].spec.bytes()));
+    ASSIGN_OR_RETURN(const Buffer bytes,
+                     engine.device().AllocateHost(plan->graph.values[i].spec.bytes()));
     std::ranges::fill(bytes.host_view(), std::byte{0});
     if (!inputs.empty()) std::ranges::copy(inputs[i].view(), bytes.host);
     job->inputs.push_back({bytes});

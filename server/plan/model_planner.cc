@@ -42,7 +42,8 @@ absl::StatusOr<std::shared_ptr<const ModelConstants>> ModelPlanner::ConstantsOf(
   for (const Graph::Node& node : fold.nodes) {
     std::vector<ConstantId> inputs;
     inputs.reserve(node.inputs.size());
-    for (const ValueId id : node.inputs) inputs.push_back(id == kAbsent ? ConstantId() : of_value[id]);
+    for (const ValueId id : node.inputs)
+      inputs.push_back(id == kAbsent ? ConstantId() : of_value[id]);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       of_value[node.outputs[i]] =
           IdFrom(node.op->Key(), inputs, i, node.epilogue.kind, node.epilogue.activation);

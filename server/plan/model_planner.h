@@ -30,7 +30,8 @@ class ModelPlanner {
   ModelPlanner(std::string name, const Limits& limits, bool fuse)
       : name_(std::move(name)), limits_(limits), fuse_(fuse), plans_(limits.max_plans) {}
 
-  static std::string KeyOf(std::span<const RequestInput> given, std::span<const std::string> outputs);
+  static std::string KeyOf(std::span<const RequestInput> given,
+                           std::span<const std::string> outputs);
   std::shared_ptr<const RequestPlan> Keep(const std::string& key, RequestPlan plan);
   // `weights` are the inputs of `fold`.
   absl::StatusOr<std::shared_ptr<const ModelConstants>> ConstantsOf(

@@ -35,8 +35,9 @@ ModelPlanner::Result OnnxPlanner::PlanStage(const std::string& key, Stage stage,
   weights.reserve(stage.constants.size());
   for (ConstantSource& source : stage.constants) weights.push_back({std::move(source)});
   ASSIGN_OR_RETURN(auto constants, ConstantsOf(std::move(compiled.fold), std::move(weights)));
-  ASSIGN_OR_RETURN(RequestPlan plan, MakeRequestPlan(std::move(compiled.run), std::move(input_order),
-                                                     std::move(constants), limits_));
+  ASSIGN_OR_RETURN(RequestPlan plan,
+                   MakeRequestPlan(std::move(compiled.run), std::move(input_order),
+                                   std::move(constants), limits_));
   if (!stage.next) return Keep(key, std::move(plan));
 
   plan.next = [this, key, lower = std::move(stage.next),

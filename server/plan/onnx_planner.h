@@ -1,5 +1,5 @@
-// Plans the calls of an ONNX model. Its shape arithmetic decides the graph, so each set of lengths is
-// imported and compiled anew. The weights on a device are shared by all.
+// Plans the calls of an ONNX model. Its shape arithmetic decides the graph, so each set of lengths
+// is imported and compiled anew. The weights on a device are shared by all.
 #pragma once
 
 #include "import/onnx/model.h"

@@ -10,10 +10,11 @@
 namespace opserve {
 
 PipelinePlanner::PipelinePlanner(std::string name, Graph graph,
-                           const std::vector<std::shared_ptr<const ResidentTensor>>& weights,
-                           const Limits& limits, bool fuse)
+                                 const std::vector<std::shared_ptr<const ResidentTensor>>& weights,
+                                 const Limits& limits, bool fuse)
     : ModelPlanner(std::move(name), limits, fuse), graph_(std::move(graph)) {
-  for (const auto& tensor : weights) weights_.push_back({{absl::StrCat(weights_.size()), {}}, tensor});
+  for (const auto& tensor : weights)
+    weights_.push_back({{absl::StrCat(weights_.size()), {}}, tensor});
   for (const Graph::Output& output : graph_.outputs) own_outputs_.push_back(output.name);
 }
 
@@ -23,8 +24,10 @@ absl::StatusOr<std::shared_ptr<const RequestPlan>> PipelinePlanner::PlanOf(
   const std::string key = KeyOf(given, outputs);
   if (std::shared_ptr<const RequestPlan> plan = plans_.Find(key)) return plan;
   for (const std::string& output : outputs) {
-    if (std::ranges::count(graph_.inputs().last(weights_.size()), output, &Graph::Value::name) > 0) {
-      return Invalid("model ", name_, ": its weights \"", Printable(output), "\" cannot be an output");
+    if (std::ranges::count(graph_.inputs().last(weights_.size()), output, &Graph::Value::name) >
+        0) {
+      return Invalid("model ", name_, ": its weights \"", Printable(output),
+                     "\" cannot be an output");
     }
   }
 

@@ -1,4 +1,5 @@
-// Plans the calls of a model that is a pipeline. It compiles once, and only binds for each new set of lengths.
+// Plans the calls of a model that is a pipeline. It compiles once, and only binds for each new set
+// of lengths.
 #pragma once
 
 #include <memory>
@@ -15,8 +16,8 @@ class PipelinePlanner : public ModelPlanner {
  public:
   // `graph` is as it was imported. Its last inputs are constant, and `weights` holds them.
   PipelinePlanner(std::string name, Graph graph,
-               const std::vector<std::shared_ptr<const ResidentTensor>>& weights, const Limits& limits,
-               bool fuse);
+                  const std::vector<std::shared_ptr<const ResidentTensor>>& weights,
+                  const Limits& limits, bool fuse);
 
   // Those that a call brings.
   std::span<const Graph::Value> inputs() const {

@@ -27,8 +27,8 @@ struct ModelWeights {
 // What a model computes once on each device.
 struct ModelConstants {
   std::string model;
-  Graph fold;  // As in CompiledGraph.
-  std::vector<ConstantId> ids;  // One for each output of `fold`.
+  Graph fold;                         // As in CompiledGraph.
+  std::vector<ConstantId> ids;        // One for each output of `fold`.
   std::vector<ModelWeights> weights;  // The inputs of `fold`.
 };
 

@@ -64,11 +64,12 @@ void RequestStream::Advance(std::unique_lock<std::mutex> lock) {
   lock.unlock();
 
   if (write) {
-    call_->Write(next.message, more,
-                 [self = shared_from_this(), ticket = std::move(next.ticket), bytes](bool sent) mutable {
-                   ticket.reset();  // The next request may need its place.
-                   self->OnWritten(sent, bytes);
-                 });
+    call_->Write(
+        next.message, more,
+        [self = shared_from_this(), ticket = std::move(next.ticket), bytes](bool sent) mutable {
+          ticket.reset();  // The next request may need its place.
+          self->OnWritten(sent, bytes);
+        });
   }
   if (read) {
     call_->Read([self = shared_from_this()](Incoming* message) { self->OnRead(message); });

@@ -83,7 +83,8 @@ absl::StatusOr<PreparedJob> Service::MakeJob(wire::WireRequest request, const Ca
   // A plan that the caches may have let go of lives as long as its jobs.
   if (job.plan->cache_entries() > 1) RETURN_IF_ERROR(ticket.Charge(job.plan->size.plan_bytes));
   ASSIGN_OR_RETURN(job.engine, engines_->Choose(job.plan->size.arithmetic));
-  const auto place_outputs = [this, &ticket](const OutputForm& form, const Caller& who, Job& stage) {
+  const auto place_outputs = [this, &ticket](const OutputForm& form, const Caller& who,
+                                             Job& stage) {
     return stage.plan->next ? ticket.Charge(OutputBytes(stage.plan->graph))
                             : PlaceOutputs(form, who, ticket, stage);
   };
@@ -149,7 +150,8 @@ absl::Status Service::PlanJob(wire::WireRequest& request, Job& job) {
   return absl::OkStatus();
 }
 
-absl::Status Service::PlaceOutputs(const OutputForm& form, const Caller& caller, Ticket& ticket, Job& job) {
+absl::Status Service::PlaceOutputs(const OutputForm& form, const Caller& caller, Ticket& ticket,
+                                   Job& job) {
   const Graph& graph = job.plan->graph;
   const std::vector<Graph::Output>& outputs = graph.outputs;
   int64_t response_bytes = 0;
@@ -165,8 +167,7 @@ absl::Status Service::PlaceOutputs(const OutputForm& form, const Caller& caller,
       job.destination_checks.push_back(std::move(window.check));
       places.push_back({outputs[i].name, place.region, place.offset, bytes});
     } else {
-      response_bytes +=
-          EncodedSize(outputs[i].name, graph.output_spec(i), form.numbers);
+      response_bytes += EncodedSize(outputs[i].name, graph.output_spec(i), form.numbers);
     }
   }
   if (places.size() > 1) RETURN_IF_ERROR(regions_.CheckApart(places));

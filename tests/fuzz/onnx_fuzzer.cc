@@ -19,7 +19,9 @@ namespace {
 
 // A changed byte rarely makes a long number, since the lengths before it would have to change too.
 void MakeExtreme(onnx::GraphMessage& graph, std::mt19937_64& random) {
-  constexpr std::array<int64_t, 14> kNumbers{0, 1, 2, 3, 7, -1, -2, -9, 1 << 16, (1 << 29) - 1, INT32_MAX, int64_t{1} << 40, INT64_MAX, INT64_MIN};
+  constexpr std::array<int64_t, 14> kNumbers{
+      0,         1,        2, 3, 7, -1, -2, -9, 1 << 16, (1 << 29) - 1, INT32_MAX, int64_t{1} << 40,
+      INT64_MAX, INT64_MIN};
   std::vector<int64_t*> numbers;
   for (onnx::ValueMessage& input : graph.inputs) {
     if (!input.shape) continue;
@@ -61,7 +63,9 @@ void TestOne(std::span<const uint8_t> input) {
   std::vector<size_t> outputs((*program)->outputs.size());
   std::iota(outputs.begin(), outputs.end(), 0);
   CheckPlanning(
-      [&](GraphBuilder::SizeCheck check) { return onnx::LowerProgram(*program, inputs, outputs, std::move(check)); },
+      [&](GraphBuilder::SizeCheck check) {
+        return onnx::LowerProgram(*program, inputs, outputs, std::move(check));
+      },
       static_cast<int>(random() % 128));
 }
 

@@ -104,7 +104,8 @@ void CheckPlanning(const ModelFile& model, int variant) {
   CheckGraph(compiled.run, DeviceOf(variant), limits);
 }
 
-void CheckPlanning(const std::function<absl::StatusOr<Stage>(GraphBuilder::SizeCheck)>& lower, int variant) {
+void CheckPlanning(const std::function<absl::StatusOr<Stage>(GraphBuilder::SizeCheck)>& lower,
+                   int variant) {
   const Limits limits = LooseLimits();
   absl::StatusOr<Stage> stage = lower(PlanSizeCheck(limits));
   while (stage.ok()) {

@@ -15,6 +15,7 @@ void CheckPlanning(const Pipeline& pipeline, const std::vector<RequestInput>& in
 void CheckPlanning(const ModelFile& model, int variant);
 
 // The same for each stage of a model, as if all answers were ones.
-void CheckPlanning(const std::function<absl::StatusOr<Stage>(GraphBuilder::SizeCheck)>& lower, int variant);
+void CheckPlanning(const std::function<absl::StatusOr<Stage>(GraphBuilder::SizeCheck)>& lower,
+                   int variant);
 
 }  // namespace opserve::fuzz

@@ -1,7 +1,7 @@
 // Usage: check_onnx_nodes cpu|gpu MODEL.onnx...
 //
-// Runs each model's nodes through CheckNodes, and prints those that fail. MODEL.inputs has the bytes
-// of the inputs of three jobs.
+// Runs each model's nodes through CheckNodes, and prints those that fail. MODEL.inputs has the
+// bytes of the inputs of three jobs.
 
 #include <filesystem>
 #include <iostream>
@@ -58,7 +58,8 @@ absl::Status CheckModel(Rig& rig, std::filesystem::path path) {
 absl::Status CheckModels(std::string_view shape, std::span<char* const> files) {
   ConfigureDrivers(DefaultCacheDir());
   const char* const choice = std::getenv("OPSERVE_TEST_DEVICE");
-  ASSIGN_OR_RETURN(DeviceInfo info, ChooseDevice(ListDevices(), choice != nullptr ? choice : "auto"));
+  ASSIGN_OR_RETURN(DeviceInfo info,
+                   ChooseDevice(ListDevices(), choice != nullptr ? choice : "auto"));
   info.traits.shape = shape == "cpu" ? KernelShape::kCpu : KernelShape::kGpu;
   ASSIGN_OR_RETURN(const auto device, Device::Open(info, {.cache_dir = DefaultCacheDir()}));
   Rig rig(*device, device->traits());
@@ -76,8 +77,9 @@ absl::Status CheckModels(std::string_view shape, std::span<char* const> files) {
 }  // namespace opserve::testing
 
 int main(int argc, char** argv) {
-  const absl::Status status = argc < 3 ? opserve::Invalid("usage: check_onnx_nodes cpu|gpu MODEL.onnx...")
-                                       : opserve::testing::CheckModels(argv[1], {argv + 2, argv + argc});
+  const absl::Status status =
+      argc < 3 ? opserve::Invalid("usage: check_onnx_nodes cpu|gpu MODEL.onnx...")
+               : opserve::testing::CheckModels(argv[1], {argv + 2, argv + argc});
   if (!status.ok()) std::cerr << status.message() << '\n';
   return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

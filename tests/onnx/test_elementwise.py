@@ -4,7 +4,9 @@ import numpy as np
 
 from tests.onnx.support import case, const, graph, integers, ints, node, normal, uniform
 
-SPECIAL = np.float32([0, -0.0, 1, -1, 1e-30, -1e-4, 0.3, 20, -20, 200, -200, np.inf, -np.inf, np.nan])
+SPECIAL = np.float32(
+    [0, -0.0, 1, -1, 1e-30, -1e-4, 0.3, 20, -20, 200, -200, np.inf, -np.inf, np.nan]
+)
 BIG = 2**53 + 1  # A double would lose its last bit.
 
 
@@ -33,12 +35,22 @@ CASES = [
     ),
     *(case("Mul", normal(5, 19, dtype=t), normal(19, dtype=t)) for t in ("f16", "bf16", "f64")),
     *(
-        case("Add", integers(40, low=100, high=127, dtype=t), const(100, t), expected=lambda x: x + x.dtype.type(100))
+        case(
+            "Add",
+            integers(40, low=100, high=127, dtype=t),
+            const(100, t),
+            expected=lambda x: x + x.dtype.type(100),
+        )
         for t in ("s8", "u8", "s16", "u32")
     ),
     case("Add", np.int64([BIG, -BIG]), const(2, "s64"), expected=np.int64([BIG + 2, 2 - BIG])),
     case("Less", np.uint64([2**63 + 1, 1]), const(2**63, "u64"), expected=np.bool_([0, 1])),
-    case("Div", np.int32([7, -7, 7, -(2**31)]), np.int32([2, 2, 0, -1]), expected=np.int32([3, -3, 0, -(2**31)])),
+    case(
+        "Div",
+        np.int32([7, -7, 7, -(2**31)]),
+        np.int32([2, 2, 0, -1]),
+        expected=np.int32([3, -3, 0, -(2**31)]),
+    ),
     case("Mod", np.int64([7, -7, 7, -7]), np.int64([3, 3, -3, -3])),
     case("Mod", normal(9, scale=5), uniform(9, low=1, high=2), fmod=1),
     *(case("Pow", uniform(20, low=0.1), const(e, "f32")) for e in (1, 2, 3, 0.5, -0.5, -1, 1.7)),

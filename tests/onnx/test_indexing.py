@@ -109,7 +109,14 @@ GATHERS = [
     case("ReverseSequence", normal(3, 2), np.int64([4, 1]), refused="out of range"),
     case("ReverseSequence", normal(3, 2), np.int64([-1, 1]), refused="out of range"),
     case("OneHot", picks(3, 4, length=9), ints(7), np.float32([-1, 3]), axis=1),
-    case("OneHot", np.float32([0.5, 2, -1]), const(3, "f32"), ints(0, 1), axis=-2, expected=np.int64([[1, 0, 0], [0, 0, 0], [0, 1, 1]])),
+    case(
+        "OneHot",
+        np.float32([0.5, 2, -1]),
+        const(3, "f32"),
+        ints(0, 1),
+        axis=-2,
+        expected=np.int64([[1, 0, 0], [0, 0, 0], [0, 1, 1]]),
+    ),
     case(
         "OneHot",
         np.int64([-1, 1]),

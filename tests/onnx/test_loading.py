@@ -18,7 +18,9 @@ from tests.onnx.support import Served, case, const, graph, node, normal, subgrap
 from tests.support.servers import Server, write_models
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
-WEIGHTS = np.arange(3 * 1000, dtype=np.float32).reshape(3, 1000)  # Large enough to stay in its file.
+WEIGHTS = np.arange(3 * 1000, dtype=np.float32).reshape(
+    3, 1000
+)  # Large enough to stay in its file.
 CONFIG = """
 name: "scores"  # As Triton's users write it.
 platform: "onnxruntime_onnx"
@@ -104,7 +106,9 @@ def test_a_triton_repository(environment, tmp_path):
         best = client.infer("scores", [x], outputs=[triton.InferRequestedOutput("y0", 1)])
         assert best.as_numpy("y0")[0].endswith(b":cat")
         (warning,) = re.findall(r"config.pbtxt.*", served.server.log())
-    assert warning.endswith("ignored: max_batch_size, instance_group, dynamic_batching, parameters, model_warmup")
+    assert warning.endswith(
+        "ignored: max_batch_size, instance_group, dynamic_batching, parameters, model_warmup"
+    )
     assert check(folder).stdout.startswith("scores: ONNX")
 
 
@@ -114,7 +118,11 @@ def test_a_file_classifies_a_photo_with_its_labels(start_server, offline, tmp_pa
     (tmp_path / "labels.txt").write_text("red\ngreen\nblue\n")
     Image.new("RGB", (50, 30), (20, 40, 250)).save(tmp_path / "photo.jpg")
     opserve = offline.at(start_server(f"--models={tmp_path / 'colour.onnx'}"))
-    assert re.findall(r"% +(\w+)", opserve("run", "colour", "photo.jpg")) == ["blue", "green", "red"]
+    assert re.findall(r"% +(\w+)", opserve("run", "colour", "photo.jpg")) == [
+        "blue",
+        "green",
+        "red",
+    ]
 
     opserve("run", "colour", "photo.jpg", "--bgr", "--white=255", "-o", "means.npy")
     np.testing.assert_allclose(np.load(tmp_path / "means.npy"), [[250, 40, 20]], atol=2)
@@ -139,12 +147,16 @@ def test_ways_to_write_a_model(environment, tmp_path):
     save(listed, models / "listed.onnx")
 
     typed = product()
-    typed.graph.initializer[0].CopyFrom(helper.make_tensor("y0_w1", TensorProto.FLOAT, [3, 1000], WEIGHTS))
+    typed.graph.initializer[0].CopyFrom(
+        helper.make_tensor("y0_w1", TensorProto.FLOAT, [3, 1000], WEIGHTS)
+    )
     save(typed, models / "typed.onnx")
 
     unsorted = product()
     unsorted.graph.node[0].input[1] = "late"
-    unsorted.graph.node.append(helper.make_node("Constant", [], ["late"], value=numpy_helper.from_array(WEIGHTS)))
+    unsorted.graph.node.append(
+        helper.make_node("Constant", [], ["late"], value=numpy_helper.from_array(WEIGHTS))
+    )
     unsorted.graph.node.append(helper.make_node("NoOutputNeedsIt", ["x0"], ["unused"]))
     save(unsorted, models / "unsorted.onnx")
 
@@ -168,7 +180,9 @@ def test_external_data_past_two_gib(environment, tmp_path):
 
 
 def with_functions(calls, functions):
-    body = subgraph(calls, ["y"], inputs=[helper.make_tensor_value_info("x0", TensorProto.FLOAT, X.shape)])
+    body = subgraph(
+        calls, ["y"], inputs=[helper.make_tensor_value_info("x0", TensorProto.FLOAT, X.shape)]
+    )
     opsets = [helper.make_opsetid("", 18), helper.make_opsetid("local", 1)]
     return helper.make_model(body, opset_imports=opsets, functions=functions)
 
@@ -194,19 +208,26 @@ def test_local_functions(environment, tmp_path):
 
 
 def test_any_names_and_open_lengths(environment, tmp_path):
-    name, result = "入力/x:0 = \"a\"", "out\n%1"
+    name, result = '入力/x:0 = "a"', "out\n%1"
     inputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", None, -1, 2])]
     inputs.append(helper.make_tensor_value_info("any", TensorProto.FLOAT, None))
     body = subgraph([node("Add", [name, "any"], [result])], [result], inputs=inputs)
-    path = save(helper.make_model(body, opset_imports=[helper.make_opsetid("ai.onnx", 7)]), tmp_path / "models/open.onnx")
-    assert f"input  {name}: f32 [-1,-1,-1,2]\n  input  any: f32 of any shape\n" in check(path).stdout
+    path = save(
+        helper.make_model(body, opset_imports=[helper.make_opsetid("ai.onnx", 7)]),
+        tmp_path / "models/open.onnx",
+    )
+    assert (
+        f"input  {name}: f32 [-1,-1,-1,2]\n  input  any: f32 of any shape\n" in check(path).stdout
+    )
     with Served(environment, path.parent) as served:
         programs = served.client.get_info().counts["programs_cached"]
         for x, other in [(normal(1, 5, 3, 2), normal()), (normal(4, 1, 70, 2), normal(70, 1))]:
             answer = served.client.run("open", {name: x, "any": other})
             np.testing.assert_array_equal(answer[result], x + other)
         assert served.client.get_info().counts["programs_cached"] == programs
-        with pytest.raises(opserve.InvalidArgumentError, match=r"the model takes f32 \[-1,-1,-1,2\]"):
+        with pytest.raises(
+            opserve.InvalidArgumentError, match=r"the model takes f32 \[-1,-1,-1,2\]"
+        ):
             served.client.run("open", {name: X, "any": X})
 
 
@@ -266,11 +287,15 @@ BROKEN = {
     "web page": b"<!DOCTYPE html>",
     "not an ONNX file": bytes(range(255, 0, -1)),
     "a cycle": with_functions(LOOP, []).SerializeToString(),
-    "has 12000 bytes, but f32 [3,1000,2] takes 24000": edited(lambda m: m.graph.initializer[0].dims.append(2)),
+    "has 12000 bytes, but f32 [3,1000,2] takes 24000": edited(
+        lambda m: m.graph.initializer[0].dims.append(2)
+    ),
     'reads "x0", which nothing defines': edited(lambda m: m.graph.input.pop()),
     "opset 99 is past": edited(lambda m: setattr(m.opset_import[0], "version", 99)),
     "graphs are nested more than 32 deep": nested(5000),
-    "functions and graphs are nested more than 32": with_functions([node("F", "x0", "y", domain="local")], [SELF_CALL]).SerializeToString(),
+    "functions and graphs are nested more than 32": with_functions(
+        [node("F", "x0", "y", domain="local")], [SELF_CALL]
+    ).SerializeToString(),
     "more than 524288 nodes": doubling(30),
 }
 
@@ -331,4 +356,6 @@ def test_a_file_that_changes_gives_no_mixed_weights(environment, tmp_path):
         np.testing.assert_array_equal(only_output(served, "a", inputs), X @ WEIGHTS)
         with pytest.raises(opserve.Error, match="has changed since it was loaded"):
             only_output(served, "b", inputs)
-        np.testing.assert_array_equal(only_output(served, "b", {**inputs, "c": np.array(False)}), X @ -WEIGHTS)
+        np.testing.assert_array_equal(
+            only_output(served, "b", {**inputs, "c": np.array(False)}), X @ -WEIGHTS
+        )

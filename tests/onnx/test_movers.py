@@ -15,7 +15,12 @@ CASES = [
     case("Reshape", normal(2, 3, 4), ints(0, -1, 2)),
     case("Reshape", normal(2, 3, 4), np.int64([4, -1]), name="shape_from_the_call"),
     case("Reshape", normal(0, 3), ints(3, 0), allowzero=1),
-    case("Reshape", normal(2, 3), ints(4, -1), refused="6 elements of [2,3] do not fit the shape [4,-1]"),
+    case(
+        "Reshape",
+        normal(2, 3),
+        ints(4, -1),
+        refused="6 elements of [2,3] do not fit the shape [4,-1]",
+    ),
     case("Flatten", normal(2, 3, 4), axis=-1),
     case("Squeeze", normal(1, 3, 1)),
     case("Squeeze", normal(1, 3, 1), axes=[-1], opset=11),
@@ -29,7 +34,16 @@ CASES = [
     case("Slice", normal(5, 9), ints(LAST, 1), ints(-LAST, 8), ints(1, 0), ints(-2, 3)),
     case("Slice", normal(5, 9), starts=[1], ends=[-1], axes=[1], opset=9),
     case("Slice", normal(5), ints(3), ints(1), name="empty"),
-    case("Slice", normal(5), ints(4), ints(-9), ints(0), ints(-LAST - 1), name="longest_step", expected=lambda x: x[4:]),
+    case(
+        "Slice",
+        normal(5),
+        ints(4),
+        ints(-9),
+        ints(0),
+        ints(-LAST - 1),
+        name="longest_step",
+        expected=lambda x: x[4:],
+    ),
     case("Slice", normal(5), ints(0), ints(5), ints(0), ints(0), refused="a step is 0"),
     case("Split", normal(7, 3), outputs=3, num_outputs=3),
     case("Split", normal(2, 6), outputs=2, split=[1, 5], axis=1, opset=11),
@@ -40,7 +54,10 @@ CASES = [
     case("Tile", normal(2, 3), ints(0, 2), name="empty"),
     case("DepthToSpace", normal(2, 18, 2, 3), blocksize=3, mode="CRD"),
     case("SpaceToDepth", normal(2, 3, 4, 6), blocksize=2),
-    *(case("Pad", normal(3, 4), ints(7, 0, 2, 9), mode=m, expected=padded(m)) for m in ("constant", "edge", "reflect", "wrap")),
+    *(
+        case("Pad", normal(3, 4), ints(7, 0, 2, 9), mode=m, expected=padded(m))
+        for m in ("constant", "edge", "reflect", "wrap")
+    ),
     case("Pad", normal(2, 5, 6), ints(2, -1, -2, 3), normal(), ints(1, 2)),
     case("Pad", normal(4, 5), pads=[1, 2, 3, 0], mode="reflect", opset=10),
     case("Pad", normal(3), ints(-2, -2), refused="do not fit axis 0"),

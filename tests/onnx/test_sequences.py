@@ -16,7 +16,15 @@ def recurrent(operator, *others, steps=4, hidden=5, directions=1, **options):
     shapes = [(directions, gates, 7), (directions, gates, hidden), (directions, 2 * gates)]
     weights = [const(normal(*shape, scale=0.4)) for shape in shapes]
     outputs = 3 if operator == "LSTM" else 2
-    return case(operator, normal(steps, 3, 7), *weights, *others, hidden_size=hidden, outputs=outputs, **options)
+    return case(
+        operator,
+        normal(steps, 3, 7),
+        *weights,
+        *others,
+        hidden_size=hidden,
+        outputs=outputs,
+        **options,
+    )
 
 
 # The first query sees no key, and the second none in the first block.
@@ -24,7 +32,18 @@ SPARSE = np.stack([np.zeros(70, bool), np.arange(70) > 66, np.arange(70) % 2 == 
 LENGTHS = np.int32([4, 1, 3])
 
 CASES = [
-    *(attention(*sizes) for sizes in [(1, 1, 1, 1), (1, 130, 64, 64), (17, 64, 7, 9), (33, 65, 16, 128), (50, 5, 256, 3), (65, 63, 32, 17), (4, 6, 8, 129)]),
+    *(
+        attention(*sizes)
+        for sizes in [
+            (1, 1, 1, 1),
+            (1, 130, 64, 64),
+            (17, 64, 7, 9),
+            (33, 65, 16, 128),
+            (50, 5, 256, 3),
+            (65, 63, 32, 17),
+            (4, 6, 8, 129),
+        ]
+    ),
     attention(20, 20, 8, 8, is_causal=1, heads=(6, 2)),
     attention(3, 70, 8, 8, SPARSE),
     attention(5, 70, 8, 8, normal(2, 1, 1, 70, scale=30)),
@@ -32,14 +51,42 @@ CASES = [
     attention(2, 3, 8, 4, None, normal(2, 2, 6, 8), normal(2, 2, 6, 4), is_causal=1, outputs=3),
     attention(9, 70, 16, 16, dtype="f16", tolerance=4e-3),
     attention(2, 3, 8, 8, heads=(3, 2), refused="3 heads of Q are no multiple of the 2 of K"),
-    case("RotaryEmbedding", normal(2, 5, 24), const(normal(9, 3)), const(normal(9, 3)), integers(2, 5, high=9), num_heads=3, rotary_embedding_dim=6, interleaved=1, opset=23, expected="reference"),
+    case(
+        "RotaryEmbedding",
+        normal(2, 5, 24),
+        const(normal(9, 3)),
+        const(normal(9, 3)),
+        integers(2, 5, high=9),
+        num_heads=3,
+        rotary_embedding_dim=6,
+        interleaved=1,
+        opset=23,
+        expected="reference",
+    ),
     recurrent("RNN", direction="reverse", activations=["LeakyRelu"], activation_alpha=[0.3]),
     recurrent("GRU"),
-    recurrent("GRU", LENGTHS, normal(2, 3, 5), directions=2, direction="bidirectional", linear_before_reset=1),
+    recurrent(
+        "GRU",
+        LENGTHS,
+        normal(2, 3, 5),
+        directions=2,
+        direction="bidirectional",
+        linear_before_reset=1,
+    ),
     recurrent("LSTM", steps=20, hidden=19),
-    recurrent("LSTM", LENGTHS, normal(2, 3, 5), normal(2, 3, 5), const(normal(2, 15)), directions=2, direction="bidirectional"),
+    recurrent(
+        "LSTM",
+        LENGTHS,
+        normal(2, 3, 5),
+        normal(2, 3, 5),
+        const(normal(2, 15)),
+        directions=2,
+        direction="bidirectional",
+    ),
     recurrent("LSTM", clip=0.5, input_forget=1),
-    recurrent("LSTM", None, normal(1, 2, 5), refused="an initial state is [1,2,5]; it must be [1,3,5]"),
+    recurrent(
+        "LSTM", None, normal(1, 2, 5), refused="an initial state is [1,2,5]; it must be [1,3,5]"
+    ),
 ]
 
 

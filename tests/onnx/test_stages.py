@@ -38,7 +38,15 @@ CASES = [
     BRANCHES,
     graph(
         "nested",
-        [node("If", "a", "y", then_branch=subgraph([INNER], ["inner"]), else_branch=subgraph([node("Neg", "x", "minus")], ["minus"]))],
+        [
+            node(
+                "If",
+                "a",
+                "y",
+                then_branch=subgraph([INNER], ["inner"]),
+                else_branch=subgraph([node("Neg", "x", "minus")], ["minus"]),
+            )
+        ],
         {"x": normal(5), "a": np.bool_(True), "b": np.bool_(False)},
     ),
     graph(
@@ -69,7 +77,9 @@ def test_stored_inputs_and_chosen_outputs(served):
     expected = served.run(BRANCHES)
     stored = {"x": served.client.store(BRANCHES.inputs["x"])}
     assert_same_bytes(served.client.run("branches", stored), expected, "with a stored input")
-    assert list(served.client.run("branches", BRANCHES.inputs, outputs=["positive"])) == ["positive"]
+    assert list(served.client.run("branches", BRANCHES.inputs, outputs=["positive"])) == [
+        "positive"
+    ]
     with pytest.raises(opserve.InvalidArgumentError, match="it gives y, positive"):
         served.client.run("branches", BRANCHES.inputs, outputs=["sum"])
 
@@ -78,5 +88,7 @@ def test_classes_come_from_the_last_stage(served):
     x = triton.InferInput("x", [2], "FP32")
     x.set_data_from_numpy(np.float32([2, -1]))
     with triton.InferenceServerClient(served.server.address) as client:
-        answer = client.infer("branches", [x], outputs=[triton.InferRequestedOutput("y", class_count=1)])
+        answer = client.infer(
+            "branches", [x], outputs=[triton.InferRequestedOutput("y", class_count=1)]
+        )
     assert [text.split(b":")[1] for text in answer.as_numpy("y")] == [b"3"]

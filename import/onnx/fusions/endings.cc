@@ -18,7 +18,8 @@ Instruction WithInput(Instruction instruction, size_t index, Slot slot) {
 const Instruction* OpenProduct(const Matcher& m, Slot slot) {
   const Instruction* product = m.SoleMaker(slot, "Conv");
   if (product == nullptr) product = m.SoleMaker(slot, "MatMul");
-  return product != nullptr && !FindAttribute(product->attributes, kFusedActivation) ? product : nullptr;
+  return product != nullptr && !FindAttribute(product->attributes, kFusedActivation) ? product
+                                                                                     : nullptr;
 }
 
 Fused WithBatchNorm(const Matcher& m, const Instruction& norm) {
@@ -28,7 +29,8 @@ Fused WithBatchNorm(const Matcher& m, const Instruction& norm) {
     return std::nullopt;
   }
   Instruction fused = *conv;
-  for (size_t i = 0; i < 4; ++i) fused = WithInput(fused, kFusedBatchNorm + i, InputOf(&norm, i + 1));
+  for (size_t i = 0; i < 4; ++i)
+    fused = WithInput(fused, kFusedBatchNorm + i, InputOf(&norm, i + 1));
   fused.attributes.push_back(MakeFloat(kFusedEpsilon, FloatAttribute(norm, "epsilon", 1e-5F)));
   return fused;
 }
@@ -63,7 +65,8 @@ std::optional<Fn> FunctionOf(const Instruction& root) {
 // Nothing unless it is a constant that f32 holds.
 std::optional<double> BoundOf(Matcher& m, const Instruction& clip, size_t input) {
   if (InputOf(&clip, input) == kNoSlot) {
-    return input == 1 ? FloatAttribute(clip, "min", -INFINITY) : FloatAttribute(clip, "max", INFINITY);
+    return input == 1 ? FloatAttribute(clip, "min", -INFINITY)
+                      : FloatAttribute(clip, "max", INFINITY);
   }
   const std::optional<double> bound = m.Number(InputOf(&clip, input));
   return bound && static_cast<float>(*bound) == *bound ? bound : std::nullopt;

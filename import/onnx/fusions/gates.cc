@@ -22,12 +22,14 @@ bool IsCubicTerm(Matcher& m, Slot slot, Slot x) {
   const Factors term = m.FactorsOf(slot);
   if (!m.Near(term.scale, 0.044715)) return false;
   const Instruction* power = term.slots.size() == 1 ? m.Maker(term.slots[0], "Pow") : nullptr;
-  return term.slots == std::vector{x, x, x} || (InputOf(power, 0) == x && m.Is(InputOf(power, 1), 3));
+  return term.slots == std::vector{x, x, x} ||
+         (InputOf(power, 0) == x && m.Is(InputOf(power, 1), 3));
 }
 
 // 1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))
 bool IsTanhGate(Matcher& m, Slot gate, Slot x) {
-  const Factors angle = m.FactorsOf(InputOf(m.Maker(m.Besides(m.Maker(gate, "Add"), 1), "Tanh"), 0));
+  const Factors angle =
+      m.FactorsOf(InputOf(m.Maker(m.Besides(m.Maker(gate, "Add"), 1), "Tanh"), 0));
   if (angle.slots.size() != 1 ||
       !m.Near(angle.scale, std::numbers::sqrt2 * std::numbers::inv_sqrtpi)) {
     return false;

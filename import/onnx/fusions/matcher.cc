@@ -34,7 +34,8 @@ Attribute MakeInt(std::string name, int64_t value) {
 }
 
 Attribute MakeFloat(std::string name, double value) {
-  return {.name = std::move(name), .type = Attribute::kFloat, .floats = {static_cast<float>(value)}};
+  return {
+      .name = std::move(name), .type = Attribute::kFloat, .floats = {static_cast<float>(value)}};
 }
 
 const Instruction* Matcher::Maker(Slot slot, absl::string_view type) const {

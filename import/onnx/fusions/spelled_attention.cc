@@ -35,13 +35,15 @@ Fused WithScores(Matcher& m, Instruction fused, Slot scores, Slot mask) {
 // The inputs are Q, Kt, V, the mask, and the condition and the value that replace some weights.
 Fused FuseAttention(Matcher& m, const Instruction& root) {
   if (root.type != "MatMul") return std::nullopt;
-  Instruction fused{.type = "opserve.Attend", .label = root.label, .inputs = std::vector(6, kNoSlot)};
+  Instruction fused{
+      .type = "opserve.Attend", .label = root.label, .inputs = std::vector(6, kNoSlot)};
   fused.inputs[2] = InputOf(&root, 1);
   Slot weights = BeforeCasts(m, InputOf(&root, 0));
   // Exporters clear the weights of a query that sees no key.
   if (const Instruction* choice = m.SoleMaker(weights, "Where")) {
     weights = InputOf(choice, 2);
-    if (InputOf(m.Maker(InputOf(choice, 0), "IsNaN"), 0) == weights && m.Number(InputOf(choice, 1)) == 0) {
+    if (InputOf(m.Maker(InputOf(choice, 0), "IsNaN"), 0) == weights &&
+        m.Number(InputOf(choice, 1)) == 0) {
       fused.attributes.push_back(MakeInt("clear_nans", 1));
     } else {
       fused.inputs[4] = InputOf(choice, 0);
@@ -51,7 +53,8 @@ Fused FuseAttention(Matcher& m, const Instruction& root) {
   const Instruction* softmax = m.Maker(BeforeCasts(m, weights), "Softmax");
   if (softmax == nullptr) return std::nullopt;
   fused.opset = softmax->opset;
-  fused.attributes.push_back(MakeInt("axis", IntAttribute(*softmax, "axis", fused.opset < 13 ? 1 : -1)));
+  fused.attributes.push_back(
+      MakeInt("axis", IntAttribute(*softmax, "axis", fused.opset < 13 ? 1 : -1)));
 
   const Slot scores = BeforeCasts(m, InputOf(softmax, 0));
   const Instruction* sum = m.SoleMaker(scores, "Add");

@@ -10,7 +10,8 @@ Slot SquaredIn(Matcher& m, Slot slot) {
   if (product != nullptr && InputOf(product, 0) == InputOf(product, 1)) return InputOf(product, 0);
   const Instruction* power = m.Maker(slot, "Pow");
   const Tensor* exponent = m.Constant(InputOf(power, 1));
-  const bool whole = exponent != nullptr && exponent->spec.rank() == 0 && ToDouble(exponent->At(0)) == 2;
+  const bool whole =
+      exponent != nullptr && exponent->spec.rank() == 0 && ToDouble(exponent->At(0)) == 2;
   return whole || m.Number(InputOf(power, 1)) == 2 ? InputOf(power, 0) : kNoSlot;
 }
 

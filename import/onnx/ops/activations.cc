@@ -64,17 +64,18 @@ Value Swish(Lowering& g, const Value& x, double alpha, double /*unused*/) {
 
 Value Shrink(Lowering& g, const Value& x, double lambda, double bias) {
   const Value real = g.Cast(x, RealType(x));
-  const Value above = g.Map(
-      Fn::kWhere, {g.Map(Fn::kLess, {lambda, real}), g.Map(Fn::kSub, {real, bias}), 0.0});
-  return g.Map(Fn::kWhere, {g.Map(Fn::kLess, {real, -lambda}), g.Map(Fn::kAdd, {real, bias}), above},
-               x.dtype);
+  const Value above =
+      g.Map(Fn::kWhere, {g.Map(Fn::kLess, {lambda, real}), g.Map(Fn::kSub, {real, bias}), 0.0});
+  return g.Map(Fn::kWhere,
+               {g.Map(Fn::kLess, {real, -lambda}), g.Map(Fn::kAdd, {real, bias}), above}, x.dtype);
 }
 
 Operator AsOperator(const NamedActivation& activation) {
   Operator op{[&activation](Lowering& g, const Node& node) -> Values {
     std::vector<double> given;
     given.reserve(2);
-    for (const auto& [name, usual] : activation.parameters) given.push_back(node.Float(name, usual));
+    for (const auto& [name, usual] : activation.parameters)
+      given.push_back(node.Float(name, usual));
     given.resize(2);
     return {activation.apply(g, node.input(0), given[0], given[1])};
   }};

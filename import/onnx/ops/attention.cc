@@ -38,7 +38,9 @@ std::optional<Value> InOneLaunch(Lowering& g, const Value& q, const Value& kt, c
       (mask && BroadcastShape(scores, mask->shape()) != scores)) {
     return std::nullopt;
   }
-  const auto view = [&](const Value& x) { return Broadcast(x, shape(x.length(-2), x.length(-1))).view; };
+  const auto view = [&](const Value& x) {
+    return Broadcast(x, shape(x.length(-2), x.length(-1))).view;
+  };
   Attending attending{view(q), view(kt), view(v), std::nullopt, scale, clear_nans};
   if (mask) attending.mask = Broadcast(*mask, scores).view;
   Value y = g.RunOnViews(MakeAttentionOp(attending), {q, kt, v, mask})[0];
@@ -58,7 +60,8 @@ Values LowerFusedAttention(Lowering& g, const Node& node) {
   for (const size_t i : {0, 1, 3}) {
     if (node.has_input(i) && node.input(i).dtype != type) type = RealType(node.input(2));
   }
-  const Value q = g.Cast(node.input(0), type), kt = g.Cast(node.input(1), type), v = g.Cast(node.input(2), type);
+  const Value q = g.Cast(node.input(0), type), kt = g.Cast(node.input(1), type),
+              v = g.Cast(node.input(2), type);
   std::optional<Value> mask = node.optional_input(3);
   if (mask) mask = g.Cast(*mask, type);
   const auto replaced = [&](const Value& x) {
@@ -74,7 +77,8 @@ Values LowerFusedAttention(Lowering& g, const Node& node) {
   }
   const Value scores = MatMul(g, q, kt, {.scale = node.Float("scale"), .residual = mask});
   const Value weights = replaced(SoftmaxOfOpset(g, scores, axis, node.opset()));
-  return {g.Cast(MatMul(g, clear_nans ? WithoutNans(g, weights) : weights, v), node.input(2).dtype)};
+  return {
+      g.Cast(MatMul(g, clear_nans ? WithoutNans(g, weights) : weights, v), node.input(2).dtype)};
 }
 
 // Whether each query may see each key, by their positions. Nothing if all may.
@@ -94,7 +98,8 @@ std::optional<Value> VisibleKeys(Lowering& g, const Node& node, const Shape& sco
   const int64_t left = node.Int("left_window_size", -1);
   const int64_t right = node.Int("is_causal", 0) != 0 ? 0 : node.Int("right_window_size", -1);
   const auto within = [&](const Value& later, const Value& earlier, int64_t distance) {
-    require(g.Map(Fn::kLessOrEqual, {g.Map(Fn::kSub, {later, earlier}), static_cast<double>(distance)}));
+    require(g.Map(Fn::kLessOrEqual,
+                  {g.Map(Fn::kSub, {later, earlier}), static_cast<double>(distance)}));
   };
   if (left >= 0) within(queries, keys, left);
   if (right >= 0) within(keys, queries, right);
@@ -106,10 +111,12 @@ std::optional<Value> MaskOf(Lowering& g, const Node& node, const Shape& scores, 
   std::optional<Value> mask = node.optional_input(3);
   if (mask) {
     ExpectRank("attn_mask", *mask, 1, 4);
-    mask = mask->dtype == DType::kBool ? g.Map(Fn::kWhere, {*mask, 0.0, kMasked}, type) : g.Cast(*mask, type);
+    mask = mask->dtype == DType::kBool ? g.Map(Fn::kWhere, {*mask, 0.0, kMasked}, type)
+                                       : g.Cast(*mask, type);
     Shape rest = mask->shape();
     rest.back() = std::max<int64_t>(scores[3] - rest.back(), 0);
-    if (mask->length(-1) != 1 || node.opset() > 23) mask = g.Concat({*mask, g.Full(type, rest, kMasked)}, -1);
+    if (mask->length(-1) != 1 || node.opset() > 23)
+      mask = g.Concat({*mask, g.Full(type, rest, kMasked)}, -1);
   }
   if (const std::optional<Value> visible = VisibleKeys(g, node, scores)) {
     mask = g.Map(Fn::kWhere, {*visible, mask ? Term(*mask) : 0.0, kMasked}, type);
@@ -152,12 +159,14 @@ Values LowerAttention(Lowering& g, const Node& node) {
 
   const auto real = [&](const Value& x) { return g.Cast(x, RealType(q)); };
   Values stages(2, MatMul(g, real(grouped(q)), real(kt), {.scale = scale}));
-  if (cap > 0) stages[1] = g.Map(Fn::kMul, {g.Map(Fn::kTanh, {g.Map(Fn::kDiv, {stages[0], cap})}), cap});
+  if (cap > 0)
+    stages[1] = g.Map(Fn::kMul, {g.Map(Fn::kTanh, {g.Map(Fn::kDiv, {stages[0], cap})}), cap});
   stages.push_back(mask ? g.Map(Fn::kAdd, {*mask, stages[1]}) : stages[1]);
   stages.push_back(Softmax(g, stages[2], -1));
   if (mask) stages[3] = WithoutNans(g, stages[3]);
   const int64_t shown = node.Int("qk_matmul_output_mode", 0);
-  if (shown < 0 || shown > 3) Refuse("qk_matmul_output_mode is ", shown, "; it must be from 0 to 3");
+  if (shown < 0 || shown > 3)
+    Refuse("qk_matmul_output_mode is ", shown, "; it must be from 0 to 3");
   return {output(MatMul(g, stages[3], real(Unsqueezed(v, 2)))), k, v,
           g.Cast(g.Reshape(stages[shown], scores), q.dtype)};
 }
@@ -180,10 +189,10 @@ Value WithoutHeads(Lowering& g, const Value& x) {
 }
 
 void AddAttentionOperators(OperatorTable& table) {
-  table["Attention"] = {LowerAttention,
-                        {"is_causal", "kv_num_heads", "left_window_size", "q_num_heads",
-                         "qk_matmul_output_mode", "right_window_size", "scale", "softcap",
-                         "softmax_precision"}};
+  table["Attention"] = {
+      LowerAttention,
+      {"is_causal", "kv_num_heads", "left_window_size", "q_num_heads", "qk_matmul_output_mode",
+       "right_window_size", "scale", "softcap", "softmax_precision"}};
   table["opserve.Attend"] = {.lower = LowerFusedAttention, .fused = true};
 }
 

@@ -93,7 +93,8 @@ Value BiasOfFilters(Lowering& g, const Value& bias, const TensorSpec& y) {
 
 void FoldBatchNorm(Lowering& g, const Node& node, Value& w, std::optional<Value>& bias) {
   for (size_t i = 0; i < 4; ++i) {
-    ExpectShape("an input of the batch norm after it", node.input(kFusedBatchNorm + i), {w.length(0)});
+    ExpectShape("an input of the batch norm after it", node.input(kFusedBatchNorm + i),
+                {w.length(0)});
   }
   const BatchNorm norm(g, node, kFusedBatchNorm, node.Float(kFusedEpsilon));
   if (bias) ExpectShape("B", *bias, {w.length(0)});
@@ -226,7 +227,8 @@ Shape PlaceTransposed(const Node& node, ConvGeometry& conv) {
 Values LowerConvTranspose(Lowering& g, const Node& node) {
   ConvGeometry conv(node);
   if (conv.w.length(0) != conv.x.length(1)) {
-    Refuse("W ", ToString(conv.w.shape()), " does not fit the ", conv.x.length(1), " channels of X");
+    Refuse("W ", ToString(conv.w.shape()), " does not fit the ", conv.x.length(1),
+           " channels of X");
   }
   const Shape lengths = PlaceTransposed(node, conv);
   Shape shape{conv.x.length(0), conv.w.length(1) * conv.groups};

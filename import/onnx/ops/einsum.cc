@@ -89,7 +89,10 @@ Value Contracted(Lowering& g, Value a, Value b, const std::vector<bool>& kept) {
   std::array<Shape, 4> axes;
   std::array<int64_t, 4> lengths{1, 1, 1, 1};
   for (int axis = 0; axis < a.rank(); ++axis) {
-    const Role role = b.length(axis) == 1 ? kRows : a.length(axis) == 1 ? kColumns : kept[axis] ? kMatrices : kDepth;
+    const Role role = b.length(axis) == 1   ? kRows
+                      : a.length(axis) == 1 ? kColumns
+                      : kept[axis]          ? kMatrices
+                                            : kDepth;
     axes[role].push_back(axis);
     lengths[role] *= (role == kColumns ? b : a).length(axis);
     if (!kept[axis]) shape[axis] = 1;

@@ -39,11 +39,13 @@ Value CombinedAll(Lowering& g, Fn function, const Node& node) {
 }
 
 Operator Variadic(Fn function) {
-  return {[=](Lowering& g, const Node& node) -> Values { return {CombinedAll(g, function, node)}; }};
+  return {
+      [=](Lowering& g, const Node& node) -> Values { return {CombinedAll(g, function, node)}; }};
 }
 
 Values LowerMean(Lowering& g, const Node& node) {
-  return {g.Map(Fn::kDiv, {CombinedAll(g, Fn::kAdd, node), static_cast<double>(node.input_count())})};
+  return {
+      g.Map(Fn::kDiv, {CombinedAll(g, Fn::kAdd, node), static_cast<double>(node.input_count())})};
 }
 
 // A driver's pow takes long to build and to run, and models mostly want a few plain exponents.
@@ -72,7 +74,8 @@ Values LowerPow(Lowering& g, const Node& node) {
 }
 
 Values LowerMod(Lowering& g, const Node& node) {
-  return {Combined(g, node.Int("fmod", 0) != 0 ? Fn::kFmod : Fn::kMod, node.input(0), node.input(1))};
+  return {
+      Combined(g, node.Int("fmod", 0) != 0 ? Fn::kFmod : Fn::kMod, node.input(0), node.input(1))};
 }
 
 Values LowerBitShift(Lowering& g, const Node& node) {
@@ -102,7 +105,8 @@ Values LowerIsInf(Lowering& g, const Node& node) {
     return g.Map(Fn::kEqual, {node.input(0), node.Int(wanted, 1) != 0 ? infinity : NAN});
   };
   ExpectFloat("X", node.input(0));
-  return {g.Map(Fn::kOr, {equals("detect_negative", -INFINITY), equals("detect_positive", INFINITY)})};
+  return {
+      g.Map(Fn::kOr, {equals("detect_negative", -INFINITY), equals("detect_positive", INFINITY)})};
 }
 
 Values LowerWhere(Lowering& g, const Node& node) {
@@ -129,20 +133,21 @@ Values LowerBitCast(Lowering& g, const Node& node) {
 void AddElementwiseOperators(OperatorTable& table) {
   using enum Fn;
   const std::map<std::string, Fn> unary{
-      {"Abs", kAbs},     {"Acos", kAcos},   {"Acosh", kAcosh},       {"Asin", kAsin},
-      {"Asinh", kAsinh}, {"Atan", kAtan},   {"Atanh", kAtanh},       {"BitwiseNot", kBitNot},
-      {"Ceil", kCeil},   {"Cos", kCos},     {"Cosh", kCosh},         {"Erf", kErf},
-      {"Exp", kExp},     {"Expm1", kExpm1}, {"Floor", kFloor},       {"IsNaN", kIsNan},
-      {"Log", kLog},     {"Neg", kNeg},     {"Not", kNot},           {"Round", kRound},
-      {"Sign", kSign},   {"Sin", kSin},     {"Sinh", kSinh},         {"Sqrt", kSqrt},
+      {"Abs", kAbs},     {"Acos", kAcos},   {"Acosh", kAcosh}, {"Asin", kAsin},
+      {"Asinh", kAsinh}, {"Atan", kAtan},   {"Atanh", kAtanh}, {"BitwiseNot", kBitNot},
+      {"Ceil", kCeil},   {"Cos", kCos},     {"Cosh", kCosh},   {"Erf", kErf},
+      {"Exp", kExp},     {"Expm1", kExpm1}, {"Floor", kFloor}, {"IsNaN", kIsNan},
+      {"Log", kLog},     {"Neg", kNeg},     {"Not", kNot},     {"Round", kRound},
+      {"Sign", kSign},   {"Sin", kSin},     {"Sinh", kSinh},   {"Sqrt", kSqrt},
       {"Tan", kTan}};
   for (const auto& [name, function] : unary) table[name] = Unary(function);
-  const std::map<std::string, Fn> binary{
-      {"Add", kAdd},          {"Sub", kSub},        {"Mul", kMul},
-      {"Div", kDiv},          {"And", kAnd},        {"Or", kOr},
-      {"Xor", kXor},          {"Equal", kEqual},    {"Less", kLess},
-      {"LessOrEqual", kLessOrEqual}, {"BitwiseAnd", kBitAnd}, {"BitwiseOr", kBitOr},
-      {"BitwiseXor", kBitXor}};
+  const std::map<std::string, Fn> binary{{"Add", kAdd},           {"Sub", kSub},
+                                         {"Mul", kMul},           {"Div", kDiv},
+                                         {"And", kAnd},           {"Or", kOr},
+                                         {"Xor", kXor},           {"Equal", kEqual},
+                                         {"Less", kLess},         {"LessOrEqual", kLessOrEqual},
+                                         {"BitwiseAnd", kBitAnd}, {"BitwiseOr", kBitOr},
+                                         {"BitwiseXor", kBitXor}};
   for (const auto& [name, function] : binary) table[name] = Binary(function);
   table["Greater"] = Binary(kLess, /*swapped=*/true);
   table["GreaterOrEqual"] = Binary(kLessOrEqual, /*swapped=*/true);

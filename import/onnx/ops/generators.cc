@@ -44,7 +44,8 @@ Value DiagonalsOf(Lowering& g, const Value& x) {
 Values LowerEyeLike(Lowering& g, const Node& node) {
   const Value& x = node.input(0);
   ExpectRank("input", x, 2, 2);
-  const Value on = g.Map(Fn::kEqual, {DiagonalsOf(g, x), g.Full(DType::kS64, {}, node.Int("k", 0))});
+  const Value on =
+      g.Map(Fn::kEqual, {DiagonalsOf(g, x), g.Full(DType::kS64, {}, node.Int("k", 0))});
   return {g.Cast(on, node.Type("dtype", x.dtype))};
 }
 

@@ -1,15 +1,13 @@
 #include "import/onnx/ops/indexing.h"
 
-#include "import/onnx/storage.h"
-
 #include <numeric>
 
 #include "import/onnx/operator_table.h"
+#include "import/onnx/storage.h"
 #include "kernels/common/planning.h"
 
 namespace opserve::onnx {
 namespace {
-
 
 int64_t IndexFromStart(const Scalar& known, int64_t length) {
   const int64_t index = std::get<int64_t>(known);

@@ -21,16 +21,19 @@ Value NegativeLikelihood(Lowering& g, const Node& node, const Value& logs) {
     classes = g.Map(Fn::kWhere, {ignored, 0.0, classes});
   }
   if (node.has_input(2)) ExpectShape("weight", node.input(2), {logs.length(1)});
-  const Value weights = g.Map(
-      Fn::kWhere,
-      {ignored, 0.0,
-       node.has_input(2) ? Gather(g, node.input(2), classes, 0) : g.Full(logs.dtype, shape, 1.0)});
-  const Value picked = Squeezed(GatherRows(g, logs, RowsAlong(g, logs, Unsqueezed(classes, 1), 1)), 1);
-  Value losses = g.Map(Fn::kWhere, {ignored, 0.0, g.Map(Fn::kMul, {g.Map(Fn::kNeg, {picked}), weights})});
+  const Value weights = g.Map(Fn::kWhere, {ignored, 0.0,
+                                           node.has_input(2) ? Gather(g, node.input(2), classes, 0)
+                                                             : g.Full(logs.dtype, shape, 1.0)});
+  const Value picked =
+      Squeezed(GatherRows(g, logs, RowsAlong(g, logs, Unsqueezed(classes, 1), 1)), 1);
+  Value losses =
+      g.Map(Fn::kWhere, {ignored, 0.0, g.Map(Fn::kMul, {g.Map(Fn::kNeg, {picked}), weights})});
 
   const size_t reduction = node.Choice("reduction", {"mean", "sum", "none"});
   if (reduction == 2) return losses;
-  const auto total = [&](const Value& x) { return Reduce(g, Aggregate::kSum, x, AxesFrom(x, 0), false); };
+  const auto total = [&](const Value& x) {
+    return Reduce(g, Aggregate::kSum, x, AxesFrom(x, 0), false);
+  };
   return reduction == 1 ? total(losses) : g.Map(Fn::kDiv, {total(losses), total(weights)});
 }
 

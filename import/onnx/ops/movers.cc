@@ -54,11 +54,13 @@ Values LowerSplit(Lowering& /*unused*/, const Node& node) {
       Refuse("the length ", length, " is no multiple of its ", count, " outputs");
     }
     const int64_t each = CeilDiv(length, count);
-    for (int64_t i = 0; i < count; ++i) lengths.push_back(std::clamp<int64_t>(length - i * each, 0, each));
+    for (int64_t i = 0; i < count; ++i)
+      lengths.push_back(std::clamp<int64_t>(length - i * each, 0, each));
   }
   if (std::ssize(lengths) != count ||
       std::accumulate(lengths.begin(), lengths.end(), absl::int128(0)) != length) {
-    Refuse("split is ", ToString(lengths), "; it must have ", count, " lengths that add up to ", length);
+    Refuse("split is ", ToString(lengths), "; it must have ", count, " lengths that add up to ",
+           length);
   }
   Values parts;
   int64_t start = 0;

@@ -14,7 +14,8 @@ Value OverDeviation(Lowering& g, const Term& scale, const Value& variance, float
 }
 
 // All broadcast to x.
-Value Rescaled(Lowering& g, const Value& x, const Value& mean, const Value& factor, const Term& bias) {
+Value Rescaled(Lowering& g, const Value& x, const Value& mean, const Value& factor,
+               const Term& bias) {
   const Value centered = g.Map(Fn::kSub, {x, Broadcast(mean, x.shape())}, RealType(x));
   const Value scaled = g.Map(Fn::kMul, {centered, Broadcast(factor, x.shape())}, RealType(x));
   return g.Map(Fn::kAdd, {scaled, bias}, x.dtype);
@@ -64,10 +65,12 @@ Value NormalizedGroups(Lowering& g, const Node& node, int64_t groups, bool per_c
   const Value grouped = g.Reshape(x, shape);
   const auto parameter = [&](size_t input, const char* name) {
     ExpectShape(name, node.input(input), {per_channel ? x.length(1) : groups});
-    return AlongAxis(g.Reshape(node.input(input), {groups, per_channel ? shape[2] : 1}), grouped, 1);
+    return AlongAxis(g.Reshape(node.input(input), {groups, per_channel ? shape[2] : 1}), grouped,
+                     1);
   };
   const std::vector<Value> moments = MomentsOf(g, grouped, AxesFrom(grouped, 2));
-  const Value factor = OverDeviation(g, parameter(1, "scale"), moments[1], node.Float("epsilon", 1e-5F));
+  const Value factor =
+      OverDeviation(g, parameter(1, "scale"), moments[1], node.Float("epsilon", 1e-5F));
   return g.Reshape(Rescaled(g, grouped, moments[0], factor, parameter(2, "bias")), x.shape());
 }
 
@@ -87,7 +90,8 @@ Values LowerGroupNorm(Lowering& g, const Node& node) {
 
 Values LowerMeanVarianceNorm(Lowering& g, const Node& node) {
   const Value& x = node.input(0);
-  const std::vector<Value> moments = MomentsOf(g, x, node.has("axes") ? node.Ints("axes") : Shape{0, 2, 3});
+  const std::vector<Value> moments =
+      MomentsOf(g, x, node.has("axes") ? node.Ints("axes") : Shape{0, 2, 3});
   const Value deviation =
       g.Map(Fn::kAdd, {g.Map(Fn::kSqrt, {moments[1]}), double{node.Float("epsilon", 1e-9F)}});
   return {Rescaled(g, x, moments[0], g.Map(Fn::kDiv, {1.0, deviation}), 0.0)};
@@ -98,8 +102,9 @@ Values LowerLocalResponse(Lowering& g, const Node& node) {
   const int64_t size = node.Int("size");
   if (size < 1 || size > INT32_MAX) Refuse("size is ", size, "; it must be from 1 to ", INT32_MAX);
   const AsStored stored(node.input(0));
-  const OpPtr op = MakeLocalResponse(stored.PlaceOf(node.input(0).Axis(1)), size, node.Float("bias", 1),
-                                     node.Float("alpha", 1e-4F), node.Float("beta", 0.75F));
+  const OpPtr op =
+      MakeLocalResponse(stored.PlaceOf(node.input(0).Axis(1)), size, node.Float("bias", 1),
+                        node.Float("alpha", 1e-4F), node.Float("beta", 0.75F));
   return {stored.Restored(g.Run(op, {stored.value})[0])};
 }
 
@@ -111,11 +116,13 @@ BatchNorm::BatchNorm(Lowering& g, const Node& node, size_t first, float epsilon)
       bias(node.input(first + 1)) {}
 
 Value BatchNorm::Apply(Lowering& g, const Value& x, int axis) const {
-  return Rescaled(g, x, AlongAxis(mean, x, axis), AlongAxis(factor, x, axis), AlongAxis(bias, x, axis));
+  return Rescaled(g, x, AlongAxis(mean, x, axis), AlongAxis(factor, x, axis),
+                  AlongAxis(bias, x, axis));
 }
 
 void AddNormsOperators(OperatorTable& table) {
-  table["BatchNormalization"] = {LowerBatchNorm, {"epsilon", "momentum", "spatial", "training_mode"}};
+  table["BatchNormalization"] = {LowerBatchNorm,
+                                 {"epsilon", "momentum", "spatial", "training_mode"}};
   table["InstanceNormalization"] = {LowerInstanceNorm, {"epsilon"}};
   table["GroupNormalization"] = {LowerGroupNorm, {"epsilon", "num_groups", "stash_type"}};
   table["MeanVarianceNormalization"] = {LowerMeanVarianceNorm, {"axes", "epsilon"}};

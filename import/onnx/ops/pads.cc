@@ -26,7 +26,8 @@ Value Bordered(Lowering& g, Value x, int axis, int64_t before, int64_t after, Bo
   constexpr int64_t kLongest = int64_t{1} << 56;
   if (std::min(before, after) < -kLongest || std::max(before, after) > kLongest ||
       before + x.length(axis) + after < 0) {
-    Refuse("the pads ", before, " and ", after, " do not fit axis ", axis, " of ", ToString(x.shape()));
+    Refuse("the pads ", before, " and ", after, " do not fit axis ", axis, " of ",
+           ToString(x.shape()));
   }
   // A negative pad cuts, also into the border at the other end.
   const int64_t total = before + x.length(axis) + after, first = std::max<int64_t>(-before, 0);
@@ -35,7 +36,9 @@ Value Bordered(Lowering& g, Value x, int axis, int64_t before, int64_t after, Bo
   before = std::clamp<int64_t>(before, 0, total);
   after = total - before - length;
   const auto between = [&](const Value& left, const Value& right) {
-    return g.Concat({Stretched(left, x.shape(), axis, before), x, Stretched(right, x.shape(), axis, after)}, axis);
+    return g.Concat(
+        {Stretched(left, x.shape(), axis, before), x, Stretched(right, x.shape(), axis, after)},
+        axis);
   };
   if (border == Border::kConstant || before + after == 0) return between(fill, fill);
   if (length == 0) Refuse("axis ", axis, " is empty, so only a constant can pad it");
@@ -52,11 +55,13 @@ Value Bordered(Lowering& g, Value x, int axis, int64_t before, int64_t after, Bo
 
 Values LowerPad(Lowering& g, const Node& node) {
   Value y = node.input(0);
-  const auto border = static_cast<Border>(node.Choice("mode", {"constant", "edge", "reflect", "wrap"}));
+  const auto border =
+      static_cast<Border>(node.Choice("mode", {"constant", "edge", "reflect", "wrap"}));
   const Shape pads = node.IntsSince(11, "pads", 1).value_or(Shape());
   const Shape axes = node.has_input(3) ? node.IntsOf(3) : AxesFrom(y, 0);
   if (pads.size() != 2 * axes.size()) {
-    Refuse("pads is ", ToString(pads), "; it must have two numbers for each of ", axes.size(), " axes");
+    Refuse("pads is ", ToString(pads), "; it must have two numbers for each of ", axes.size(),
+           " axes");
   }
   const Value fill = node.has_input(2) && node.input(2).elements() > 0
                          ? g.Reshape(node.input(2), {})

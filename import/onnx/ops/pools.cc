@@ -21,13 +21,17 @@ void PlaceWindows(const Node& node, int64_t pixels, PoolAxis& axis) {
   }
   const bool up = auto_pad == AutoPad::kNotSet && node.Int("ceil_mode", 0) != 0;
   const int64_t room = axis.before + pixels + axis.after - span + (up ? axis.stride - 1 : 0);
-  if (room < 0) Refuse("the window spans ", span, " pixels, more than the ", pixels, " of X and its pads");
+  if (room < 0)
+    Refuse("the window spans ", span, " pixels, more than the ", pixels, " of X and its pads");
   axis.outputs = room / axis.stride + 1;
   // No window starts in the last border.
   if (up && (axis.outputs - 1) * axis.stride >= axis.before + pixels) --axis.outputs;
-  const bool overhangs = (axis.outputs - 1) * axis.stride + span > axis.before + pixels + axis.after;
+  const bool overhangs =
+      (axis.outputs - 1) * axis.stride + span > axis.before + pixels + axis.after;
   if (overhangs && axis.dilation > 1 && node.Int("count_include_pad", 0) != 0) {
-    Unsupported("unsupported: count_include_pad for a dilated window that ends past the pads, since ONNX and ONNX Runtime count it differently");
+    Unsupported(
+        "unsupported: count_include_pad for a dilated window that ends past the pads, since ONNX "
+        "and ONNX Runtime count it differently");
   }
 }
 
@@ -54,12 +58,14 @@ Values Pooled(Lowering& g, const Node& node, PoolKind kind, int64_t power = 0) {
 
 Values LowerMaxPool(Lowering& g, const Node& node) {
   if (!node.has_output(1)) return Pooled(g, node, PoolKind::kMax);
-  return Pooled(g, node, node.Int("storage_order", 0) == 0 ? PoolKind::kMaxAndRowMajorIndex
-                                                           : PoolKind::kMaxAndColumnMajorIndex);
+  return Pooled(g, node,
+                node.Int("storage_order", 0) == 0 ? PoolKind::kMaxAndRowMajorIndex
+                                                  : PoolKind::kMaxAndColumnMajorIndex);
 }
 
 Values LowerAveragePool(Lowering& g, const Node& node) {
-  return Pooled(g, node, node.Int("count_include_pad", 0) != 0 ? PoolKind::kMeanWithBorder : PoolKind::kMean);
+  return Pooled(
+      g, node, node.Int("count_include_pad", 0) != 0 ? PoolKind::kMeanWithBorder : PoolKind::kMean);
 }
 
 int64_t PowerOfPool(const Node& node) {
@@ -78,7 +84,9 @@ Value PooledWhole(Lowering& g, Aggregate aggregate, const Value& x) {
 }
 
 Operator GlobalPool(Aggregate aggregate) {
-  return {[=](Lowering& g, const Node& node) -> Values { return {PooledWhole(g, aggregate, node.input(0))}; }};
+  return {[=](Lowering& g, const Node& node) -> Values {
+    return {PooledWhole(g, aggregate, node.input(0))};
+  }};
 }
 
 Values LowerGlobalLpPool(Lowering& g, const Node& node) {

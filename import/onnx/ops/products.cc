@@ -39,7 +39,8 @@ Values LowerGemm(Lowering& g, const Node& node) {
 }  // namespace
 
 ProductEnding FusedEnding(const Node& node) {
-  ProductEnding ending{.bias = node.optional_input(kFusedBias), .residual = node.optional_input(kFusedResidual)};
+  ProductEnding ending{.bias = node.optional_input(kFusedBias),
+                       .residual = node.optional_input(kFusedResidual)};
   const int64_t activation = node.Int(kFusedActivation, static_cast<int64_t>(Fn::kIdentity));
   ending.activation = static_cast<Fn>(activation);
   if (ending.activation == Fn::kRelu) {
@@ -68,12 +69,14 @@ Value ApplyEnding(Lowering& g, Value product, const ProductEnding& ending) {
 
 bool FitsStore(const ProductEnding& ending, const TensorSpec& y) {
   for (const std::optional<Value>& addend : {ending.bias, ending.residual}) {
-    if (addend && (addend->dtype != y.dtype || BroadcastShape(y.shape, addend->shape()) != y.shape)) {
+    if (addend &&
+        (addend->dtype != y.dtype || BroadcastShape(y.shape, addend->shape()) != y.shape)) {
       return false;
     }
   }
   const bool sums_f32 = IsFloat(y.dtype) && y.dtype != DType::kF64;
-  return (sums_f32 && IsProductActivation(ending.activation)) || (ending.scale == 1 && ending.activation == Fn::kIdentity);
+  return (sums_f32 && IsProductActivation(ending.activation)) ||
+         (ending.scale == 1 && ending.activation == Fn::kIdentity);
 }
 
 PackedMatrices PackMatrices(Lowering& g, Value b, int depth_axes) {

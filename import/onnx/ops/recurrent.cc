@@ -50,7 +50,8 @@ Values GruStep(const Cell& cell, const Value& x, const Values& states) {
   const Value update = cell.Gates(gates, 0), reset = cell.Gates(gates, 1);
   Value sum;
   if (cell.node.Int("linear_before_reset", 0) != 0) {
-    const Value linear = MatMul(cell.g, h, cell.Gates(cell.r, 2), {.bias = cell.Gates(cell.r_bias, 2)});
+    const Value linear =
+        MatMul(cell.g, h, cell.Gates(cell.r, 2), {.bias = cell.Gates(cell.r_bias, 2)});
     sum = cell.Add(cell.Gates(x, 2), cell.Mul(reset, linear));
   } else {
     sum = cell.Sums(x, cell.Mul(reset, h), 2, 1);
@@ -91,25 +92,31 @@ std::vector<GateFunction> GateFunctionsOf(Lowering& g, const Node& node, const C
   const size_t count = kind.activations.size() * directions;
   std::vector<std::string> names = node.Strings("activations");
   if (!names.empty() && names.size() < count) Refuse("it needs ", count, " activations");
-  for (size_t i = names.size(); i < count; ++i) names.push_back(kind.activations[i % kind.activations.size()]);
+  for (size_t i = names.size(); i < count; ++i)
+    names.push_back(kind.activations[i % kind.activations.size()]);
   std::array lists{node.Floats("activation_alpha"), node.Floats("activation_beta")};
   std::vector<GateFunction> functions;
   for (const std::string& name : names) {
-    const auto found = std::ranges::find_if(
-        NamedActivations(), [&](const auto& entry) { return absl::EqualsIgnoreCase(entry.first, name); });
-    if (found == NamedActivations().end()) Unsupported("unsupported: the activation ", Printable(name));
+    const auto found = std::ranges::find_if(NamedActivations(), [&](const auto& entry) {
+      return absl::EqualsIgnoreCase(entry.first, name);
+    });
+    if (found == NamedActivations().end())
+      Unsupported("unsupported: the activation ", Printable(name));
     std::array<double, 2> given{};
     for (size_t i = 0; i < found->second.parameters.size(); ++i) {
       given[i] = lists[i].empty() ? found->second.parameters[i].second : lists[i].front();
       if (!lists[i].empty()) lists[i].erase(lists[i].begin());
     }
-    functions.emplace_back([&g, found, given](const Value& x) { return found->second.apply(g, x, given[0], given[1]); });
+    functions.emplace_back([&g, found, given](const Value& x) {
+      return found->second.apply(g, x, given[0], given[1]);
+    });
   }
   return functions;
 }
 
 // Gives the outputs [steps, batch, hidden], and then the last states.
-Values Unrolled(const Cell& cell, const CellKind& kind, const Value& products, Values states, bool backwards) {
+Values Unrolled(const Cell& cell, const CellKind& kind, const Value& products, Values states,
+                bool backwards) {
   Lowering& g = cell.g;
   const int64_t steps = products.length(0);
   std::deque<Value> outputs{g.Full(products.dtype, {0, products.length(1), cell.hidden}, 0.0)};
@@ -118,9 +125,11 @@ Values Unrolled(const Cell& cell, const CellKind& kind, const Value& products, V
     Values next = kind.step(cell, Squeezed(Sliced(products, 0, t, 1), 0), states);
     Value output = next[0];
     if (cell.node.has_input(4)) {
-      const Value running = g.Map(Fn::kLess, {static_cast<double>(t), Unsqueezed(cell.node.input(4), 1)});
+      const Value running =
+          g.Map(Fn::kLess, {static_cast<double>(t), Unsqueezed(cell.node.input(4), 1)});
       output = g.Map(Fn::kWhere, {running, output, 0.0});
-      for (size_t s = 0; s < next.size(); ++s) next[s] = g.Map(Fn::kWhere, {running, next[s], states[s]});
+      for (size_t s = 0; s < next.size(); ++s)
+        next[s] = g.Map(Fn::kWhere, {running, next[s], states[s]});
     }
     outputs.insert(backwards ? outputs.begin() : outputs.end(), Unsqueezed(output, 0));
     states = std::move(next);
@@ -150,19 +159,27 @@ Values LowerRecurrent(Lowering& g, const Node& node, const CellKind& kind) {
   const Value biases = operand(3, "B", {directions, 2 * width});
   if (node.has_input(4)) ExpectShape("sequence_lens", node.input(4), {batch});
   operand(7, "P", {directions, 3 * hidden});
-  const Shape state_shape = batch_axis == 0 ? Shape{batch, directions, hidden} : Shape{directions, batch, hidden};
+  const Shape state_shape =
+      batch_axis == 0 ? Shape{batch, directions, hidden} : Shape{directions, batch, hidden};
   const std::vector<GateFunction> functions = GateFunctionsOf(g, node, kind, directions);
 
   std::vector<Values> parts(1 + kind.states);  // For each output, those of the directions.
   for (int64_t d = 0; d < directions; ++d) {
     const auto own = [&](const Value& all) { return Squeezed(Sliced(all, 0, d, 1), 0); };
-    const Cell cell{g, node, d, hidden, Transposed(own(r), {1, 0}), Sliced(own(biases), 0, width, width),
+    const Cell cell{g,
+                    node,
+                    d,
+                    hidden,
+                    Transposed(own(r), {1, 0}),
+                    Sliced(own(biases), 0, width, width),
                     std::span(functions).subspan(d * kind.activations.size())};
     Values states;
     for (size_t s = 0; s < kind.states; ++s) {
-      states.push_back(own(AxisMoved(operand(5 + s, "an initial state", state_shape), batch_axis, 1)));
+      states.push_back(
+          own(AxisMoved(operand(5 + s, "an initial state", state_shape), batch_axis, 1)));
     }
-    const Value products = MatMul(g, x, Transposed(own(w), {1, 0}), {.bias = Sliced(own(biases), 0, 0, width)});
+    const Value products =
+        MatMul(g, x, Transposed(own(w), {1, 0}), {.bias = Sliced(own(biases), 0, 0, width)});
     const Values results = Unrolled(cell, kind, products, states, way == 1 || d == 1);
     for (size_t i = 0; i < parts.size(); ++i) parts[i].push_back(Unsqueezed(results[i], -3));
   }
@@ -177,7 +194,8 @@ Values LowerRecurrent(Lowering& g, const Node& node, const CellKind& kind) {
 Operator Recurrent(const CellKind& kind, std::vector<std::string> attributes) {
   attributes.insert(attributes.end(), {"activation_alpha", "activation_beta", "activations", "clip",
                                        "direction", "hidden_size", "layout"});
-  return {[kind](Lowering& g, const Node& node) { return LowerRecurrent(g, node, kind); }, attributes};
+  return {[kind](Lowering& g, const Node& node) { return LowerRecurrent(g, node, kind); },
+          attributes};
 }
 
 }  // namespace

@@ -132,10 +132,16 @@ Value Reduce(Lowering& g, Aggregate aggregate, const Value& x, const Shape& axes
 
 void AddReductionsOperators(OperatorTable& table) {
   using enum Aggregate;
-  const std::map<std::string, Aggregate> aggregates{
-      {"Sum", kSum}, {"Mean", kMean}, {"SumSquare", kSumSquare}, {"Prod", kProd},
-      {"Max", kMax}, {"Min", kMin},   {"L1", kL1},               {"L2", kL2},
-      {"LogSum", kLogSum}, {"LogSumExp", kLogSumExp}};
+  const std::map<std::string, Aggregate> aggregates{{"Sum", kSum},
+                                                    {"Mean", kMean},
+                                                    {"SumSquare", kSumSquare},
+                                                    {"Prod", kProd},
+                                                    {"Max", kMax},
+                                                    {"Min", kMin},
+                                                    {"L1", kL1},
+                                                    {"L2", kL2},
+                                                    {"LogSum", kLogSum},
+                                                    {"LogSumExp", kLogSumExp}};
   for (const auto& [name, aggregate] : aggregates) table["Reduce" + name] = Reduction(aggregate);
   table["ArgMax"] = IndexSearch(FoldKind::kFirstMax, FoldKind::kLastMax);
   table["ArgMin"] = IndexSearch(FoldKind::kFirstMin, FoldKind::kLastMin);

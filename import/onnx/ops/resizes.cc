@@ -21,7 +21,8 @@ ResampleFilter FilterOf(const Node& node) {
   if (node.String("mode", "") == "bilinear") {
     filter.kind = ResampleFilter::Kind::kLinear;
   } else {
-    filter.kind = static_cast<ResampleFilter::Kind>(node.Choice("mode", {"nearest", "linear", "cubic"}));
+    filter.kind =
+        static_cast<ResampleFilter::Kind>(node.Choice("mode", {"nearest", "linear", "cubic"}));
   }
   if (node.opset() < 11) {
     filter.mapping = Mapping::kAsymmetric;
@@ -29,9 +30,9 @@ ResampleFilter FilterOf(const Node& node) {
     return filter;
   }
   using enum Mapping;
-  filter.mapping = std::array{kHalfPixel, kHalfPixelSymmetric, kPytorchHalfPixel,
-                              kAlignCorners,
-                              kAsymmetric, kShiftedHalfPixel, kCrop}[node.Choice(
+  filter.mapping = std::array{kHalfPixel,    kHalfPixelSymmetric, kPytorchHalfPixel,
+                              kAlignCorners, kAsymmetric,         kShiftedHalfPixel,
+                              kCrop}[node.Choice(
       "coordinate_transformation_mode",
       {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
        "tf_half_pixel_for_nn", "tf_crop_and_resize"})];
@@ -59,7 +60,8 @@ std::vector<ResampleAxis> ByScales(const Shape& lengths, const std::vector<doubl
   for (size_t i = 0; i < lengths.size(); ++i) {
     // In f32, 10 times 0.7 is 7, as the model's author meant.
     const float outputs = static_cast<float>(lengths[i]) * static_cast<float>(scales[i]);
-    axes.push_back(ScaledAxis(lengths[i], scales[i] == 1 ? static_cast<double>(lengths[i]) : outputs, scales[i]));
+    axes.push_back(ScaledAxis(
+        lengths[i], scales[i] == 1 ? static_cast<double>(lengths[i]) : outputs, scales[i]));
   }
   return axes;
 }
@@ -69,13 +71,16 @@ std::vector<ResampleAxis> BySizes(const Node& node, const Shape& lengths) {
   const std::vector<double> sizes = node.FloatsOf(3);
   std::vector<double> scales(sizes.size());
   for (size_t i = 0; i < sizes.size(); ++i) scales[i] = sizes[i] / static_cast<double>(lengths[i]);
-  const size_t policy = node.Choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+  const size_t policy =
+      node.Choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   const double common = policy == 1 ? std::ranges::min(scales) : std::ranges::max(scales);
   std::vector<ResampleAxis> axes;
   axes.reserve(sizes.size());
   for (size_t i = 0; i < sizes.size(); ++i) {
-    axes.push_back(policy == 0 ? ScaledAxis(lengths[i], sizes[i], scales[i])
-                               : ScaledAxis(lengths[i], std::round(common * static_cast<double>(lengths[i])), common));
+    axes.push_back(
+        policy == 0
+            ? ScaledAxis(lengths[i], sizes[i], scales[i])
+            : ScaledAxis(lengths[i], std::round(common * static_cast<double>(lengths[i])), common));
   }
   return axes;
 }
@@ -131,23 +136,25 @@ Values LowerResize(Lowering& g, const Node& node) {
   }
   if (std::ranges::count(shape, 0) > 0) return {g.Full(x.dtype, shape, int64_t{0})};
   // Where nothing changes, the next lengths may: its program must be built by then.
-  if (changed.empty() && x.rank() > 0) changed[0] = {stored.value.length(0), stored.value.length(0)};
+  if (changed.empty() && x.rank() > 0)
+    changed[0] = {stored.value.length(0), stored.value.length(0)};
 
   const double outside = node.Float("extrapolation_value", 0);
   const uint64_t fill = ValueOrRefuse(EncodeScalar(outside, stored.value.dtype));
   const Value y = stored.Restored(Resampled(g, stored.value, filter, changed, fill));
   if (!rounds) return {y};
-  const Value inside = g.Map(Fn::kClip, {y, static_cast<double>(MinOf(x.dtype)), static_cast<double>(MaxOf(x.dtype))});
+  const Value inside = g.Map(
+      Fn::kClip, {y, static_cast<double>(MinOf(x.dtype)), static_cast<double>(MaxOf(x.dtype))});
   return {g.Map(Fn::kRound, {inside}, x.dtype)};
 }
 
 }  // namespace
 
 void AddResizesOperators(OperatorTable& table) {
-  table["Resize"] = {LowerResize,
-                     {"antialias", "axes", "coordinate_transformation_mode", "cubic_coeff_a",
-                      "exclude_outside", "extrapolation_value", "keep_aspect_ratio_policy", "mode",
-                      "nearest_mode"}};
+  table["Resize"] = {
+      LowerResize,
+      {"antialias", "axes", "coordinate_transformation_mode", "cubic_coeff_a", "exclude_outside",
+       "extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"}};
   table["Upsample"] = {LowerResize, {"mode", "scales"}};
 }
 

@@ -26,7 +26,8 @@ Values LowerRotary(Lowering& g, const Node& node) {
     const Value y = g.Map(sum, {g.Map(Fn::kMul, {a, of_a}), g.Map(Fn::kMul, {b, of_b})});
     return Unsqueezed(y, interleaved ? 4 : 3);
   };
-  const Value both = g.Concat({mix(Fn::kSub, cos, sin), mix(Fn::kAdd, sin, cos)}, interleaved ? 4 : 3);
+  const Value both =
+      g.Concat({mix(Fn::kSub, cos, sin), mix(Fn::kAdd, sin, cos)}, interleaved ? 4 : 3);
   const Value turned = g.Reshape(both, {x.length(0), x.length(1), x.length(2), 2 * pairs});
   const Value y = g.Concat({turned, Sliced(x, 3, 2 * pairs, size - 2 * pairs)}, 3);
   return {given.rank() == 3 ? WithoutHeads(g, y) : y};

@@ -12,7 +12,8 @@ namespace {
 struct RowOrder {
   RowOrder(const Value& x, const Shape& axes) : shape(x.shape()) {
     const std::vector<bool> listed = ListedAxes(x, axes);
-    std::ranges::copy_if(x.view.Order(), std::back_inserter(perm), [&](int a) { return !listed[a]; });
+    std::ranges::copy_if(x.view.Order(), std::back_inserter(perm),
+                         [&](int a) { return !listed[a]; });
     outer = static_cast<int>(perm.size());
     for (int axis = 0; axis < x.rank(); ++axis) {
       if (listed[axis]) perm.push_back(axis);

@@ -31,8 +31,10 @@ Values LowerGridSample(Lowering& g, const Node& node) {
   shape.back() = x.rank() - 2;
   ExpectShape("grid", grid, shape);
   const GridSampling sampling{
-      std::array{2, 2, 1, 4, 4}[node.Choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"})],
-      static_cast<GridSampling::Outside>(node.Choice("padding_mode", {"zeros", "border", "reflection"})),
+      std::array{2, 2, 1, 4,
+                 4}[node.Choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"})],
+      static_cast<GridSampling::Outside>(
+          node.Choice("padding_mode", {"zeros", "border", "reflection"})),
       node.Int("align_corners", 0) != 0};
   const Values y = g.Run(MakeGridSample(sampling), {SampledPictures(x), g.Cast(grid, RealType(x))});
   return {AxisMoved(y[0], -1, 1)};
@@ -42,7 +44,8 @@ Values LowerAffineGrid(Lowering& g, const Node& node) {
   const Value& theta = node.input(0);
   ExpectFloat("theta", theta);
   const Shape size = node.IntsOf(1);
-  if (size.size() != 4 && size.size() != 5) Refuse("size is ", ToString(size), "; it must have 4 or 5 lengths");
+  if (size.size() != 4 && size.size() != 5)
+    Refuse("size is ", ToString(size), "; it must have 4 or 5 lengths");
   const int axes = static_cast<int>(size.size()) - 2;
   ExpectShape("theta", theta, {size[0], axes, axes + 1});
   Shape shape(size.begin() + 2, size.end());
@@ -53,8 +56,10 @@ Values LowerAffineGrid(Lowering& g, const Node& node) {
   for (int axis = axes - 1; axis >= 0; --axis) {
     const auto length = static_cast<double>(shape[axis]);
     const double step = 2 / std::max(corners ? length - 1 : length, 1.0);
-    const Value line = g.Map(Fn::kAdd, {g.Map(Fn::kMul, {g.Iota(shape[axis]), step}, RealType(theta)),
-                                        corners ? -1 : step / 2 - 1}, theta.dtype);
+    const Value line = g.Map(Fn::kAdd,
+                             {g.Map(Fn::kMul, {g.Iota(shape[axis]), step}, RealType(theta)),
+                              corners ? -1 : step / 2 - 1},
+                             theta.dtype);
     coordinates.push_back(Broadcast(AlongAxis(line, ones, axis), shape));
   }
   coordinates.push_back(ones);
@@ -77,18 +82,20 @@ Values LowerRoiAlign(Lowering& g, const Node& node) {
   if (std::min(rows, columns) < 1 || std::max({rows, columns, samples}) > kMostBins) {
     Refuse("output_height, output_width and sampling_ratio must be from 1 to ", kMostBins);
   }
-  if (boxes == 0 || x.length(1) == 0) return {g.Full(x.dtype, {boxes, x.length(1), rows, columns}, 0.0)};
+  if (boxes == 0 || x.length(1) == 0)
+    return {g.Full(x.dtype, {boxes, x.length(1), rows, columns}, 0.0)};
   if (x.length(0) == 0) Refuse("X has no picture for the boxes");
   const RoiAlignment alignment{
       .rows = rows,
       .columns = columns,
       .samples = static_cast<int>(std::max<int64_t>(samples, 0)),
       .maximum = node.Choice("mode", {"avg", "max"}) == 1,
-      .half_pixel = node.opset() >= 16 &&
-                    node.Choice("coordinate_transformation_mode", {"half_pixel", "output_half_pixel"}) == 0,
+      .half_pixel = node.opset() >= 16 && node.Choice("coordinate_transformation_mode",
+                                                      {"half_pixel", "output_half_pixel"}) == 0,
       .scale = node.Float("spatial_scale", 1)};
-  const Values y = g.Run(MakeRoiAlign(alignment), {SampledPictures(x), g.Cast(node.input(1), RealType(x)),
-                                                   g.Cast(node.input(2), DType::kS64)});
+  const Values y = g.Run(
+      MakeRoiAlign(alignment),
+      {SampledPictures(x), g.Cast(node.input(1), RealType(x)), g.Cast(node.input(2), DType::kS64)});
   return {AxisMoved(y[0], -1, 1)};
 }
 
@@ -97,8 +104,9 @@ Values LowerRoiAlign(Lowering& g, const Node& node) {
 void AddSamplingOperators(OperatorTable& table) {
   table["GridSample"] = {LowerGridSample, {"align_corners", "mode", "padding_mode"}};
   table["AffineGrid"] = {LowerAffineGrid, {"align_corners"}};
-  table["RoiAlign"] = {LowerRoiAlign, {"coordinate_transformation_mode", "mode", "output_height",
-                                       "output_width", "sampling_ratio", "spatial_scale"}};
+  table["RoiAlign"] = {LowerRoiAlign,
+                       {"coordinate_transformation_mode", "mode", "output_height", "output_width",
+                        "sampling_ratio", "spatial_scale"}};
 }
 
 }  // namespace opserve::onnx

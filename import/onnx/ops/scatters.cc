@@ -9,10 +9,15 @@ namespace {
 // Of each element and the updates that fall on it. Integers round down.
 Value ScatteredMean(Lowering& g, const Value& data, const Rows& rows, const Value& updates) {
   ExpectType("updates", updates, data.dtype);
-  const DType wide = IsFloat(data.dtype) ? RealType(data) : data.dtype == DType::kU64 ? data.dtype : DType::kS64;
-  const auto sum = [&](const Value& x, const Value& more) { return ScatterRows(g, x, rows, more, ScatterMode::kAdd); };
+  const DType wide = IsFloat(data.dtype)         ? RealType(data)
+                     : data.dtype == DType::kU64 ? data.dtype
+                                                 : DType::kS64;
+  const auto sum = [&](const Value& x, const Value& more) {
+    return ScatterRows(g, x, rows, more, ScatterMode::kAdd);
+  };
   Value total = sum(g.Cast(data, wide), g.Cast(updates, wide));
-  const Value count = sum(g.Full(wide, data.shape(), int64_t{1}), g.Full(wide, updates.shape(), int64_t{1}));
+  const Value count =
+      sum(g.Full(wide, data.shape(), int64_t{1}), g.Full(wide, updates.shape(), int64_t{1}));
   if (!IsFloat(wide)) total = g.Map(Fn::kSub, {total, g.Map(Fn::kMod, {total, count})});
   return g.Map(Fn::kDiv, {total, count}, data.dtype);
 }
@@ -56,9 +61,8 @@ Values LowerTensorScatter(Lowering& g, const Node& node) {
   while (starts.rank() <= axis) starts = Unsqueezed(starts, -1);
   const Value length = g.Full(DType::kS64, {}, cache.length(axis));
   // An index below 0 would count from the end, so it becomes one that is out of range.
-  starts = circular
-               ? g.Map(Fn::kMod, {starts, length})
-               : g.Map(Fn::kWhere, {g.Map(Fn::kLess, {starts, 0.0}), length, starts});
+  starts = circular ? g.Map(Fn::kMod, {starts, length})
+                    : g.Map(Fn::kWhere, {g.Map(Fn::kLess, {starts, 0.0}), length, starts});
   Value targets = g.Map(Fn::kAdd, {starts, g.Iota(shape[axis])});
   if (circular) targets = g.Map(Fn::kMod, {targets, length});
   shape.resize(axis + 1);

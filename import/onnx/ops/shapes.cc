@@ -11,7 +11,9 @@ namespace {
 Values LowerShape(Lowering& g, const Node& node) {
   const Shape& shape = node.input(0).shape();
   const int64_t rank = std::ssize(shape);
-  const auto place = [&](int64_t axis) { return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank); };
+  const auto place = [&](int64_t axis) {
+    return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
+  };
   const int64_t start = place(node.Int("start", 0));
   const int64_t end = std::max(start, place(node.Int("end", rank)));
   return {g.Ints({shape.begin() + start, shape.begin() + end})};

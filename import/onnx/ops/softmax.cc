@@ -13,10 +13,12 @@ using AlongOneAxis = Value (*)(Lowering&, const Value&, int64_t);
 Value Hardmax(Lowering& g, const Value& x, int64_t axis) {
   if (x.elements() == 0) return x;
   const Value positions = AlongAxis(g.Iota(x.length(axis)), x, x.Axis(axis));
-  return g.Cast(g.Map(Fn::kEqual, {Fold(g, FoldKind::kFirstMax, x, {axis})[0], positions}), x.dtype);
+  return g.Cast(g.Map(Fn::kEqual, {Fold(g, FoldKind::kFirstMax, x, {axis})[0], positions}),
+                x.dtype);
 }
 
-Value AsInOpset(Lowering& g, AlongOneAxis function, const Value& x, int64_t signed_axis, int opset) {
+Value AsInOpset(Lowering& g, AlongOneAxis function, const Value& x, int64_t signed_axis,
+                int opset) {
   const int axis = x.Axis(signed_axis);
   if (opset >= 13 || axis == x.rank() - 1) return function(g, x, axis);
   const Shape rows{Product(x.shape(), 0, axis), Product(x.shape(), axis, x.rank())};

@@ -37,7 +37,8 @@ class AttentionOp : public ModelOp {
     const int most = device.max_group_size;
     const int side = IsCpu(device) ? 1 : most >= 256 ? 16 : most >= 64 ? 8 : 4;
     AttentionParams p = ParamsOf(call);
-    p.query_blocks = DivisorOf(CeilDiv(p.queries, IsCpu(device) ? ATTENTION_CPU_QUERIES : 4 * side));
+    p.query_blocks =
+        DivisorOf(CeilDiv(p.queries, IsCpu(device) ? ATTENTION_CPU_QUERIES : 4 * side));
 
     int64_t largest = call.y().elements();
     for (const std::optional<TensorSpec>& operand : call.operands) {
@@ -49,9 +50,9 @@ class AttentionOp : public ModelOp {
     program.DefineType("X", call.x().dtype).Define("SIDE", side);
     const int64_t heads = call.jobs * Product(a_.q.shape, 0, outer_);
     LaunchPlan plan;
-    plan.launches.push_back(
-        program.Call("attention", {kX, InputAt(1), InputAt(2), a_.mask ? InputAt(3) : kNoBuffer, kY},
-                     p, heads * p.query_blocks.value * side * side));
+    plan.launches.push_back(program.Call(
+        "attention", {kX, InputAt(1), InputAt(2), a_.mask ? InputAt(3) : kNoBuffer, kY}, p,
+        heads * p.query_blocks.value * side * side));
     return plan;
   }
 
@@ -74,7 +75,8 @@ class AttentionOp : public ModelOp {
     p.start = {a_.q.offset, a_.kt.offset, a_.v.offset, mask.offset, 0};
     p.row = {a_.q.strides[outer_], a_.kt.strides.back(), a_.v.strides[outer_], mask.strides[outer_],
              y.strides[QueryAxis()]};
-    p.column = {a_.q.strides.back(), a_.kt.strides[outer_], a_.v.strides.back(), mask.strides.back(), 1};
+    p.column = {a_.q.strides.back(), a_.kt.strides[outer_], a_.v.strides.back(),
+                mask.strides.back(), 1};
     p.queries = a_.q.shape[outer_];
     p.keys = a_.kt.shape.back();
     p.depth = a_.q.shape.back();

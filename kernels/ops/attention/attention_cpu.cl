@@ -13,12 +13,14 @@ typedef union {
   float each[ATTENTION_CPU_QUERIES];
 } Line;
 
-// sums[r] += Σi a[r * row_step + i * term_step] * b[i], for TILE_ROWS rows and `vectors` from `first`.
+// sums[r] += Σi a[r * row_step + i * term_step] * b[i], for TILE_ROWS rows and `vectors` from
+// `first`.
 INLINE void add_tile(Line* sums, const float* a, const int row_step, const int term_step,
                      const Line* b, int terms, int first, const int vectors) {
   floatv tile[TILE_ROWS][VECTORS];
-#define FOR_TILE \
-  UNROLL for (int r = 0; r < TILE_ROWS; ++r) UNROLL for (int j = 0; j < VECTORS; ++j) if (j < vectors)
+#define FOR_TILE                             \
+  UNROLL for (int r = 0; r < TILE_ROWS; ++r) \
+      UNROLL for (int j = 0; j < VECTORS; ++j) if (j < vectors)
   FOR_TILE tile[r][j] = sums[r].lanes[first + j];
   NO_UNROLL for (long i = 0; i < terms; ++i) {
     FOR_TILE tile[r][j] = MAD(a[r * row_step + i * term_step], b[i].lanes[first + j], tile[r][j]);
@@ -48,7 +50,8 @@ static void stage_rows(float* stage, global const x_t* from, int rows, int lengt
     NO_UNROLL for (; r < rows && step == 1 && i + LANES <= length; i += LANES) {
       vstore16(DECODE(X, 16, vload16(0, from + r * row_step + i)), 0, to + i);
     }
-    NO_UNROLL for (; i < length; ++i) to[i] = r < rows ? DECODE(X, 1, from[r * row_step + i * step]) : 0;
+    NO_UNROLL for (; i < length; ++i) to[i] =
+        r < rows ? DECODE(X, 1, from[r * row_step + i * step]) : 0;
     vstore4((float4)0, 0, to + length);
   }
 }
@@ -69,7 +72,8 @@ KERNEL attention(ATTENTION_BUFFERS, AttentionParams p, long first_group) {
   index_t head = GROUP_ID;
   const index_t top = peel(&head, p.query_blocks) * ATTENTION_CPU_QUERIES;
   GO_TO_HEAD(head)
-  const int count = MIN(ATTENTION_CPU_QUERIES, p.queries - top), vectors = (count + LANES - 1) / LANES;
+  const int count = MIN(ATTENTION_CPU_QUERIES, p.queries - top),
+            vectors = (count + LANES - 1) / LANES;
   const int depth = p.depth, width = p.width;
 
   Line queries[ATTENTION_DEPTH], scores[ATTENTION_KEYS], sums[ATTENTION_WIDTH], highest, weights;
@@ -78,7 +82,8 @@ KERNEL attention(ATTENTION_BUFFERS, AttentionParams p, long first_group) {
     read_line(queries + d, q + top * p.row.q + d * p.column.q, count, vectors, p.row.q);
   }
   FOR_LINE highest.lanes[j] = -INFINITY, weights.lanes[j] = 0;
-  for (int e = 0; e < (width + TILE_ROWS - 1) / TILE_ROWS * TILE_ROWS; ++e) FOR_LINE sums[e].lanes[j] = 0;
+  for (int e = 0; e < (width + TILE_ROWS - 1) / TILE_ROWS * TILE_ROWS; ++e)
+    FOR_LINE sums[e].lanes[j] = 0;
 
   for (index_t first = 0; first < p.keys; first += ATTENTION_KEYS) {
     const int keys = MIN(ATTENTION_KEYS, p.keys - first);
@@ -94,7 +99,8 @@ KERNEL attention(ATTENTION_BUFFERS, AttentionParams p, long first_group) {
       Line added;
       if (differs) read_line(&added, mask + at, count, vectors, p.row.mask);
       FOR_LINE {
-        const floatv score = scores[n].lanes[j] * p.scale + (differs ? added.lanes[j] : (floatv)common);
+        const floatv score =
+            scores[n].lanes[j] * p.scale + (differs ? added.lanes[j] : (floatv)common);
         scores[n].lanes[j] = score;
         highest.lanes[j] = score > highest.lanes[j] ? score : highest.lanes[j];
       }

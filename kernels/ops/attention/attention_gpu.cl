@@ -1,5 +1,5 @@
-// Attention on a GPU. A group of SIDE x SIDE items takes 4 * SIDE queries. An item holds four of them,
-// with every SIDE-th key of a block and every SIDE-th column of the result.
+// Attention on a GPU. A group of SIDE x SIDE items takes 4 * SIDE queries. An item holds four of
+// them, with every SIDE-th key of a block and every SIDE-th column of the result.
 #define LANES 4
 #include "kernels/ops/attention/running_softmax.cl"
 
@@ -49,7 +49,8 @@ KERNEL attention(ATTENTION_BUFFERS, AttentionParams p, long first_group) {
       barrier(CLK_LOCAL_MEM_FENCE);
       for (int i = 0; i < PART; ++i) {
         UNROLL for (int j = 0; j < OWN_KEYS; ++j) {
-          scores[j] = MAD(numbers[K_START + i * K_PITCH + j * SIDE + across], parts[i * Q_PITCH + down], scores[j]);
+          scores[j] = MAD(numbers[K_START + i * K_PITCH + j * SIDE + across],
+                          parts[i * Q_PITCH + down], scores[j]);
         }
       }
       barrier(CLK_LOCAL_MEM_FENCE);
@@ -60,7 +61,9 @@ KERNEL attention(ATTENTION_BUFFERS, AttentionParams p, long first_group) {
       float added[4] = {0, 0, 0, 0};
       UNROLL for (int i = 0; i < 4; ++i) {
         if (!p.has_mask || key >= keys || own + i >= queries) continue;
-        added[i] = DECODE(X, 1, mask[mask_start + (own + i) * (index_t)p.row.mask + key * (index_t)p.column.mask]);
+        added[i] = DECODE(
+            X, 1,
+            mask[mask_start + (own + i) * (index_t)p.row.mask + key * (index_t)p.column.mask]);
       }
       scores[j] = key < keys ? scores[j] * p.scale + vload4(0, added) : (float4)(-INFINITY);
       block[(j * SIDE + across) * Q_PITCH + down] = scores[j];
@@ -86,7 +89,8 @@ KERNEL attention(ATTENTION_BUFFERS, AttentionParams p, long first_group) {
         const float4 weight = block[(n + i) * Q_PITCH + down];
         total += weight;
         UNROLL for (int j = 0; j < OWN_COLUMNS; ++j) {
-          if (j * SIDE < p.width) sums[j] = MAD(numbers[i * ATTENTION_WIDTH + j * SIDE + across], weight, sums[j]);
+          if (j * SIDE < p.width)
+            sums[j] = MAD(numbers[i * ATTENTION_WIDTH + j * SIDE + across], weight, sums[j]);
         }
       }
       barrier(CLK_LOCAL_MEM_FENCE);

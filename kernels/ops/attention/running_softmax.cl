@@ -1,4 +1,5 @@
-// What both shapes of attention share. A vector's lanes are queries, and the includer defines LANES.
+// What both shapes of attention share. A vector's lanes are queries, and the includer defines
+// LANES.
 //
 // Each query keeps its highest score so far, and sums that are relative to it: Milakov and
 // Gimelshein, "Online normalizer calculation for softmax" (2018).
@@ -7,7 +8,7 @@
 
 typedef STORED(X) x_t;
 
-#define ATTENTION_BUFFERS                                                                 \
+#define ATTENTION_BUFFERS                                                                   \
   global const x_t *restrict q, global const x_t *restrict k, global const x_t *restrict v, \
       global const x_t *restrict mask, global x_t *restrict y
 

@@ -32,7 +32,8 @@ std::vector<FoldPass> FoldPasses(Shape shape, const std::vector<bool>& reduced,
     while (end < rank && (reduced[end] || shape[end] == 1)) ++end;
     const int64_t inner = Product(shape, end, rank);
     for (int64_t length = Product(shape, first, end); length > 1; length = passes.back().splits) {
-      passes.push_back({Product(shape, 0, first), length, inner, FoldSplits(length, inner, device)});
+      passes.push_back(
+          {Product(shape, 0, first), length, inner, FoldSplits(length, inner, device)});
     }
     std::fill(shape.begin() + first, shape.begin() + end, 1);
   }

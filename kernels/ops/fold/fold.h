@@ -17,7 +17,8 @@ enum class FoldKind {
   kLastMax,
   kFirstMin,
   kLastMin,
-  // Of floats. There are two outputs, in f32 or f64: a centre, and the mean square distance from it.
+  // Of floats. There are two outputs, in f32 or f64: a centre, and the mean square distance from
+  // it.
   kMomentsAboutMean,
   kMomentsAboutZero,
 };

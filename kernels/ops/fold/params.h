@@ -6,8 +6,9 @@
 namespace opserve {
 #endif
 
-// One pass folds [slabs, length, inner] into [slabs, splits, inner]. The sweep's rows are the slabs,
-// and column c takes the elements c, c + width, ... of its slab, so neighbours read neighbours.
+// One pass folds [slabs, length, inner] into [slabs, splits, inner]. The sweep's rows are the
+// slabs, and column c takes the elements c, c + width, ... of its slab, so neighbours read
+// neighbours.
 PARAMS(FoldParams) {
   Sweep sweep;
   int64_t slab;  // length * inner

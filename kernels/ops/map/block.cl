@@ -41,8 +41,8 @@ typedef union {
 #define FOR_VECTORS(v) NO_UNROLL for (int v = 0; v < (CPU ? vectors : 1); ++v)
 #define TRUTH(condition) ((condition) ? (numbers)1 : (numbers)0)
 
-#define DECODE_CASE(type, value)                                   \
-  case type:                                                       \
+#define DECODE_CASE(type, value)                                    \
+  case type:                                                        \
     FOR_VECTORS(v) to->lanes[v] = CONVERT(STORED(T), LANES, value); \
     break;
 
@@ -79,8 +79,9 @@ INLINE ulong integer_bits(number x) {
 #endif
 }
 
-#define ENCODE_INTEGERS(type)                                                                  \
-  NO_UNROLL for (int i = 0; i < vectors * LANES; ++i) raw->each_##type[i] = integer_bits(from->each[i]); \
+#define ENCODE_INTEGERS(type)                                               \
+  NO_UNROLL for (int i = 0; i < vectors * LANES; ++i) raw->each_##type[i] = \
+      integer_bits(from->each[i]);                                          \
   break;
 
 INLINE void encode_block(const Block* from, uint type, int vectors, RawBlock* raw) {

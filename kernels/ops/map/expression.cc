@@ -11,8 +11,8 @@ namespace {
 
 using ExpressionStep = Expression::Step;
 
-static_assert(static_cast<int>(DType::kBool) == MAP_BOOL && static_cast<int>(DType::kU8) == MAP_U8 &&
-              static_cast<int>(DType::kS64) == MAP_S64 &&
+static_assert(static_cast<int>(DType::kBool) == MAP_BOOL &&
+              static_cast<int>(DType::kU8) == MAP_U8 && static_cast<int>(DType::kS64) == MAP_S64 &&
               static_cast<int>(DType::kF16) == MAP_F16 && static_cast<int>(DType::kF64) == MAP_F64);
 static_assert(sizeof(ExpressionParams) + (MAP_OPERANDS + 2) * sizeof(int64_t) <= 1024);
 
@@ -36,7 +36,8 @@ std::vector<ExpressionAxis> MergedAxesOf(const View& view, int64_t jobs, int64_t
 uint64_t BitsOfNumber(const Scalar& number, DType type) {
   if (type == DType::kF64) return std::bit_cast<uint64_t>(ToDouble(number));
   if (type == DType::kF32) {
-    return std::bit_cast<uint32_t>(std::visit([](auto n) { return static_cast<float>(n); }, number));
+    return std::bit_cast<uint32_t>(
+        std::visit([](auto n) { return static_cast<float>(n); }, number));
   }
   const auto* negative = std::get_if<int64_t>(&number);
   return negative != nullptr ? *negative : std::get<uint64_t>(number);
@@ -82,7 +83,8 @@ class ExpressionOp : public ModelOp {
   }
 
   Work WorkOf(const Invocation& call) const override {
-    return {static_cast<double>(call.y().elements()) * static_cast<double>(expression_.steps.size())};
+    return {static_cast<double>(call.y().elements()) *
+            static_cast<double>(expression_.steps.size())};
   }
 
   absl::StatusOr<LaunchPlan> Plan(const Invocation& call,

@@ -1,12 +1,13 @@
-// Computes an expression over strided operands. The expression is an argument, so one program serves
-// all that compute in one type. An item takes each step on a whole block of elements, which makes
-// the choosing cheap.
+// Computes an expression over strided operands. The expression is an argument, so one program
+// serves all that compute in one type. An item takes each step on a whole block of elements, which
+// makes the choosing cheap.
 
 #include "kernels/ops/map/functions.cl"
 
 // Where an operand has the element with this row-major index. `along` is its index on the innermost
 // axis.
-INLINE index_t place_of(const ExpressionParams* p, ExpressionTensor x, index_t index, index_t* along) {
+INLINE index_t place_of(const ExpressionParams* p, ExpressionTensor x, index_t index,
+                        index_t* along) {
   index_t place = x.offset;
   *along = index;
   for (uint axis = x.first_axis; axis < x.last_axis; ++axis) {
@@ -19,46 +20,45 @@ INLINE index_t place_of(const ExpressionParams* p, ExpressionTensor x, index_t i
 
 #if CPU
 // The block is `count` elements in a row. It is read in runs along the operand's innermost axis.
-#define DEFINE_MOVES(type)                                                                         \
-  INLINE void read_##type(const ExpressionParams* p, ExpressionTensor x, global const type* from,         \
-                          index_t first, int count, RawBlock* raw) {                               \
-    const ExpressionAxis inner = p->axes[x.first_axis];                                                   \
-    raw->of_##type[(count - 1) / LANES] = 0;                                                       \
-    for (int i = 0; i < count;) {                                                                  \
-      index_t along;                                                                               \
-      global const type* next = from + place_of(p, x, first + i, &along);                          \
-      const int end = MIN(count, i + inner.length.value - along);                                  \
-      if (inner.stride == 1) {                                                                     \
-        for (; i + LANES <= end; i += LANES, next += LANES)                                        \
-          STORE(LANES, LOAD(LANES, next), raw->each_##type + i);                                   \
-      } else if (inner.stride == 0) {                                                              \
-        for (; i + LANES <= end; i += LANES)                                                       \
-          STORE(LANES, (VEC(type, LANES))(*next), raw->each_##type + i);                           \
-      }                                                                                            \
-      NO_UNROLL for (; i < end; ++i, next += inner.stride) raw->each_##type[i] = *next;            \
-    }                                                                                              \
-  }                                                                                                \
-  INLINE void write_##type(const RawBlock* raw, index_t first,          \
-                           int count, global type* to) {                                           \
-    int i = 0;                                                                                     \
-    for (; i + LANES <= count; i += LANES) STORE(LANES, raw->of_##type[i / LANES], to + first + i); \
-    NO_UNROLL for (; i < count; ++i) to[first + i] = raw->each_##type[i];                          \
+#define DEFINE_MOVES(type)                                                                        \
+  INLINE void read_##type(const ExpressionParams* p, ExpressionTensor x, global const type* from, \
+                          index_t first, int count, RawBlock* raw) {                              \
+    const ExpressionAxis inner = p->axes[x.first_axis];                                           \
+    raw->of_##type[(count - 1) / LANES] = 0;                                                      \
+    for (int i = 0; i < count;) {                                                                 \
+      index_t along;                                                                              \
+      global const type* next = from + place_of(p, x, first + i, &along);                         \
+      const int end = MIN(count, i + inner.length.value - along);                                 \
+      if (inner.stride == 1) {                                                                    \
+        for (; i + LANES <= end; i += LANES, next += LANES)                                       \
+          STORE(LANES, LOAD(LANES, next), raw->each_##type + i);                                  \
+      } else if (inner.stride == 0) {                                                             \
+        for (; i + LANES <= end; i += LANES)                                                      \
+          STORE(LANES, (VEC(type, LANES))(*next), raw->each_##type + i);                          \
+      }                                                                                           \
+      NO_UNROLL for (; i < end; ++i, next += inner.stride) raw->each_##type[i] = *next;           \
+    }                                                                                             \
+  }                                                                                               \
+  INLINE void write_##type(const RawBlock* raw, index_t first, int count, global type* to) {      \
+    int i = 0;                                                                                    \
+    for (; i + LANES <= count; i += LANES)                                                        \
+      STORE(LANES, raw->of_##type[i / LANES], to + first + i);                                    \
+    NO_UNROLL for (; i < count; ++i) to[first + i] = raw->each_##type[i];                         \
   }
 #else
 // The block's elements are a group's width apart, so that neighbours touch neighbouring memory.
-#define DEFINE_MOVES(type)                                                                 \
+#define DEFINE_MOVES(type)                                                                        \
   INLINE void read_##type(const ExpressionParams* p, ExpressionTensor x, global const type* from, \
-                          index_t first, int count, RawBlock* raw) {                       \
-    UNROLL for (int i = 0; i < BLOCK; ++i) {                                               \
-      index_t along;                                                                       \
+                          index_t first, int count, RawBlock* raw) {                              \
+    UNROLL for (int i = 0; i < BLOCK; ++i) {                                                      \
+      index_t along;                                                                              \
       raw->each_##type[i] = i < count ? from[place_of(p, x, first + i * GROUP_SIZE, &along)] : 0; \
-    }                                                                                      \
-  }                                                                                        \
-  INLINE void write_##type(const RawBlock* raw, index_t first,  \
-                           int count, global type* to) {                                   \
-    UNROLL for (int i = 0; i < BLOCK; ++i) {                                               \
-      if (i < count) to[first + i * GROUP_SIZE] = raw->each_##type[i];                     \
-    }                                                                                      \
+    }                                                                                             \
+  }                                                                                               \
+  INLINE void write_##type(const RawBlock* raw, index_t first, int count, global type* to) {      \
+    UNROLL for (int i = 0; i < BLOCK; ++i) {                                                      \
+      if (i < count) to[first + i * GROUP_SIZE] = raw->each_##type[i];                            \
+    }                                                                                             \
   }
 #endif
 

@@ -33,9 +33,9 @@ struct Expression {
   };
 
   TensorSpec y;
-  DType computes_in;          // f32, f64, s64 or u64.
-  std::vector<View> views;    // Of each operand's buffer, with the shape of y.
-  std::vector<Step> steps;    // y is the last.
+  DType computes_in;        // f32, f64, s64 or u64.
+  std::vector<View> views;  // Of each operand's buffer, with the shape of y.
+  std::vector<Step> steps;  // y is the last.
 
   // Whether one launch can compute it.
   bool Fits() const;

@@ -6,21 +6,21 @@
 #include "kernels/ops/map/activations.cl"
 #endif
 
-#define ON_LANES(name, value)                                                    \
-  case name:                                                                     \
-    FOR_VECTORS(v) {                                                             \
+#define ON_LANES(name, value)                                                       \
+  case name:                                                                        \
+    FOR_VECTORS(v) {                                                                \
       const numbers a = first->lanes[v], b = second->lanes[v], c = third->lanes[v]; \
-      y->lanes[v] = value;                                                       \
-    }                                                                            \
+      y->lanes[v] = value;                                                          \
+    }                                                                               \
     break;
 
 // A driver's vector function may choose its method by all lanes, some of which are another job's.
-#define ON_EACH(name, value)                                 \
-  case name:                                                 \
-    NO_UNROLL for (int i = 0; i < vectors * LANES; ++i) {    \
-      const number a = first->each[i], b = second->each[i];  \
-      y->each[i] = value;                                    \
-    }                                                        \
+#define ON_EACH(name, value)                                \
+  case name:                                                \
+    NO_UNROLL for (int i = 0; i < vectors * LANES; ++i) {   \
+      const number a = first->each[i], b = second->each[i]; \
+      y->each[i] = value;                                   \
+    }                                                       \
     break;
 
 #if IS_FLOAT(T)

@@ -47,7 +47,8 @@ class OverlapOp : public ModelOp {
       const bool used = axis < windows_.size();
       const Sliding w = used ? windows_.rbegin()[static_cast<int>(axis)] : Sliding{};
       const int64_t length = used ? lengths_.rbegin()[static_cast<int>(axis)] : 1;
-      p.axes[axis] = {DivisorOf(length), DivisorOf(w.stride), w.pixels, w.taps, w.dilation, w.before};
+      p.axes[axis] = {DivisorOf(length), DivisorOf(w.stride), w.pixels, w.taps, w.dilation,
+                      w.before};
       largest = std::max(largest, length + w.before + w.taps * w.dilation + w.stride);
     }
     p.filters = DivisorOf(y.shape.back());

@@ -9,10 +9,11 @@ typedef STORED(X) x_t;
 // The pixel of x whose tap falls on pixel `at` of y, or -1.
 INLINE index_t source_of(index_t at, index_t tap, OverlapAxis axis) {
   index_t pixel = at + (index_t)axis.before - tap * (index_t)axis.dilation;
-  return pixel >= 0 && peel(&pixel, axis.stride) == 0 && pixel < (index_t)axis.x_length ? pixel : -1;
+  return pixel >= 0 && peel(&pixel, axis.stride) == 0 && pixel < (index_t)axis.x_length ? pixel
+                                                                                        : -1;
 }
 
-#define FOR_EACH_SOURCE(i)                                                  \
+#define FOR_EACH_SOURCE(i)                                                       \
   for (index_t tap##i = 0, pixel##i; tap##i < (index_t)p.axes[i].taps; ++tap##i) \
     if ((pixel##i = source_of(at[i], tap##i, p.axes[i])) >= 0)
 

@@ -6,8 +6,8 @@
 namespace opserve {
 
 // Its operands are x [images, pixels..., groups, taps * filters] and an optional bias
-// [groups * filters], in f32 or f64. Each pixel of y [images, lengths..., groups, filters] is the sum
-// of the taps that fall on it.
+// [groups * filters], in f32 or f64. Each pixel of y [images, lengths..., groups, filters] is the
+// sum of the taps that fall on it.
 OpPtr MakeOverlapOp(std::vector<Sliding> windows, Shape lengths);
 
 }  // namespace opserve

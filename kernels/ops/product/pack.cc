@@ -16,7 +16,8 @@ class PackPanelsOp : public ModelOp {
 
   absl::StatusOr<std::vector<TensorSpec>> Infer(const Operands& operands) const override {
     return std::vector<TensorSpec>{
-        {operands[0]->dtype, {Product(view_.shape, 0, first_depth_axis_), panels(), depth(), PANEL}}};
+        {operands[0]->dtype,
+         {Product(view_.shape, 0, first_depth_axis_), panels(), depth(), PANEL}}};
   }
 
   absl::StatusOr<LaunchPlan> Plan(const Invocation& call,

@@ -23,7 +23,8 @@ struct Sliding {
   int64_t before = 0;
 };
 
-// y[i..., n] = activation(scale * Σk a[i..., k] * b[i...][k, n] + bias[i..., n] + residual[i..., n])
+// y[i..., n] = activation(scale * Σk a[i..., k] * b[i...][k, n] + bias[i..., n] + residual[i...,
+// n])
 //
 // The operands are the buffers of a, the packed b, the bias and the residual. No length is 0.
 struct MatrixProduct {

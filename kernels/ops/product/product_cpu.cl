@@ -16,7 +16,9 @@
 
 // Panels of 16-bit floats are decoded once for all rows.
 #if BYTES(X) == 2
-#define PANELS private const sum_t*
+#define PANELS \
+ private       \
+  const sum_t*
 #else
 #define PANELS global const sum_t*
 #endif
@@ -26,10 +28,10 @@
 INLINE void multiply_tile(sumv* sums, const sum_t* stage, PANELS b, index_t panel_pitch, int depth,
                           bool first, global const x_t* ahead, const int rows, const int panels) {
   sumv tile[TILE_ROWS][STRIP_PANELS];
-#define FOR_TILE                                 \
-  UNROLL for (int r = 0; r < TILE_ROWS; ++r)     \
+#define FOR_TILE                             \
+  UNROLL for (int r = 0; r < TILE_ROWS; ++r) \
       UNROLL for (int j = 0; j < STRIP_PANELS; ++j) if (r < rows && j < panels)
-#define ADD_TERMS(k)                                                \
+#define ADD_TERMS(k)                                                     \
   FOR_TILE tile[r][j] = MULTIPLY_ADD((sumv)stage[r * STAGE_PITCH + (k)], \
                                      vload16(k, b + j * panel_pitch), tile[r][j])
   FOR_TILE tile[r][j] = 0;
@@ -49,11 +51,11 @@ INLINE void multiply_tile(sumv* sums, const sum_t* stage, PANELS b, index_t pane
 }
 
 // A function of its own, so that nothing else competes for the registers.
-#define DEFINE_TILE(name, rows, panels)                                                          \
-  static __attribute__((noinline)) void name(sumv* sums, const sum_t* stage, PANELS b,           \
-                                             index_t pitch, int depth, bool first,               \
-                                             global const x_t* ahead) {                          \
-    multiply_tile(sums, stage, b, pitch, depth, first, ahead, rows, panels);                     \
+#define DEFINE_TILE(name, rows, panels)                                                \
+  static __attribute__((noinline)) void name(sumv* sums, const sum_t* stage, PANELS b, \
+                                             index_t pitch, int depth, bool first,     \
+                                             global const x_t* ahead) {                \
+    multiply_tile(sums, stage, b, pitch, depth, first, ahead, rows, panels);           \
   }
 DEFINE_TILE(multiply_row, 1, STRIP_PANELS)
 DEFINE_TILE(multiply_panel, TILE_ROWS, 1)
@@ -141,8 +143,9 @@ KERNEL product(PRODUCT_BUFFERS, Params params, long first_group) {
       for (int j = 0, step; j < panels; j += step) {
         step = TILE_PANELS == 1 ? 1 : panels - j == 3 ? 2 : panels - j;
         const int column = strip + j * PANEL;
-        global const x_t* const next =
-            column + step * PANEL < columns ? packed + (j + step) * b_pitch : b + (k + depth) * PANEL;
+        global const x_t* const next = column + step * PANEL < columns
+                                           ? packed + (j + step) * b_pitch
+                                           : b + (k + depth) * PANEL;
         for (int r = 0, t = 0; r < tiled; r += TILE_ROWS, ++t) {
           NO_UNROLL for (int i = r; last && i < MIN(r + TILE_ROWS, row_count); ++i) {
             NO_UNROLL for (int c = column; c < column + step * PANEL; c += PANEL) {
@@ -150,9 +153,9 @@ KERNEL product(PRODUCT_BUFFERS, Params params, long first_group) {
               if (p->has_residual) fetch_ahead(residual + rows[i].residual + left + c, 1);
             }
           }
-#define TILE_ARGUMENTS                                                                    \
-  sums + r * STRIP_PANELS + j, stage + r * STAGE_PITCH, numbers + j * pitch, pitch, depth, k == 0, \
-      next + t % 4 * depth * (PANEL / 4)
+#define TILE_ARGUMENTS                                                                          \
+  sums + r *STRIP_PANELS + j, stage + r *STAGE_PITCH, numbers + j *pitch, pitch, depth, k == 0, \
+      next + t % 4 * depth *(PANEL / 4)
           if (step == 1) multiply_panel(TILE_ARGUMENTS);
 #if TILE_PANELS > 1
           if (step == 2) multiply_pair(TILE_ARGUMENTS);
@@ -161,8 +164,8 @@ KERNEL product(PRODUCT_BUFFERS, Params params, long first_group) {
         }
       }
       for (int r = tiled; r < row_count; ++r) {
-        multiply_row(sums + r * STRIP_PANELS, stage + r * STAGE_PITCH, numbers, pitch, depth, k == 0,
-                     packed);
+        multiply_row(sums + r * STRIP_PANELS, stage + r * STAGE_PITCH, numbers, pitch, depth,
+                     k == 0, packed);
       }
       if (last) finish_strip(bias, residual, y, sums, rows, row_count, left + strip, width, p);
     }

@@ -54,8 +54,9 @@ KERNEL product(PRODUCT_BUFFERS, Params params, long first_group) {
     UNROLL for (int i = 0; i < FETCHES; ++i) {
       const int at = LOCAL_ID + i * GROUP_SIZE;
       ((local sum_t*)a_tile)[at % DEPTH * 4 * A_PITCH + at / DEPTH] = VALUE_OF(1, from_a[i]);
-      ((local sum_t*)b_tile)[at / PANEL % DEPTH * SQUARE + at / (PANEL * DEPTH) * PANEL +
-                             at % PANEL] = VALUE_OF(1, from_b[i]);
+      ((local sum_t*)
+           b_tile)[at / PANEL % DEPTH * SQUARE + at / (PANEL * DEPTH) * PANEL + at % PANEL] =
+          VALUE_OF(1, from_b[i]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     fetch(from_a, from_b, a, b + start.b, rows, left, first + DEPTH, p);

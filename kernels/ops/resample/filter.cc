@@ -102,7 +102,8 @@ ResampleTables TablesOf(const ResampleFilter& filter, const ResampleAxis& axis) 
   for (int64_t i = 0; i < axis.outputs; ++i) {
     // Where rounding decides between two inputs, models expect the choice that f32 makes.
     const double rough = ResampleSource<float>(filter.mapping, axis, i);
-    if (filter.mapping == ResampleFilter::Mapping::kCrop && !(rough >= 0 && rough <= last)) continue;
+    if (filter.mapping == ResampleFilter::Mapping::kCrop && !(rough >= 0 && rough <= last))
+      continue;
     if (filter.kind == ResampleFilter::Kind::kNearest) {
       const double source = NearestSource(filter.nearest, rough, axis.scale);
       tables.spans[i] = {static_cast<int64_t>(std::clamp(source, 0.0, last)), 1};

@@ -16,8 +16,9 @@ KERNEL resample(global const x_t* restrict x, global x_t* restrict y,
     const index_t column = peel(&slab, p.width.outputs), row = peel(&slab, p.height.outputs);
     const index_t rows = (index_t)row_spans[row].count;
     const index_t columns = (index_t)column_spans[column].count;
-    const index_t corner = (slab * (index_t)p.height.length + (index_t)row_spans[row].first) * line +
-                           (index_t)column_spans[column].first * inner;
+    const index_t corner =
+        (slab * (index_t)p.height.length + (index_t)row_spans[row].first) * line +
+        (index_t)column_spans[column].first * inner;
     FOR_EACH_VECTOR(i, s) {
       VEC(STORED(X), LANES) bits = AS(STORED(X), 1, (UNSIGNED_OF(X))p.fill);
       if (rows > 0 && columns > 0) {

@@ -62,7 +62,8 @@ INLINE numberv relative(numberv v, number_t anchor) {
   return METHOD == ROW_NORM_LP ? v / anchor : v - anchor;
 }
 
-// A log-softmax counts its maxima apart, in `peaks`, since small terms would be lost beside their 1.
+// A log-softmax counts its maxima apart, in `peaks`, since small terms would be lost beside
+// their 1.
 INLINE numberv sum_parts(Row row, number_t anchor, numberv* peaks, const RowNormParams* p) {
   const index_t length = (index_t)p->length;
   numberv sum = *peaks = 0;

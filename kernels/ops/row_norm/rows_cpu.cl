@@ -23,6 +23,7 @@ KERNEL row_norm(global const x_t* restrict x, global const x_t* restrict scale,
     const number_t anchor = anchor_of(row, JOIN_ANCHORS(v.s0, v.s1), &p);
     numberv peaks;
     const number_t sum = sum_of_lanes(sum_parts(row, anchor, &peaks, &p));
-    write_row(row, anchor, joined_sum(sum, sum_of_lanes(peaks)), scale, bias, y, anchors, factors, &p);
+    write_row(row, anchor, joined_sum(sum, sum_of_lanes(peaks)), scale, bias, y, anchors, factors,
+              &p);
   }
 }

@@ -3,9 +3,9 @@
 #include "kernels/ops/row_norm/rows.cl"
 
 // The members that this item stands for, if their teams have a row.
-#define FOR_EACH_MEMBER(slot)                                                              \
-  for (int turn = 0, slot = LOCAL_ID; turn < ROW_NORM_MEMBERS / GROUP_SIZE;                \
-       ++turn, slot += GROUP_SIZE)                                                         \
+#define FOR_EACH_MEMBER(slot)                                               \
+  for (int turn = 0, slot = LOCAL_ID; turn < ROW_NORM_MEMBERS / GROUP_SIZE; \
+       ++turn, slot += GROUP_SIZE)                                          \
     if (first_row + (slot >> team_log2) < (index_t)p.rows)
 
 #define ROW_OF(slot) row_at(x, first_row + (slot >> team_log2), slot & (team - 1), team, &p)
@@ -36,6 +36,7 @@ KERNEL row_norm(global const x_t* restrict x, global const x_t* restrict scale,
       sum += sums[(slot & -team) + rank];
       all_peaks += peaks[(slot & -team) + rank];
     }
-    write_row(ROW_OF(slot), anchor[turn], joined_sum(sum, all_peaks), scale, bias, y, anchors, factors, &p);
+    write_row(ROW_OF(slot), anchor[turn], joined_sum(sum, all_peaks), scale, bias, y, anchors,
+              factors, &p);
   }
 }

@@ -8,8 +8,8 @@ namespace opserve {
 struct RoiAlignment {
   int64_t rows = 1;  // The bins of a box.
   int64_t columns = 1;
-  int samples = 0;  // Along each axis of a bin, or 0 for about one in each pixel.
-  bool maximum = false;  // The largest weighted pixel of any sample, and not the samples' mean.
+  int samples = 0;         // Along each axis of a bin, or 0 for about one in each pixel.
+  bool maximum = false;    // The largest weighted pixel of any sample, and not the samples' mean.
   bool half_pixel = true;  // Otherwise a box is not shifted, and spans at least one pixel.
   float scale = 1;         // Of the boxes' coordinates.
 };
