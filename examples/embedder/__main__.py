@@ -1,4 +1,4 @@
-"""Serves a pretrained sentence embedder as it is published, and ranks sentences by their meaning."""
+"""Serves a pretrained embedder as it is published, and ranks sentences by their meaning."""
 
 import argparse
 
@@ -6,7 +6,7 @@ import numpy as np
 import opserve
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Padding, Tokenizer
 
 from examples.command_line import local_server
 
@@ -21,9 +21,8 @@ SENTENCES = [
 
 def embed(client: opserve.Client, sentences: list[str]) -> NDArray[np.float64]:
     """A vector of length 1 for each sentence: the mean of its tokens' vectors."""
-    tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json"))
-    tokenizer.enable_padding()
-    tokens = tokenizer.encode_batch(sentences)
+    tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json")).compile()
+    tokens = tokenizer.encode_batch(sentences, padding=Padding())
     mask = np.array([each.attention_mask for each in tokens], np.int64)
     ids = np.array([each.ids for each in tokens], np.int64)
     inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}

@@ -1,4 +1,4 @@
-"""What exporters spell out takes the launches of one operator. test_random_graphs.py checks results."""
+"""What exporters spell out takes one operator's launches. test_random_graphs.py checks results."""
 
 import pytest
 
