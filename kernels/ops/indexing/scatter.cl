@@ -1,4 +1,4 @@
-// Joins updates to the rows of y that their places name. A negative place names none.
+// Joins updates to the rows of y that their places name. A place outside y names none.
 
 #include "kernels/common/floats.cl"
 #include "kernels/ops/indexing/params.h"
@@ -26,9 +26,9 @@ INLINE stored_t joined(const int mode, stored_t old, stored_t update) {
 
 INLINE void scatter_strip(const int mode, global const long* restrict places,
                           global const stored_t* restrict updates, global stored_t* restrict y,
-                          index_t count, index_t row, index_t columns) {
+                          index_t count, long rows, index_t row, index_t columns) {
   for (index_t i = 0; i < count; ++i) {
-    if (places[i] < 0) continue;
+    if ((ulong)places[i] >= (ulong)rows) continue;
     global stored_t* const to = y + places[i] * row;
     for (index_t c = 0; c < columns; ++c) to[c] = joined(mode, to[c], updates[i * row + c]);
   }
@@ -43,7 +43,7 @@ KERNEL scatter(global const long* places, global const long* order,
 #define SCATTER_STRIP(mode)                                                                       \
   scatter_strip(mode, places + job * p.places_job_stride,                                         \
                 updates + job * p.updates_job_stride + column, y + job * p.rows * p.row + column, \
-                p.updates.value, p.row, MIN(p.strip, p.row - column))
+                p.updates.value, p.rows, p.row, MIN(p.strip, p.row - column))
   if (p.mode == SCATTER_REPLACE) {
     SCATTER_STRIP(SCATTER_REPLACE);
   } else if (p.mode == SCATTER_ADD) {
@@ -69,7 +69,7 @@ KERNEL scatter(global const long* places, global const long* order,
   const long place = places[i];
   // Of the updates of a row, the last one replaces it, or else the first one's item joins them all.
   const index_t rival = p.mode == SCATTER_REPLACE ? i + 1 : i - 1;
-  if (place < 0 || (inside(rival, count) && places[rival] == place)) return;
+  if ((ulong)place >= (ulong)p.rows || (inside(rival, count) && places[rival] == place)) return;
   global stored_t* const to = y + (job * p.rows + place) * row + column;
   stored_t value = *to;
   for (; i < count && places[i] == place; ++i)
