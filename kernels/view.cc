@@ -44,8 +44,8 @@ std::vector<int> View::Order() const {
   const auto moves = [&](int axis) { return shape[axis] > 1 && strides[axis] != 0; };
   std::vector<int> moving;
   std::ranges::copy_if(order, std::back_inserter(moving), moves);
-  std::ranges::stable_sort(moving, std::greater(),
-                           [&](int axis) { return std::abs(strides[axis]); });
+  std::ranges::sort(moving, {},
+                    [&](int axis) { return std::pair(-std::abs(strides[axis]), axis); });
   auto next = moving.begin();
   for (int& axis : order) {
     if (moves(axis)) axis = *next++;
