@@ -118,6 +118,7 @@ class Flattener {
 
   // Gives the slot of each output.
   std::vector<Slot> AddNode(const NodeMessage& node, const Scope& scope, Block& block) {
+    if (node.type.empty()) Refuse("a node names no operator");
     Instruction instruction{.type = node.domain.empty() ? node.type : node.domain + "." + node.type,
                             .label = LabelOf(node),
                             .attributes = AttributesIn(scope, node)};

@@ -291,6 +291,7 @@ BROKEN = {
         lambda m: m.graph.initializer[0].dims.append(2)
     ),
     'reads "x0", which nothing defines': edited(lambda m: m.graph.input.pop()),
+    "a node names no operator": edited(lambda m: m.graph.node[0].ClearField("op_type")),
     "opset 99 is past": edited(lambda m: setattr(m.opset_import[0], "version", 99)),
     "graphs are nested more than 32 deep": nested(5000),
     "functions and graphs are nested more than 32": with_functions(
