@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 
 # Each module has main(argv). Only the chosen one is imported, since some need PyTorch.
 SUITES = {
@@ -9,6 +10,7 @@ SUITES = {
     "transport": ("bench.transport", "moving tensors, beside a gRPC echo and pinned copies"),
     "batching": ("bench.batching", "many callers, beside the same server with batching off"),
     "stalls": ("bench.stalls", "a small call's longest wait behind compiling and large requests"),
+    "loading": ("bench.loading", "an ONNX model's start and memory, beside ONNX Runtime's"),
     "network": ("bench.network", "MobileNetV1, beside PyTorch or ONNX Runtime in-process"),
     "serving": ("bench.serving.suite", "a stock inference client, beside Triton with ONNX Runtime"),
 }
@@ -24,6 +26,7 @@ def main() -> None:
     parser.add_argument("suite", choices=SUITES, metavar="SUITE")
     parser.add_argument("options", nargs=argparse.REMAINDER, help="see bench/run SUITE --help")
     arguments = parser.parse_args()
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     module, _ = SUITES[arguments.suite]
     importlib.import_module(module).main(arguments.options)
 

@@ -5,10 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from bench.measure import Case, Load, Sample, take_turns
 from bench.report import Row
+from tests.onnx.support import case
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -47,6 +49,16 @@ def test_the_stalls_suite_writes_every_case(bench, tmp_path):
     assert result.returncode == 0, result.stderr
     rows = json.loads((tmp_path / "stalls.json").read_text())["rows"]
     assert [row["ours"] > 0 and row["peer"] > 0 for row in rows] == [True] * 4
+
+
+def test_the_loading_suite_writes_times_and_memory(bench, tmp_path):
+    model = case("Relu", np.zeros(4, np.float32)).model()
+    (tmp_path / "relu.onnx").write_bytes(model.SerializeToString())
+    result = bench("loading", tmp_path / "relu.onnx", "--device=cpu")
+    assert result.returncode == 0, result.stderr
+    report = json.loads((tmp_path / "loading.json").read_text())
+    assert [row["ours"] > 0 and row["peer"] > 0 for row in report["rows"]] == [True] * 2
+    assert f"It holds {report['ours_bytes'] / 2**20:.0f} MiB" in result.stdout
 
 
 def test_server_flags_reach_the_server(bench, tmp_path):
