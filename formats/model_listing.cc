@@ -16,6 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr char kOnnxFileName[] = "model.onnx";
+constexpr char kHubFolderName[] = "onnx";
 constexpr char kConfigFileName[] = "config.pbtxt";
 
 bool Exists(const fs::path& path) {
@@ -58,31 +59,55 @@ ModelPlace PlaceOfFile(const fs::path& file) {
                                      file.parent_path() / "labels.txt"})};
 }
 
-// The newest version that the policy allows. Empty if there is none.
-fs::path VersionFolder(const std::vector<fs::path>& entries, const std::vector<int64_t>& allowed) {
+// Those in the folder, or else in its folder onnx, where Hugging Face repositories have them.
+// Triton gives a model with external data a folder that is named like its file.
+std::vector<fs::path> OnnxFilesIn(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (const fs::path& place : {folder, folder / kHubFolderName}) {
+    for (const fs::path& entry : EntriesOf(place).value_or(std::vector<fs::path>())) {
+      if (IsOnnxFile(entry) || entry.filename() == kOnnxFileName) files.push_back(entry);
+    }
+    if (!files.empty()) break;
+  }
+  return files;
+}
+
+std::optional<int64_t> VersionOf(const fs::path& entry) {
+  int64_t version = 0;
+  if (!absl::SimpleAtoi(entry.filename().string(), &version) || !IsFolder(entry))
+    return std::nullopt;
+  return version;
+}
+
+// The newest version that has a model, and that the policy allows. Empty if there is none.
+fs::path VersionFolder(const std::vector<fs::path>& entries, const TritonConfig& config) {
   std::pair<int64_t, fs::path> newest{-1, {}};
   for (const fs::path& entry : entries) {
-    int64_t version = 0;
-    if (!absl::SimpleAtoi(entry.filename().string(), &version) || !IsFolder(entry)) continue;
-    if (allowed.empty() || std::ranges::count(allowed, version) > 0) {
-      newest = std::max(newest, {version, entry});
+    const std::optional<int64_t> version = VersionOf(entry);
+    if (!version || (config.model_file.empty() ? OnnxFilesIn(entry).empty()
+                                               : !Exists(entry / config.model_file)))
+      continue;
+    if (config.versions.empty() || std::ranges::count(config.versions, *version) > 0) {
+      newest = std::max(newest, {*version, entry});
     }
   }
   return newest.second;
 }
 
-// `name`, or else the only ONNX file in the folder.
+// `name` if there is one. Otherwise model.onnx, or else the only ONNX file.
 absl::StatusOr<fs::path> OnnxFileIn(const fs::path& folder, const std::string& name) {
-  // Triton gives a model with external data a folder of that name.
-  if (IsFolder(folder / name)) return folder / name / kOnnxFileName;
-  if (Exists(folder / name)) return folder / name;
-  // Hugging Face repositories have it there.
-  if (Exists(folder / "onnx" / name)) return folder / "onnx" / name;
-  ASSIGN_OR_RETURN(std::vector<fs::path> files, EntriesOf(folder));
-  std::erase_if(files, std::not_fn(IsOnnxFile));
+  const std::string wanted = name.empty() ? kOnnxFileName : name;
+  const fs::path file = FirstThatExists({folder / wanted, folder / kHubFolderName / wanted});
+  if (!file.empty()) return IsFolder(file) ? file / kOnnxFileName : file;
+  if (!name.empty())
+    return Invalid(folder.string(), " has no ", Printable(name), ", which its ", kConfigFileName,
+                   " names");
+  const std::vector<fs::path> files = OnnxFilesIn(folder);
   if (files.size() == 1) return files[0];
-  return Invalid(folder.string(), " has no ", Printable(name), " or ", kModelFileName,
-                 files.empty() ? "" : ", and several other ONNX files");
+  if (files.empty()) return Invalid(folder.string(), " has no ", wanted, " or ", kModelFileName);
+  return Invalid(folder.string(), " has no ", wanted,
+                 ", and several other ONNX files; to serve them all, pass --models=",
+                 files[0].parent_path().string());
 }
 
 absl::StatusOr<ModelPlace> PlaceOfFolder(const fs::path& folder) {
@@ -94,17 +119,17 @@ absl::StatusOr<ModelPlace> PlaceOfFolder(const fs::path& folder) {
     ASSIGN_OR_RETURN(config, ReadTritonConfig(folder / kConfigFileName));
   }
   ASSIGN_OR_RETURN(const std::vector<fs::path> entries, EntriesOf(folder));
-  const fs::path version = VersionFolder(entries, config.versions);
+  const fs::path version = VersionFolder(entries, config);
   if (version.empty() && !config.versions.empty()) {
     return Invalid(folder.string(), " has none of the versions that its ", kConfigFileName,
                    " names");
   }
   ASSIGN_OR_RETURN(const fs::path file,
-                   OnnxFileIn(version.empty() ? folder : version,
-                              config.model_file.empty() ? kOnnxFileName : config.model_file));
+                   OnnxFileIn(version.empty() ? folder : version, config.model_file));
   ModelPlace place = PlaceOfFile(file);
   if (!version.empty()) place.version = version.filename();
   if (place.labels.empty()) place.labels = FirstThatExists({folder / "labels.txt"});
+  place.layouts = std::move(config.layouts);
   place.ignored_settings = std::move(config.ignored);
   for (const auto& [output, name] : config.label_files) {
     if (!place.labelled_output.empty()) {
@@ -117,14 +142,22 @@ absl::StatusOr<ModelPlace> PlaceOfFolder(const fs::path& folder) {
   return place;
 }
 
-bool IsOneModel(const fs::path& folder, const std::vector<fs::path>& entries) {
+bool HoldsModel(const fs::path& entry) {
+  if (!IsFolder(entry)) return IsOnnxFile(entry);
+  return Exists(entry / kModelFileName) || PlaceOfFolder(entry).ok() ||
+         Exists(entry / kConfigFileName) || !OnnxFilesIn(entry).empty();
+}
+
+// `holders` are those of its entries that hold a model.
+bool IsOneModel(const fs::path& folder, const std::vector<fs::path>& holders) {
   if (Exists(folder / kModelFileName)) return true;
-  const fs::path version = VersionFolder(entries, {});
-  if (Exists(folder / kConfigFileName) || (!version.empty() && Exists(version / kOnnxFileName))) {
-    return std::ranges::none_of(entries,
-                                [](const fs::path& e) { return Exists(e / kModelFileName); });
-  }
-  return false;
+  if (std::ranges::any_of(holders, [](const fs::path& e) { return Exists(e / kModelFileName); }))
+    return false;
+  const auto is_part = [](const fs::path& e) {
+    return VersionOf(e) || e.filename() == kHubFolderName;
+  };
+  return Exists(folder / kConfigFileName) ||
+         (!holders.empty() && std::ranges::all_of(holders, is_part));
 }
 
 }  // namespace
@@ -136,8 +169,13 @@ absl::StatusOr<std::map<std::string, absl::StatusOr<ModelPlace>>> ListModels(con
     models[root.stem()] = PlaceOfFile(root);
     return models;
   }
-  ASSIGN_OR_RETURN(const std::vector<fs::path> entries, EntriesOf(root));
-  if (IsOneModel(root, entries)) {
+  if (IsOnnxFile(root)) return Invalid(root.string(), ": there is no such file");
+  ASSIGN_OR_RETURN(std::vector<fs::path> entries, EntriesOf(root));
+  std::vector<fs::path> holders;
+  std::ranges::copy_if(entries, std::back_inserter(holders), HoldsModel);
+  // The folders beside a lone file are its own, such as those of its test data.
+  if (holders.size() == 1 && IsOnnxFile(holders[0])) entries = holders;
+  if (IsOneModel(root, holders)) {
     const fs::path folder = fs::canonical(root, error);
     models[folder.filename()] = PlaceOfFolder(folder);
     return models;

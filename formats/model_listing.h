@@ -1,4 +1,4 @@
-// Finds the models at a path. docs/models.md describes the layouts.
+// Finds the models at a path. docs/onnx.md describes the layouts.
 #pragma once
 
 #include <filesystem>
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "formats/port.h"
 
 namespace opserve {
 
@@ -20,6 +21,7 @@ struct ModelPlace {
   std::filesystem::path labels = {};  // Empty if there are none.
   std::string labelled_output = {};   // Empty if no setting says which output has them.
   std::vector<std::string> ignored_settings = {};
+  std::map<std::string, Layout> layouts = {};  // By input.
 };
 
 // By name. `root` is a model's file, its folder, or a folder of models. One that is broken has the

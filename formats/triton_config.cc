@@ -31,7 +31,7 @@ class SkippedFields : public google::protobuf::io::ErrorCollector {
 };
 
 // The parser can skip an unknown list of messages only after a colon, which Triton's users omit. It
-// cannot skip an empty list at all, so those are dropped.
+// cannot skip an empty list at all, nor a separator after a field, so those are dropped.
 std::string WithSkippableLists(const std::string& text) {
   namespace io = google::protobuf::io;
   io::ArrayInputStream input(text.data(), static_cast<int>(text.size()));
@@ -40,15 +40,19 @@ std::string WithSkippableLists(const std::string& text) {
   tokens.set_comment_style(io::Tokenizer::SH_COMMENT_STYLE);
   tokens.set_allow_f_after_float(true);
   std::string result;
-  size_t field = 0;  // Where the latest name starts.
+  size_t field = 0;        // Where the latest name starts.
+  std::string open = "{";  // The brackets round the token.
   while (tokens.Next()) {
     const io::Tokenizer::Token& before = tokens.previous();
     if (tokens.current().text == "[" && before.type == io::Tokenizer::TYPE_IDENTIFIER)
       result += ':';
     result.append(tokens.current().line - before.line, '\n');
     if (tokens.current().type == io::Tokenizer::TYPE_IDENTIFIER) field = result.size();
-    result += " " + tokens.current().text;
-    if (before.text == "[" && tokens.current().text == "]") result.resize(field);
+    const std::string& token = tokens.current().text;
+    if (token == "[" || token == "{") open += token;
+    if ((token == "]" || token == "}") && open.size() > 1) open.pop_back();
+    if (open.back() == '[' || (token != "," && token != ";")) result += " " + token;
+    if (before.text == "[" && token == "]") result.resize(field);
   }
   return result;
 }
@@ -71,6 +75,10 @@ absl::StatusOr<TritonConfig> ReadTritonConfig(const std::filesystem::path& path)
                       {},
                       {policy.specific().versions().begin(), policy.specific().versions().end()},
                       std::move(skipped.names)};
+  for (const triton::Input& input : message.input()) {
+    if (input.format() == triton::Input::FORMAT_NCHW) config.layouts[input.name()] = Layout::kNchw;
+    if (input.format() == triton::Input::FORMAT_NHWC) config.layouts[input.name()] = Layout::kNhwc;
+  }
   for (const triton::Output& output : message.output()) {
     if (!output.label_filename().empty())
       config.label_files[output.name()] = output.label_filename();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "formats/port.h"
 
 namespace opserve {
 
@@ -15,6 +16,7 @@ struct TritonConfig {
   std::map<std::string, std::string> label_files;  // By output.
   std::vector<int64_t> versions;                   // Those that it allows, or none for any.
   std::vector<std::string> ignored;                // The settings that have no effect here.
+  std::map<std::string, Layout> layouts = {};      // By input.
 };
 
 absl::StatusOr<TritonConfig> ReadTritonConfig(const std::filesystem::path& path);

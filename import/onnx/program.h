@@ -39,6 +39,7 @@ struct Program {
   std::vector<ValueMessage> outputs;
   Block main;
   std::vector<std::shared_ptr<const StoredTensor>> constants;  // For each slot, or null.
+  bool fused = false;                                          // It need not round after each node.
 };
 
 // Refuses a model that breaks ONNX's rules, and lists all in it that is unsupported.

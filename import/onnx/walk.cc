@@ -4,6 +4,7 @@
 
 #include "import/onnx/operator_table.h"
 #include "import/onnx/storage.h"
+#include "import/onnx/wide_squares.h"
 #include "opserve/errors.h"
 
 namespace opserve::onnx {
@@ -81,6 +82,8 @@ class Walk {
     for (const Slot slot : instruction.inputs) {
       inputs.push_back(slot == kNoSlot ? std::nullopt : std::optional(Read(slot)));
     }
+    const std::optional<DType> narrow =
+        program_->fused ? squares_.Widen(g_, instruction, inputs) : std::nullopt;
     const Node node(instruction, std::move(inputs));
     if (!instruction.branches.empty()) {
       frames_.push_back({&instruction.branches[node.IntOf(0) != 0 ? 0 : 1], 0});
@@ -93,6 +96,10 @@ class Walk {
       results.pop_back();
     }
     while (results[0].rank() < instruction.least_rank) results[0] = Unsqueezed(results[0], 0);
+    if (narrow) {
+      squares_.Keep(instruction, results[0]);
+      results[0] = g_.Cast(results[0], *narrow);
+    }
     Conclude(results);
     if (!op.padded) return true;
     if (!unpadded_shape_.known()) return false;
@@ -123,7 +130,9 @@ class Walk {
     const Slot slot = frames_.back().block->instructions[frames_.back().next - 1].outputs[0];
     const std::vector<Scalar> lengths = shape.Contents();
     for (int axis = 0; axis < std::ssize(lengths) && values_[slot]; ++axis) {
-      values_[slot] = Sliced(Read(slot), axis, 0, std::get<int64_t>(lengths[axis]));
+      const Value& padded = Read(slot);
+      const int64_t length = std::min(std::get<int64_t>(lengths[axis]), padded.length(axis));
+      values_[slot] = Sliced(padded, axis, 0, length);
     }
   }
 
@@ -140,6 +149,7 @@ class Walk {
       if (reads[other] == 0 || other == slot) value.reset();
       if (value) live.push_back(*value);
     }
+    squares_ = {};  // Their buffers do not outlive the stage.
     Stage stage = g_.Cut(question, live);
     stage.next = [paused = std::make_shared<const Walk>(std::move(*this)), slot,
                   spec = question.spec()](const Bytes& answer) {
@@ -164,6 +174,7 @@ class Walk {
   std::vector<std::optional<Value>> values_;  // For each slot.
   std::vector<Frame> frames_;                 // The main block, and the branches that it is in.
   Value unpadded_shape_;
+  WideSquares squares_;
 };
 
 }  // namespace

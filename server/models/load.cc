@@ -19,9 +19,8 @@ absl::StatusOr<Model> LoadModel(const std::string& name, const absl::StatusOr<Mo
                                 const Limits& limits, bool fuse, Engines* engines) {
   RETURN_IF_ERROR(place.status());
   if (!place->ignored_settings.empty()) {
-    Log(LogLevel::kWarning, "the model ", name,
-        " needs none of these settings of its config.pbtxt, which are ignored: ",
-        absl::StrJoin(place->ignored_settings, ", "));
+    Log(LogLevel::kWarning, "of the config.pbtxt of the model ", name,
+        ", these settings are ignored: ", absl::StrJoin(place->ignored_settings, ", "));
   }
   Model model{name, place->format, place->version};
   Device* const device = engines == nullptr ? nullptr : engines->devices().front();

@@ -29,6 +29,14 @@ struct LengthGuess {
   }
 };
 
+bool OnlyFirstAxesAreOpen(const Model& model) {
+  return std::ranges::all_of(model.inputs, [](const Port& port) {
+    const Shape& shape = port.spec.shape;
+    return !port.any_rank &&
+           std::ranges::count(shape, -1) <= (shape.size() > 1 && shape[0] == -1 ? 1 : 0);
+  });
+}
+
 // Operators that do nothing to one sample may need a program for two.
 absl::Status FindExamples(Model& model) {
   absl::Status first_error;
@@ -45,9 +53,17 @@ absl::Status FindExamples(Model& model) {
       }
       if (!model.examples.empty()) return absl::OkStatus();
     }
+    // A first axis need not count samples.
+    std::vector<RequestInput> inputs = LengthGuess{length, false}.InputsOf(model, length);
+    if (model.planner->PlanOf(inputs, {}).ok()) {
+      model.examples.push_back(std::move(inputs));
+      return absl::OkStatus();
+    }
   }
+  if (OnlyFirstAxesAreOpen(model)) return first_error;
   Log(LogLevel::kWarning, "the model ", model.name,
-      " takes none of the lengths that were tried, so its first call will wait for its kernels: ",
+      " takes none of the lengths that were tried. Either it is broken, or its first call will "
+      "wait for its kernels: ",
       first_error.message());
   return absl::OkStatus();
 }
@@ -87,7 +103,12 @@ absl::Status AddLabels(const ModelPlace& place, Model& model) {
     });
   };
   auto output = fits(std::ssize(labels));
-  if (output == model.outputs.end()) output = fits(-1);
+  if (output == model.outputs.end()) {
+    output = fits(-1);
+    // An open last axis of more than a row of scores is rather a picture's width.
+    const bool guessed = output != model.outputs.end() && place.labelled_output.empty();
+    if (guessed && output->spec.rank() > 2) output = model.outputs.end();
+  }
   if (output == model.outputs.end()) {
     Log(LogLevel::kWarning, "ignoring ", place.labels.string(), ": no output of the model ",
         model.name, " has a last axis of its ", labels.size(), " labels");
@@ -104,6 +125,9 @@ absl::Status ReadOnnxModel(const ModelPlace& place, const Limits& limits, bool f
   ASSIGN_OR_RETURN(onnx::Model file, onnx::Model::Read(place.file, fuse));
   model.description = file.description();
   model.inputs = file.inputs();
+  for (Port& input : model.inputs) {
+    if (place.layouts.contains(input.name)) input.layout = place.layouts.at(input.name);
+  }
   model.outputs = file.outputs();
   model.planner = std::make_unique<OnnxPlanner>(model.name, std::move(file), limits, fuse);
   RETURN_IF_ERROR(FindExamples(model));

@@ -31,12 +31,31 @@ absl::StatusOr<JobResult> RunOnce(std::shared_ptr<const RequestPlan> plan,
   return result.get();
 }
 
-absl::Status RunStages(std::shared_ptr<const RequestPlan> plan, Engine& engine) {
+// The answer that ends a stage, with the other branch chosen and with no length of 0.
+absl::StatusOr<Bytes> Opposite(const Tensor& answer) {
+  std::vector<Scalar> numbers;
+  for (int64_t i = 0; i < answer.spec.elements(); ++i) {
+    const bool zero = ToDouble(answer.At(i)) == 0;
+    if (answer.spec.dtype == DType::kBool) {
+      numbers.emplace_back(int64_t{zero ? 1 : 0});
+    } else {
+      numbers.push_back(zero ? int64_t{2} : answer.At(i));
+    }
+  }
+  ASSIGN_OR_RETURN(const Tensor opposite, Tensor::FromScalars(answer.spec, numbers));
+  return opposite.bytes;
+}
+
+absl::Status RunStages(std::shared_ptr<const RequestPlan> plan, Engine& engine, bool opposite) {
   std::vector<Bytes> inputs;
   while (true) {
     ASSIGN_OR_RETURN(const JobResult result, RunOnce(plan, inputs, engine));
     if (!plan->next) return absl::OkStatus();
-    const ModelPlanner::Result next = plan->next(result.outputs[0]);
+    Bytes answer = result.outputs[0];
+    if (opposite) {
+      ASSIGN_OR_RETURN(answer, Opposite({plan->graph.output_spec(0), answer}));
+    }
+    const ModelPlanner::Result next = plan->next(answer);
     // Zeros may well be no valid shape.
     if (!next.ok()) return absl::IsUnimplemented(next.status()) ? next.status() : absl::OkStatus();
     plan = *next;
@@ -63,7 +82,10 @@ absl::Status Warm(const Model& model, Engines& engines) {
   for (const std::vector<RequestInput>& example : model.examples) {
     ASSIGN_OR_RETURN(const auto plan, model.planner->PlanOf(example, {}));
     for (Engine* const engine : engines.all()) {
-      RETURN_IF_ERROR(RunStages(plan, *engine));
+      RETURN_IF_ERROR(RunStages(plan, *engine, /*opposite=*/false));
+      // Zeros select nothing, and so skip kernels that real data need. The model may never give the
+      // opposite answers, so a failure with them means nothing.
+      if (plan->next) RunStages(plan, *engine, /*opposite=*/true).IgnoreError();
       if (model.format == ModelPlace::Format::kOnnx && HasOpenLengths(model)) {
         RETURN_IF_ERROR(BuildIncidentalPrograms(plan->graph, engine->device()));
       }

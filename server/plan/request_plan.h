@@ -52,7 +52,10 @@ struct RequestPlan {
   std::function<absl::StatusOr<std::shared_ptr<const RequestPlan>>(const Bytes& answer)> next = {};
 
   // A large plan counts as several in a cache, so that the cache's bytes are bounded too.
-  int64_t cache_entries() const { return 1 + size.plan_bytes / (256 << 10); }
+  // A node takes about 2 KiB more, for its operator or its launches.
+  int64_t cache_entries() const {
+    return 1 + (size.plan_bytes + 2048 * std::ssize(graph.nodes)) / (256 << 10);
+  }
   // Whether planning it takes long enough to hold up other requests.
   bool large() const { return size.plan_bytes > (1 << 20); }
 };

@@ -18,18 +18,17 @@ from tests.onnx.support import Served, case, const, graph, node, normal, subgrap
 from tests.support.servers import Server, write_models
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
-WEIGHTS = np.arange(3 * 1000, dtype=np.float32).reshape(
-    3, 1000
-)  # Large enough to stay in its file.
+WEIGHTS = np.arange(3 * 1000, dtype=np.float32).reshape(3, 1000)  # Large, so it stays in its file.
 CONFIG = """
 name: "scores"  # As Triton's users write it.
 platform: "onnxruntime_onnx"
-max_batch_size: 8
-input [ { name: "x0" data_type: TYPE_FP32 dims: [ 3 ] } ]
+max_batch_size: 8;
+input [ { name: "x0" data_type: TYPE_FP32 dims: [ 3 ] format: FORMAT_NCHW } ]
+batch_input: [],
 output [ { name: "y0" data_type: TYPE_FP32 dims: [ 3 ] label_filename: "names.txt" } ]
 version_policy: { specific: { versions: [1, 2] } }
 instance_group [ { count: 2, kind: KIND_GPU, gpus: [ 0 ] } ]
-dynamic_batching { preferred_batch_size: [ 4, 8 ] }
+dynamic_batching { preferred_batch_size: [ 4, 8 ] },
 parameters { key: "threads [a]" value: { string_value: '0' } }
 model_warmup [ { inputs { key: "x0" value { dims: [] random_data: true } } }, { count: -1 } ]
 """
@@ -88,6 +87,38 @@ def test_a_folder_may_mix_every_layout(environment, tmp_path):
         assert "loading the model plain (4 of 7)" in served.server.log()
 
 
+@pytest.mark.parametrize(
+    ("files", "names"),
+    [
+        (["model.onnx", "test_data_set_0/input_0.pb"], ["model"]),
+        (["onnx/model.onnx", "onnx/model_fp16.onnx", "1_Pooling/config.json"], ["pets"]),
+        (["onnx/vision.onnx"], ["pets"]),
+        (["1/resnet.onnx", "2/notes.txt"], ["pets"]),
+        (["1/model.onnx/model.onnx"], ["pets"]),
+        (["2024/model.onnx", "a.onnx", "b/model.onnx"], ["2024", "a", "b"]),
+        (["a/model.onnx", "a/2024/notes.txt"], ["a"]),
+    ],
+)
+def test_the_names_in_a_folder(files, names, tmp_path):
+    for file in files:
+        save(scaled(), tmp_path / "pets" / file)
+    result = check(tmp_path / "pets")
+    assert (result.returncode, re.findall(r"^(\S+): ONNX", result.stdout, re.MULTILINE)) == (
+        0,
+        names,
+    )
+
+
+def test_no_other_file_stands_in_for_a_missing_one(tmp_path):
+    for name in ("encoder", "decoder"):
+        save(scaled(), tmp_path / f"whisper/onnx/{name}.onnx")
+    assert f"pass --models={tmp_path}/whisper/onnx" in refusal(tmp_path)
+    save(scaled(), tmp_path / "named/1/model.onnx")
+    (tmp_path / "named/config.pbtxt").write_text('default_model_filename: "best.onnx"')
+    assert "has no best.onnx" in refusal(tmp_path / "named")
+    assert "no such file" in check(tmp_path / "missing.onnx").stderr
+
+
 def test_a_triton_repository(environment, tmp_path):
     folder = tmp_path / "models/scores"
     for version in (1, 2, 3):
@@ -102,6 +133,10 @@ def test_a_triton_repository(environment, tmp_path):
     ):
         metadata = client.get_model_metadata("scores")
         assert (metadata.versions, metadata.platform) == (["2"], "onnxruntime_onnx")
+        assert (
+            client.get_model_config("scores", as_json=True)["config"]["input"][0]["format"]
+            == "FORMAT_NCHW"
+        )
         np.testing.assert_array_equal(client.infer("scores", [x], "2").as_numpy("y0"), X * 2)
         best = client.infer("scores", [x], outputs=[triton.InferRequestedOutput("y0", 1)])
         assert best.as_numpy("y0")[0].endswith(b":cat")
@@ -277,6 +312,11 @@ def doubling(depth):
     return with_functions([node("F0", "x0", "y", domain="local")], functions).SerializeToString()
 
 
+def transpose_weights(model):
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
+    model.graph.initializer[0].dims[:] = [1000, 3]
+
+
 LOOP = [node("Add", ["x0", "y"], "a"), node("Relu", "a", "y")]
 SELF_CALL = function("F", [helper.make_node("F", ["a"], ["b"], domain="local")])
 BROKEN = {
@@ -292,6 +332,7 @@ BROKEN = {
     ),
     'reads "x0", which nothing defines': edited(lambda m: m.graph.input.pop()),
     "a node names no operator": edited(lambda m: m.graph.node[0].ClearField("op_type")),
+    'MatMul node "y0"': edited(transpose_weights),
     "opset 99 is past": edited(lambda m: setattr(m.opset_import[0], "version", 99)),
     "graphs are nested more than 32 deep": nested(5000),
     "functions and graphs are nested more than 32": with_functions(
@@ -347,8 +388,12 @@ def test_a_file_that_changes_gives_no_mixed_weights(environment, tmp_path):
         "then_branch": subgraph([node("MatMul", ["x", WEIGHTS], "a")], ["a"]),
         "else_branch": subgraph([node("MatMul", ["x", -WEIGHTS], "b")], ["b"]),
     }
-    inputs = {"x": X, "c": np.array(True)}
-    model = graph("choice", [node("If", "c", "y", **branches)], inputs).model()
+    outer = {
+        "then_branch": subgraph([node("Neg", "x", "minus")], ["minus"]),
+        "else_branch": subgraph([node("If", "c", "inner", **branches)], ["inner"]),
+    }
+    inputs = {"x": X, "skip": np.array(False), "c": np.array(True)}
+    model = graph("choice", [node("If", "skip", "y", **outer)], inputs).model()
     replaced, overwritten = (save(model, tmp_path / f"models/{n}.onnx") for n in ("a", "b"))
     with Served(environment, tmp_path / "models") as served:
         replaced.unlink()

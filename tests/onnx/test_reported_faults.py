@@ -23,6 +23,12 @@ def with_outlier():
     return x
 
 
+def other_layer_norm(name, squares, scaled):
+    nodes = [node("ReduceMean", "x", "mean", axes=[-1]), node("Sub", ["x", "mean"], "centred")]
+    nodes += [*squares, node("Add", ["variance", np.float16(1e-5)], "padded"), *scaled]
+    return graph(name, nodes, {"x": with_outlier()}, opset=11, expected=layer_norm)
+
+
 CASES = [
     case(
         "AveragePool",
@@ -60,6 +66,43 @@ CASES = [
         opset=13,
         expected=layer_norm,
     ),
+    other_layer_norm(
+        "f16_layer_norm_as_keras_spells_it",
+        [
+            node("Mul", ["centred", "centred"], "squares"),
+            node("ReduceMean", "squares", "variance", axes=[-1]),
+        ],
+        [
+            node("Sqrt", "padded", "deviation"),
+            node("Reciprocal", "deviation", "scale"),
+            node("Mul", ["x", "scale"], "scaled"),
+            node("Mul", ["mean", "scale"], "shift"),
+            node("Sub", ["scaled", "shift"], "y"),
+        ],
+    ),
+    other_layer_norm(
+        "f16_layer_norm_by_a_sum_and_a_power",
+        [
+            node("ReduceSumSquare", "centred", "sum", axes=[-1]),
+            node("Div", ["sum", np.float16(64)], "variance"),
+        ],
+        [
+            node("Pow", ["padded", np.float16(-0.5)], "scale"),
+            node("Mul", ["centred", "scale"], "y"),
+        ],
+    ),
+    graph(
+        "f16_unit_vector",
+        [
+            node("Pow", ["x", np.float16(2)], "squares"),
+            node("ReduceSum", "squares", "sum"),
+            node("Sqrt", "sum", "length"),
+            node("Div", ["x", "length"], "y"),
+        ],
+        {"x": np.full(900, 10, np.float16)},
+        expected=np.full(900, 1 / 30, np.float16),
+    ),
+    case("Mean", np.float16([40000]), np.float16([48000]), expected=np.float16([44000])),
 ]
 
 

@@ -5,7 +5,7 @@ import opserve
 import pytest
 import tritonclient.grpc as triton
 
-from tests.onnx.support import assert_same_bytes, graph, ints, node, normal, subgraph
+from tests.onnx.support import Served, assert_same_bytes, graph, ints, node, normal, subgraph
 
 BRANCHES = graph(
     "branches",
@@ -71,6 +71,18 @@ def test_callers_of_one_batch_take_their_own_branches(served):
     calls = [{"x": np.float32(x)} for x in ([2, -1], [1, -4], [5, 5])]
     answers = served.check_batch("branches", calls, must_form=False)
     assert [list(answer["y"]) for answer in answers] == [[-2, 0, -2, 1], [-3, 12], [-5] * 4]
+
+
+def test_what_zeros_skip_is_ready_too(environment, tmp_path):
+    def programs():
+        counts = served.client.get_info().counts
+        return counts["programs_built"] + counts["programs_loaded"]
+
+    with Served.of(environment, tmp_path, [BRANCHES, CASES[-1]]) as served:
+        before = programs()
+        served.run(BRANCHES)
+        served.run(CASES[-1])
+        assert programs() == before
 
 
 def test_stored_inputs_and_chosen_outputs(served):

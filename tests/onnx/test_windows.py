@@ -51,6 +51,8 @@ CASES = [
         count_include_pad=1,
         refused="count it differently",
     ),
+    case("AveragePool", normal(1, 2, 4, 4), kernel_shape=[7, 7], strides=[7, 7], opset=17),
+    case("MaxPool", normal(1, 2, 3, 1), kernel_shape=[2, 2], strides=[2, 2]),
     case("AveragePool", normal(1, 1, 2), kernel_shape=[4], refused="the window spans 4 pixels"),
     case("LpPool", normal(1, 3, 7, 7), kernel_shape=[3, 3], p=3),
     case("GlobalAveragePool", normal(2, 19, 7, 7)),

@@ -29,6 +29,7 @@ void Fuse(Program& program) {
     ApplyRule(rule, program.main, matcher);
   }
   RemoveUnused(program);
+  program.fused = true;
 }
 
 }  // namespace opserve::onnx

@@ -44,8 +44,13 @@ Operator Variadic(Fn function) {
 }
 
 Values LowerMean(Lowering& g, const Node& node) {
-  return {
-      g.Map(Fn::kDiv, {CombinedAll(g, Fn::kAdd, node), static_cast<double>(node.input_count())})};
+  const Value& first = node.input(0);
+  Value sum = first;
+  for (size_t i = 1; i < node.input_count(); ++i) {
+    ExpectType("each input", node.input(i), first.dtype);
+    sum = g.Map(Fn::kAdd, {sum, node.input(i)}, RealType(first));
+  }
+  return {g.Map(Fn::kDiv, {sum, static_cast<double>(node.input_count())}, first.dtype)};
 }
 
 // A driver's pow takes long to build and to run, and models mostly want a few plain exponents.

@@ -21,8 +21,10 @@ void PlaceWindows(const Node& node, int64_t pixels, PoolAxis& axis) {
   }
   const bool up = auto_pad == AutoPad::kNotSet && node.Int("ceil_mode", 0) != 0;
   const int64_t room = axis.before + pixels + axis.after - span + (up ? axis.stride - 1 : 0);
-  if (room < 0)
+  // As in ONNX Runtime, one window that is too long by less than a stride still counts.
+  if (room < (up || pixels == 0 ? 0 : 1 - axis.stride)) {
     Refuse("the window spans ", span, " pixels, more than the ", pixels, " of X and its pads");
+  }
   axis.outputs = room / axis.stride + 1;
   // No window starts in the last border.
   if (up && (axis.outputs - 1) * axis.stride >= axis.before + pixels) --axis.outputs;
