@@ -31,6 +31,7 @@ from tests.support.servers import Server, write_models
 from tests.support.tools import output_of, tool
 
 ROOT = Path(__file__).resolve().parents[2]
+PYTHON_FOLDER = Path(sys.executable).parent
 DEFAULT_ADDRESS = re.compile(r"(?:127\.0\.0\.1|localhost):50051")
 METRICS_ADDRESS = "127.0.0.1:9090"
 ANY_PORT = "127.0.0.1:0"
@@ -126,7 +127,7 @@ class Page(contextlib.ExitStack):
         self._address = address
         self._metrics = ANY_PORT
         self._environment = environment | {
-            "PATH": f"{environment['OPSERVE_BIN']}:{os.environ['PATH']}",
+            "PATH": f"{environment['OPSERVE_BIN']}:{PYTHON_FOLDER}:{os.environ['PATH']}",
             "PYTHONPATH": str(ROOT / "client/python"),
         }
 
