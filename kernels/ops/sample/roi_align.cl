@@ -54,7 +54,7 @@ KERNEL roi_align(global const x_t* restrict x, global const number_t* restrict b
     const index_t number = peel(&job, p.boxes);
     long picture = pictures[job * (index_t)p.pictures_stride + number];
     if (picture < 0 || picture >= p.pictures) {
-      faults[job] = 1;
+      atomic_or(faults + job, 1);
       picture = 0;
     }
     global const number_t* box = boxes + job * (index_t)p.boxes_stride + number * 4;
