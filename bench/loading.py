@@ -4,7 +4,6 @@ The peer is ONNX Runtime, making a session on the CPU. Unlike the server, it doe
 """
 
 import re
-import subprocess
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -14,7 +13,7 @@ from typing import NamedTuple
 
 from bench.measure import make_parser
 from bench.report import Row, report
-from examples.command_line import program
+from examples.command_line import listening
 
 MIB = 2**20
 
@@ -32,17 +31,9 @@ def resident_bytes(process: int | str) -> int:
 
 
 def start_server(*flags: str) -> Start:
-    command = [str(program("opserved")), "--listen=127.0.0.1:0", "--log_level=warn", *flags]
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stdout is not None
-            ready = re.search(r"listening on \S+ \((.*)\)", process.stdout.readline())
-            if ready is None:
-                raise SystemExit("opserved did not start")
-            return Start(time.perf_counter() - start, resident_bytes(process.pid), ready[1])
-        finally:
-            process.terminate()
+    with listening("opserved", "--listen=127.0.0.1:0", "--log_level=warn", *flags) as server:
+        return Start(time.perf_counter() - start, resident_bytes(server.pid), server.device)
 
 
 def start_peer(model: Path) -> Start:

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.measure import Load, Sample
-from examples.command_line import program
+from examples.command_line import listening, program
 
 
 def run(name: str, *words: object) -> str:
@@ -25,20 +25,6 @@ def run(name: str, *words: object) -> str:
     if result.returncode != 0:
         raise SystemExit(f"failed: {' '.join(command)}")
     return result.stdout
-
-
-@contextlib.contextmanager
-def listening(name: str, *flags: str) -> Iterator[str]:
-    """Runs a server, and gives its address."""
-    with subprocess.Popen([program(name), *flags], stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stdout is not None
-            ready = re.search(r"listening on (\S+)", process.stdout.readline())
-            if ready is None:
-                raise SystemExit(f"{name} did not start")
-            yield ready[1]
-        finally:
-            process.terminate()
 
 
 def time_peer(name: str, where: str, size: int, load: Load) -> Sample:
@@ -76,7 +62,7 @@ def opserved(options: argparse.Namespace, *flags: str) -> Iterator[Server]:
     chosen = [f"--device={options.device}", *options.server_flag]
     # The last word on each flag stands.
     merged = {flag.partition("=")[0]: flag for flag in [*common, *chosen, *flags]}
-    with listening("opserved", *merged.values()) as address:
+    with listening("opserved", *merged.values()) as (address, _, _):
         info = run("opserve", "info", f"--server={address}")
         device = re.search(r"^device (\d+): (.+) \((\w+)\)$", info, re.MULTILINE)
         assert device is not None

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from bench.jobs import KIB, MIB, checked_convert
 from bench.measure import Case, Load, compare, make_parser
-from bench.programs import listening, opserved, time_peer
+from bench.programs import opserved, time_peer
+from examples.command_line import listening
 
 
 def main(argv: list[str]) -> None:
@@ -14,7 +15,7 @@ def main(argv: list[str]) -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         opserved(options) as server,
-        listening("grpc_echo") as echo,
+        listening("grpc_echo") as (echo, _, _),
     ):
         small, large, huge = (
             checked_convert(server, Path(folder), size) for size in (4 * KIB, 16 * MIB, 64 * MIB)

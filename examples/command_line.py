@@ -6,6 +6,7 @@ import re
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(os.environ.get("OPSERVE_BIN", ROOT / "build/release/bin"))
@@ -27,16 +28,28 @@ def opserve(*words: str | Path, server: str) -> str:
     return result.stdout
 
 
+class Listening(NamedTuple):
+    address: str
+    device: str  # Empty if the program names none.
+    pid: int
+
+
+@contextlib.contextmanager
+def listening(name: str, *flags: str) -> Iterator[Listening]:
+    """Runs a server, and waits until it is ready."""
+    with subprocess.Popen([program(name), *flags], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout is not None
+            ready = re.search(r"listening on (\S+)(?: \((.*)\))?", process.stdout.readline())
+            if ready is None:
+                raise SystemExit(f"{name} did not start")
+            yield Listening(ready[1], ready[2] or "", process.pid)
+        finally:
+            process.terminate()
+
+
 @contextlib.contextmanager
 def local_server(*flags: str) -> Iterator[str]:
     """Runs opserved on a free loopback port, and gives its address."""
-    command = [str(program("opserved")), "--listen=127.0.0.1:0", *flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stdout is not None
-            ready = re.search(r"listening on (\S+)", process.stdout.readline())
-            if ready is None:
-                raise SystemExit("the server did not start")
-            yield ready[1]
-        finally:
-            process.terminate()
+    with listening("opserved", "--listen=127.0.0.1:0", *flags) as server:
+        yield server.address
