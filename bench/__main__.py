@@ -11,6 +11,7 @@ SUITES = {
     "batching": ("bench.batching", "many callers, beside the same server with batching off"),
     "stalls": ("bench.stalls", "a small call's longest wait behind compiling and large requests"),
     "loading": ("bench.loading", "an ONNX model's start and memory, beside ONNX Runtime's"),
+    "models": ("bench.models.suite", "seven imported models, beside ONNX Runtime or PyTorch"),
     "network": ("bench.network", "MobileNetV1, beside PyTorch or ONNX Runtime in-process"),
     "serving": ("bench.serving.suite", "a stock inference client, beside Triton with ONNX Runtime"),
 }

@@ -75,6 +75,18 @@ def make_parser(suite: str, description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def median_turns(
+    sides: Mapping[str, Callable[[Load], Sample]], load: Load, rounds: int
+) -> dict[str, Sample]:
+    samples: dict[str, list[Sample]] = {name: [] for name in sides}
+    order = list(sides)
+    for _ in range(rounds):
+        for name in order:
+            samples[name].append(sides[name](load))
+        order.reverse()  # None always follows the same other.
+    return {name: Sample.median(turns) for name, turns in samples.items()}
+
+
 def take_turns(case: Case, quick: bool) -> tuple[Sample, Sample]:
     """The median turn of each side."""
     load, rounds = case.load, case.rounds
@@ -85,14 +97,8 @@ def take_turns(case: Case, quick: bool) -> tuple[Sample, Sample]:
         with ThreadPoolExecutor() as pool:
             peer_turn = pool.submit(case.peer, load)
             return case.ours(load), peer_turn.result()
-    ours: list[Sample] = []
-    peer: list[Sample] = []
-    sides = [(case.ours, ours), (case.peer, peer)]
-    for _ in range(rounds):
-        for side, samples in sides:
-            samples.append(side(load))
-        sides.reverse()  # Neither always follows the other.
-    return Sample.median(ours), Sample.median(peer)
+    samples = median_turns({"ours": case.ours, "peer": case.peer}, load, rounds)
+    return samples["ours"], samples["peer"]
 
 
 def compare(suite: str, device: str, cases: Sequence[Case], options: argparse.Namespace) -> None:

@@ -35,4 +35,11 @@ struct DeviceTraits {
   std::function<bool(const ProgramSpec&)> refuses = [](const ProgramSpec&) { return false; };
 };
 
+// As another vendor's device of the same size would be.
+inline DeviceTraits WithoutVendorPaths(DeviceTraits traits) {
+  traits.nvidia = 0;
+  traits.byte_products = false;
+  return traits;
+}
+
 }  // namespace opserve

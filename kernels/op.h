@@ -54,8 +54,9 @@ struct Invocation {
 
 // What one job takes.
 struct Work {
-  double arithmetic = 0;    // Multiply-adds.
-  int64_t table_bytes = 0;  // At most, besides the tables that repeat the operands' scales.
+  double arithmetic = 0;     // Multiply-adds.
+  int64_t table_bytes = 0;   // At most, besides the tables that repeat the operands' scales.
+  bool of_matrices = false;  // Matrix units could do the arithmetic.
 };
 
 // How to rewrite one operand so that kernels can read it as it lies.

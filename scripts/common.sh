@@ -125,6 +125,19 @@ install_conda_tools() {
   fi
 }
 
+# Unless it is set, makes $OPSERVE_EXPORTER a Python with PyTorch, timm and transformers.
+install_exporter() {
+  local exporter=$CACHE/exporter
+  [[ -z ${OPSERVE_EXPORTER:-} ]] || return 0
+  (install_conda_tools "$exporter" python=3.12 pip pytorch-cpu 'torchvision=*=cpu*')
+  [[ -d $exporter ]] || return 0
+  export OPSERVE_EXPORTER=$exporter/bin/python
+  if [[ ! -e $exporter/complete ]]; then
+    "$OPSERVE_EXPORTER" -m pip install --quiet onnxscript timm transformers
+    touch "$exporter/complete"
+  fi
+}
+
 # Those of scripts/tools.txt.
 install_check_tools() {
   local packages

@@ -35,6 +35,7 @@ opserve_library(
           engine/fold.cc
           engine/job.cc
           engine/lanes.cc
+          engine/profile.cc
           engine/resident_tensor.cc
           engine/run_batch.cc
           engine/slicer.cc

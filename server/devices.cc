@@ -36,8 +36,9 @@ absl::Status PrintDevices() {
 
 absl::StatusOr<std::vector<DeviceInfo>> DevicesOf(const Flags& flags) {
   ASSIGN_OR_RETURN(std::vector<DeviceInfo> devices, ChooseDevices(ListAndWarn(), flags.device));
-  if (flags.kernel_shape == "auto") return devices;
   for (DeviceInfo& device : devices) {
+    if (!flags.vendor_paths) device.traits = WithoutVendorPaths(std::move(device.traits));
+    if (flags.kernel_shape == "auto") continue;
     device.traits.shape = flags.kernel_shape == "gpu" ? KernelShape::kGpu : KernelShape::kCpu;
   }
   return devices;

@@ -31,6 +31,18 @@ CLI::Validator Between(T least, T most) {
   return CLI::Range(least, most).description("");
 }
 
+void SetPrecisions(ModelOptions& options, const std::vector<std::string>& choices) {
+  for (const std::string& choice : choices) {
+    const size_t sign = choice.rfind('=');
+    const bool named = sign != std::string::npos;
+    const std::string type = named ? choice.substr(sign + 1) : choice;
+    if (type != "f32" && type != "f16") {
+      throw CLI::ValidationError("--precision", "\"" + type + "\" must be f32 or f16");
+    }
+    options.half[named ? choice.substr(0, sign) : ""] = type == "f16";
+  }
+}
+
 void AddServing(CLI::App& app, Flags& flags) {
   app.add_option("--listen", flags.rpc.listen, "HOST:PORT (port 0 picks a free one) or unix:PATH")
       ->type_name("ADDRESS");
@@ -46,6 +58,12 @@ void AddServing(CLI::App& app, Flags& flags) {
   app.add_option("--models", flags.service.models, "An .onnx file, or a folder of models")
       ->type_name("PATH")
       ->default_str("");
+  app.add_option_function<std::vector<std::string>>(
+         "--precision", std::bind_front(SetPrecisions, std::ref(flags.service.reading)),
+         "f32, or f16 to store ONNX models' f32 tensors so; MODEL=f16 for one model")
+      ->type_name("[MODEL=]TYPE")
+      ->delimiter(',')
+      ->take_all();
   app.add_flag("--check", flags.check, "Describe the models, or what they lack, and exit");
   app.add_flag("--skip_broken_models", flags.service.skip_broken_models,
                "Serve the other models if one cannot be loaded");
@@ -103,8 +121,10 @@ void AddTuning(CLI::App& app, Flags& flags, int64_t& batch_delay_us) {
   add_count("--min_ping_seconds", flags.rpc.min_ping_seconds, 86400,
             "Disconnect clients whose keepalive pings come faster than this");
   add_switch("--idle_pings", flags.rpc.idle_pings, "Allow those pings with no call under way");
-  add_switch("--fuse", flags.service.fuse, "Merge neighbouring steps; results stay the same");
+  add_switch("--fuse", flags.service.reading.fuse,
+             "Merge neighbouring steps; results stay the same");
   add_switch("--zero_copy", flags.service.zero_copy, "On a CPU, compute where the bytes arrived");
+  add_switch("--vendor_paths", flags.vendor_paths, "Use the instructions of one vendor's GPUs");
   app.add_option("--kernel_shape", flags.kernel_shape, "auto, or the kernels made for a gpu or cpu")
       ->type_name("SHAPE")
       ->check(CLI::IsMember({"auto", "gpu", "cpu"}).description(""));

@@ -22,6 +22,7 @@ struct Flags {
   std::string metrics;  // Empty: none.
   double drain_delay_seconds = 0;
   double grace_seconds = 25;
+  bool vendor_paths = true;
   bool list_devices = false;
   bool check = false;
   bool tune = false;

@@ -141,13 +141,13 @@ int Main(const Flags& flags) {
   RaiseDescriptorLimit();
   const DriverFolder driver_folder(flags.service.cache_dir);
   ConfigureDrivers(driver_folder.path());
-  const absl::Status status =
-      flags.list_devices ? PrintDevices()
-      : flags.check
-          ? CheckModels(flags.service.models, flags.service.limits, flags.service.fuse, std::cout)
-      : flags.tune      ? TuneDevices(flags)
-      : flags.self_test ? TestDevices(flags)
-                        : Serve(flags);
+  const absl::Status status = flags.list_devices ? PrintDevices()
+                              : flags.check
+                                  ? CheckModels(flags.service.models, flags.service.limits,
+                                                flags.service.reading, std::cout)
+                              : flags.tune      ? TuneDevices(flags)
+                              : flags.self_test ? TestDevices(flags)
+                                                : Serve(flags);
   if (status.ok()) return EXIT_SUCCESS;
   LogLine(LogLevel::kError, status.message());
   return EXIT_FAILURE;

@@ -121,7 +121,7 @@ absl::StatusOr<WireRequest> DecodeRunRequest(const v1::RunRequest& request,
     return Invalid("a request needs either steps or a model, but has ",
                    request.model().empty() ? "neither" : "both");
   }
-  WireRequest decoded{.model = request.model()};
+  WireRequest decoded{.model = request.model(), .profile = request.profile()};
   for (const v1::Tensor& tensor : request.inputs()) {
     if (tensor.name().empty()) return Invalid("each of `inputs` needs a name");
     ASSIGN_OR_RETURN(WireTensor input,
@@ -145,6 +145,7 @@ absl::StatusOr<WireRequest> DecodeModelSteps(const v1::Model& model) {
 absl::Status EncodeRunRequest(const WireRequest& request, v1::RunRequest& message,
                               Payloads& payloads) {
   message.set_model(request.model);
+  message.set_profile(request.profile);
   for (const Step& step : request.pipeline.steps) {
     RETURN_IF_ERROR(EncodeStep(step, *message.add_steps()));
   }

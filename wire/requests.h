@@ -26,6 +26,7 @@ struct WireRequest {
   std::vector<WireTensor> inputs = {};
   // For each of pipeline.outputs, the shared memory to write it to, if any.
   std::vector<std::optional<Shared>> destinations = {};
+  bool profile = false;
 
   // Whether to answer in numbers: the first input is written so.
   bool numbers() const { return !inputs.empty() && inputs.front().numbers; }

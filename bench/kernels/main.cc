@@ -7,9 +7,9 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "bench/kernels/limits.h"
 #include "bench/kernels/workload.h"
 #include "core/status_macros.h"
+#include "kernels/peaks/peaks.h"
 #include "kernels/runtime/drivers.h"
 #include "opserve/attributes.h"
 #include "opserve/errors.h"
@@ -88,7 +88,7 @@ absl::Status Run(const json& job) {
   for (const Case& c : cases) workload.Load(c).IgnoreError();  // The case itself reports it.
   if (!job.contains("seconds")) return absl::OkStatus();
   if (job.at("check")) RETURN_IF_ERROR(CheckAll(workload, cases));
-  ASSIGN_OR_RETURN(const Limits limits, MeasureLimits(*device, stopwatch));
+  ASSIGN_OR_RETURN(const Peaks limits, MeasurePeaks(*device, info.memory_bytes));
   std::cout << json{{"device", info.name},
                     {"kind", info.kind},
                     {"compute_units", info.traits.compute_units},

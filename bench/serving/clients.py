@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from tritonclient.grpc import InferenceServerClient
 
-from bench.serving.install import install
+from bench.install import install
 from bench.serving.layers import Layer
 from bench.serving.sides import Side, Turn, input_of
 from bench.serving.triton import install_triton

@@ -19,7 +19,7 @@ from pathlib import Path
 from tritonclient.grpc import InferenceServerClient
 from tritonclient.utils import InferenceServerException
 
-from bench.serving.install import install
+from bench.install import install
 from bench.serving.layers import Layer
 
 PACKAGE = "nvidia-pytriton==0.7.0"
@@ -104,8 +104,10 @@ def running(layers: Sequence[Layer], folder: Path, setting: Setting) -> Iterator
         "--allow-http=false",
         "--allow-metrics=false",
     ]
-    # The backend embeds Python, which must find this one's library and packages.
+    # The backend embeds Python, which must find this one's library and packages. It takes the
+    # first python3 on PATH for its own program.
     variables = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "LD_LIBRARY_PATH": f"{package}/nvidia_pytriton.libs:{sysconfig.get_config_var('LIBDIR')}",
         "PYTHONHOME": sys.base_prefix,
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),

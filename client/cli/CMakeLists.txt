@@ -23,6 +23,7 @@ opserve_program(
           parser.cc
           picture_input.cc
           pipeline_computation.cc
+          profile_command.cc
           server_commands.cc
           summary.cc
   PRIVATE opserve_image opserve_load opserve_model_file CLI11::CLI11 nlohmann_json::nlohmann_json)

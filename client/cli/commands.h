@@ -11,6 +11,7 @@ namespace opserve::cli {
 // It has a subcommand for each of `kinds`.
 Command BenchCommand(const std::vector<ComputationKind>& kinds);
 
+Command ProfileCommand();
 Command InfoCommand();
 Command HealthCommand();
 Command StoreCommand();

@@ -28,7 +28,8 @@ struct ComputationKind {
 };
 
 ComputationKind OperatorComputation(const OperatorInfo& info);
-ComputationKind PipelineComputation();
+// Unless it `makes_up_inputs` always, it has a flag for that.
+ComputationKind PipelineComputation(bool makes_up_inputs = false);
 
 // The flags that every computation has. PrepareComputation applies those that store tensors.
 std::vector<Parameter> ComputationFlags();

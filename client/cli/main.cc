@@ -24,8 +24,8 @@ Command Program() {
     program.subcommands.push_back(ComputationCommand(kind));
   }
   program.subcommands.insert(program.subcommands.end(),
-                             {StoreCommand(), BenchCommand(kinds), InfoCommand(), HealthCommand(),
-                              ShowCommand(), CompareCommand()});
+                             {StoreCommand(), BenchCommand(kinds), ProfileCommand(), InfoCommand(),
+                              HealthCommand(), ShowCommand(), CompareCommand()});
   return program;
 }
 

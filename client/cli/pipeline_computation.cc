@@ -70,7 +70,8 @@ std::vector<std::string> InputNames(const Model& model) {
   return names;
 }
 
-absl::StatusOr<Computation> PrepareRun(const Arguments& arguments, const Client& client) {
+absl::StatusOr<Computation> PrepareRun(bool makes_up_inputs, const Arguments& arguments,
+                                       const Client& client) {
   Computation computation;
   if (arguments.Has("top")) {
     ASSIGN_OR_RETURN(computation.top, arguments.Integer("top", 1, INT32_MAX));
@@ -91,7 +92,8 @@ absl::StatusOr<Computation> PrepareRun(const Arguments& arguments, const Client&
     given.push_back(input.tensor.spec.shape);
   }
   for (const ModelInfo::Port& port : model.info.inputs) {
-    if (model.request.inputs.contains(port.name) || !arguments.Enabled("make_up_inputs")) continue;
+    if (model.request.inputs.contains(port.name)) continue;
+    if (!makes_up_inputs && !arguments.Enabled("make_up_inputs")) continue;
     ASSIGN_OR_RETURN(const ModelInput input, MakeUpInput(port, given));
     model.request.inputs[port.name] = input.tensor;
     computation.notes += input.note;
@@ -107,7 +109,7 @@ absl::StatusOr<Computation> PrepareRun(const Arguments& arguments, const Client&
 
 }  // namespace
 
-ComputationKind PipelineComputation() {
+ComputationKind PipelineComputation(bool makes_up_inputs) {
   Command command{
       .name = "run",
       .summary = "Run a model of the server, or a pipeline from a file",
@@ -122,8 +124,9 @@ ComputationKind PipelineComputation() {
            .help = "Arrays, numbers, or pictures to fit to the input",
            .syntax = "[NAME=]FILE",
            .kind = Parameter::Kind::kPositional,
-           .repeated = true},
-          Switch("make_up_inputs", "Make up the inputs that are not given")}};
+           .repeated = true}}};
+  if (!makes_up_inputs)
+    command.Add({Switch("make_up_inputs", "Make up the inputs that are not given")});
   return {command.Add(PictureFlags()),
           {{.name = "output",
             .help = "Write a result as .npy or .png; repeat it for several",
@@ -131,7 +134,7 @@ ComputationKind PipelineComputation() {
             .repeated = true,
             .letter = 'o'},
            {"top", "How many labels to print", "int", absl::StrCat(Computation().top)}},
-          PrepareRun,
+          std::bind_front(PrepareRun, makes_up_inputs),
           /*names_outputs=*/true};
 }
 

@@ -74,7 +74,8 @@ absl::Status OutgoingRequest::AddDestinations(wire::WireRequest& request) const 
 }
 
 absl::StatusOr<wire::WireRequest> OutgoingRequest::ToWire() const {
-  wire::WireRequest request{.pipeline = request_.pipeline, .model = request_.model};
+  wire::WireRequest request{
+      .pipeline = request_.pipeline, .model = request_.model, .profile = request_.profile};
   request.inputs.reserve(request_.inputs.size());
   for (const auto& [name, input] : request_.inputs) {
     absl::StatusOr<wire::WireTensor> tensor = ToWire(name, input);
@@ -164,6 +165,10 @@ absl::StatusOr<Response> OutgoingRequest::Decode(const v1::RunResponse& message,
   const v1::Execution& execution = message.execution();
   response.execution = {execution.batch_size(), execution.queue_seconds(),
                         execution.transfer_seconds(), execution.compute_seconds()};
+  for (const v1::StepProfile& step : execution.steps()) {
+    response.execution.steps.push_back({step.label(), step.kernel(), step.result(), step.seconds(),
+                                        step.arithmetic_seconds(), step.memory_seconds()});
+  }
   return response;
 }
 

@@ -137,7 +137,8 @@ ValueId Lowering::TensorOf(const Value& x) {
 std::vector<Value> Lowering::AddNode(OpPtr op, std::vector<ValueId> inputs) {
   inputs.resize(std::max(inputs.size(), op->signature().size()), kAbsent);
   const std::string key = KeyWriter().Add(op->Key(), inputs).Take();
-  if (const auto found = made_.find(key); found != made_.end()) return found->second;
+  if (const auto found = made_.find(key); shares_nodes_ && found != made_.end())
+    return found->second;
 
   Graph::Node node{label_, std::move(op), std::move(inputs)};
   std::vector<Value> results;
@@ -145,7 +146,8 @@ std::vector<Value> Lowering::AddNode(OpPtr op, std::vector<ValueId> inputs) {
     results.push_back(ValueOf(node.outputs.emplace_back(Define(std::move(result)))));
   }
   graph_.nodes.push_back(std::move(node));
-  return made_[key] = results;
+  if (shares_nodes_) made_[key] = results;
+  return results;
 }
 
 }  // namespace opserve::onnx

@@ -35,6 +35,8 @@ class Lowering {
   // become one launch. Small known operands give a known result.
   Value Map(Fn function, const std::vector<Term>& operands, std::optional<DType> type = {});
   Value Cast(const Value& x, DType type);
+  // Unlike Cast, it makes a new node each time, which its reader can then take into its own launch.
+  Value CastForOneReader(const Value& x, DType type);
 
   // The same elements, alone in a buffer in row-major order. It copies them at most once.
   Value Dense(const Value& x);
@@ -65,7 +67,7 @@ class Lowering {
   Value ValueOf(ValueId id, std::optional<Bytes> contents = {}) const;
   // A value of the graph with the shape and the elements of x.
   ValueId TensorOf(const Value& x);
-  // An equal node is added only once.
+  // An equal node is added only once, if `shares_nodes_`.
   std::vector<Value> AddNode(OpPtr op, std::vector<ValueId> inputs);
   Stage StageOf(std::vector<Graph::Output> outputs) const;
 
@@ -75,6 +77,7 @@ class Lowering {
   std::vector<ValueId> inputs_;
   std::vector<std::pair<ValueId, ConstantSource>> constants_;
   absl::flat_hash_map<std::string, std::vector<Value>> made_;  // By how they are made.
+  bool shares_nodes_ = true;
   std::string label_;
 };
 

@@ -136,4 +136,11 @@ Value Lowering::Cast(const Value& x, DType type) {
   return x.dtype == type ? x : Map(Fn::kIdentity, {x}, type);
 }
 
+Value Lowering::CastForOneReader(const Value& x, DType type) {
+  shares_nodes_ = false;
+  Value cast = Cast(x, type);
+  shares_nodes_ = true;
+  return cast;
+}
+
 }  // namespace opserve::onnx

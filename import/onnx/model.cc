@@ -28,16 +28,17 @@ Port PortOf(const ValueMessage& value) {
 
 }  // namespace
 
-absl::StatusOr<Model> Model::Read(const std::filesystem::path& path, bool fuse) {
+absl::StatusOr<Model> Model::Read(const std::filesystem::path& path, bool fuse, bool half) {
   return Attempt([&] {
     ModelMessage message = ReadModelMessage(path);
     Program program = ProgramOf(message);
     if (fuse) Fuse(program);
+    program.half = half;
 
     Model model;
     model.description_ =
         absl::StrCat("ONNX, opset ", message.opsets[""], message.producer.empty() ? "" : ", from ",
-                     Printable(message.producer));
+                     Printable(message.producer), half ? ", run in f16" : "");
     for (const ValueMessage& input : program.inputs) {
       if (input.type == 0) Refuse("the input \"", Printable(input.name), "\" has no type");
       model.inputs_.push_back(PortOf(input));

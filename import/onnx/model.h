@@ -19,8 +19,10 @@ struct Program;
 // lacks.
 class Model {
  public:
-  // With `fuse`, what exporters spell out becomes one operator. That can change the rounding.
-  static absl::StatusOr<Model> Read(const std::filesystem::path& path, bool fuse);
+  // With `fuse`, what exporters spell out becomes one operator. That can change the rounding. With
+  // `half`, f32 weights and intermediates are stored as f16.
+  static absl::StatusOr<Model> Read(const std::filesystem::path& path, bool fuse,
+                                    bool half = false);
 
   const std::string& description() const { return description_; }
   // As the file declares them.

@@ -40,6 +40,7 @@ struct Program {
   Block main;
   std::vector<std::shared_ptr<const StoredTensor>> constants;  // For each slot, or null.
   bool fused = false;                                          // It need not round after each node.
+  bool half = false;                                           // See half_storage.h.
 };
 
 // Refuses a model that breaks ONNX's rules, and lists all in it that is unsupported.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "import/onnx/half_storage.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/storage.h"
 #include "import/onnx/wide_squares.h"
@@ -20,7 +21,8 @@ class Walk {
         outputs_(std::move(outputs)),
         g_(std::move(check_size)),
         values_(program_->constants.size()),
-        frames_{{&program_->main, 0}} {
+        frames_{{&program_->main, 0}},
+        half_(*program_) {
     for (size_t i = 0; i < inputs.size(); ++i) {
       values_[i] = g_.Input(program_->inputs[i].name, inputs[i]);
     }
@@ -45,7 +47,7 @@ class Walk {
     std::vector<std::pair<std::string, Value>> outputs;
     outputs.reserve(outputs_.size());
     for (const size_t i : outputs_) {
-      outputs.emplace_back(program_->outputs[i].name, Read(program_->main.results[i]));
+      outputs.emplace_back(program_->outputs[i].name, ReadAsDeclared(program_->main.results[i]));
     }
     return g_.Finish(outputs);
   }
@@ -75,6 +77,8 @@ class Walk {
     return value.emplace(g_.Weights(tensor.spec, {absl::StrCat("#", slot), read}));
   }
 
+  Value ReadAsDeclared(Slot slot) { return half_.Restored(g_, slot, Read(slot)); }
+
   // False if the result is padded to a shape that is not known yet.
   bool Step(const Instruction& instruction) {
     std::vector<std::optional<Value>> inputs;
@@ -82,6 +86,7 @@ class Walk {
     for (const Slot slot : instruction.inputs) {
       inputs.push_back(slot == kNoSlot ? std::nullopt : std::optional(Read(slot)));
     }
+    const bool halves = program_->half && half_.FitInputs(g_, instruction, inputs);
     const std::optional<DType> narrow =
         program_->fused ? squares_.Widen(g_, instruction, inputs) : std::nullopt;
     const Node node(instruction, std::move(inputs));
@@ -100,6 +105,7 @@ class Walk {
       squares_.Keep(instruction, results[0]);
       results[0] = g_.Cast(results[0], *narrow);
     }
+    if (halves) half_.KeepResults(g_, instruction, results);
     Conclude(results);
     if (!op.padded) return true;
     if (!unpadded_shape_.known()) return false;
@@ -120,7 +126,7 @@ class Walk {
 
   void LeaveBranch() {
     Values results;
-    for (const Slot slot : frames_.back().block->results) results.push_back(Read(slot));
+    for (const Slot slot : frames_.back().block->results) results.push_back(ReadAsDeclared(slot));
     frames_.pop_back();
     Conclude(results);
   }
@@ -138,7 +144,8 @@ class Walk {
 
   // Ends the stage with the value of `slot`, or else with the shape that Unpad needs.
   Stage Ask(Slot slot) && {
-    const Value question = slot == kNoSlot ? unpadded_shape_ : Read(slot);
+    const Value question = slot == kNoSlot ? unpadded_shape_ : ReadAsDeclared(slot);
+    half_.Forget(slot);
     std::vector<int> reads(values_.size());
     for (const Frame& frame : frames_) {
       CountReads(*frame.block, frame.next + (&frame == &frames_.back() ? 0 : 1), reads);
@@ -173,6 +180,7 @@ class Walk {
   Lowering g_;
   std::vector<std::optional<Value>> values_;  // For each slot.
   std::vector<Frame> frames_;                 // The main block, and the branches that it is in.
+  HalfStorage half_;
   Value unpadded_shape_;
   WideSquares squares_;
 };

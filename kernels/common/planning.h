@@ -30,6 +30,12 @@ Divisor DivisorOf(int64_t value);
 
 inline bool IsCpu(const DeviceTraits& device) { return device.shape == KernelShape::kCpu; }
 
+// Whether kernels may multiply matrices of this type on the device's matrix units.
+inline bool HasMatrixUnits(const DeviceTraits& device, DType type) {
+  return !IsCpu(device) && device.nvidia >= 8 && device.max_group_size >= 128 &&
+         (type == DType::kF16 || type == DType::kBF16);
+}
+
 // The tuned value of `name`, or else `fallback`.
 int Tuned(const DeviceTraits& device, const std::string& name, int fallback);
 

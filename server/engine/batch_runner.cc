@@ -57,6 +57,9 @@ void BatchRunner::RunTogether(Queue& queue, Jobs jobs, const Hooks& hooks, Resul
     const std::chrono::duration<double> waited = started - jobs[i]->submitted;
     results.push_back(JobResult{jobs[i]->plan, std::move(batch->outputs[i]), size, waited.count(),
                                 batch->report.transfer_seconds, batch->report.compute_seconds});
+    if (!jobs[i]->profile) continue;
+    results.back()->steps =
+        profiler_.StepsOf(**executable, jobs[i]->plan->graph, batch->node_seconds);
   }
 }
 

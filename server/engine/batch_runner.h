@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "server/engine/executable_cache.h"
+#include "server/engine/profile.h"
 
 namespace opserve {
 
@@ -36,6 +37,8 @@ class BatchRunner {
   // One result for each job. They are of one kind, and `queue` is idle.
   Results Run(Queue& queue, Jobs jobs, const Hooks& hooks);
 
+  Profiler& profiler() { return profiler_; }
+
   // All but `waiting_jobs`.
   EngineCounts counts() const { return {batches_, batched_jobs_, launches_}; }
 
@@ -46,6 +49,7 @@ class BatchRunner {
 
   Device& device_;
   ExecutableCache& executables_;
+  Profiler profiler_;
   const int64_t max_held_bytes_;
   std::atomic<int64_t> batches_ = 0;
   std::atomic<int64_t> batched_jobs_ = 0;

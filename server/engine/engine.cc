@@ -82,9 +82,15 @@ void Engine::StartBuilders() {
       Builder::Task{"preparing", std::bind_front(&ExecutableCache::GetIfCompiled, &executables_),
                     pass_on},
       kBuilderThreads);
+  const auto measure = [this](const auto&) -> ExecutableCache::Result {
+    RETURN_IF_ERROR(runner_.profiler().MeasureDevice(*device_, limits_));
+    return nullptr;
+  };
+  measurer_.emplace(Builder::Task{"measuring the device for", measure, pass_on}, 1);
 }
 
 Engine::~Engine() {
+  measurer_.reset();
   loader_.reset();
   builder_.reset();
   const std::lock_guard lock(mutex_);
@@ -101,7 +107,7 @@ void Engine::StopDelaying() {
 
 bool Engine::busy() const {
   const std::lock_guard lock(mutex_);
-  return !lanes_.all_free() || loader_->busy() || builder_->busy();
+  return !lanes_.all_free() || loader_->busy() || builder_->busy() || measurer_->busy();
 }
 
 EngineCounts Engine::counts() const {
@@ -118,6 +124,7 @@ void Engine::Submit(std::unique_ptr<Job> job, bool alone) {
   }
   job->kind = KindOf(*job);
   job->executable = nullptr;  // It may be that of a device that has failed.
+  if (job->profile && !runner_.profiler().measured()) return measurer_->Add(std::move(job));
   auto executable = executables_.GetIfQuick(job->plan);
   if (!executable.ok()) return Complete(std::move(job), executable.status());
   if (*executable == nullptr) return loader_->Add(std::move(job));

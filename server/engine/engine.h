@@ -93,6 +93,7 @@ class Engine {
   // A job that needs no compiler must not wait behind those that do.
   std::optional<Builder> builder_;
   std::optional<Builder> loader_;
+  std::optional<Builder> measurer_;  // For the first job that asks for a profile.
   std::vector<std::jthread> workers_;
 };
 

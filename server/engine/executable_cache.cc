@@ -27,7 +27,7 @@ bool FasterAlone(const Graph& graph, const MemoryPlan& memory, const Device& dev
 }  // namespace
 
 void Assign(std::shared_ptr<const Executable> single, Job& job) {
-  job.capacity = single->capacity;
+  job.capacity = job.profile ? 1 : single->capacity;
   job.cost = {job.plan->size.arithmetic,
               static_cast<double>(single->schedule.memory.working_bytes)};
   job.executable = std::move(single);

@@ -32,7 +32,7 @@ absl::Status CheckMemory(const Job& job) {
 }  // namespace
 
 size_t KindOf(const Job& job) {
-  size_t kind = job.plan->structure_hash;
+  size_t kind = job.plan->structure_hash + (job.profile ? 1 : 0);
   for (size_t i = 0; i < job.inputs.size(); ++i) {
     if (IsCommon(job, i)) kind = absl::HashOf(kind, IdentityOf(job.input(i)));
   }
@@ -40,6 +40,7 @@ size_t KindOf(const Job& job) {
 }
 
 bool Compatible(const Job& a, const Job& b) {
+  if (a.profile || b.profile) return false;
   if (a.plan != b.plan && a.plan->structure != b.plan->structure) return false;
   for (size_t i = 0; i < a.inputs.size(); ++i) {
     if (IsCommon(a, i) && IdentityOf(a.input(i)) != IdentityOf(b.input(i))) {

@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "opserve/profile.h"
 #include "opserve/tensor.h"
 #include "server/engine/resident_tensor.h"
 #include "server/plan/request_plan.h"
@@ -48,6 +49,7 @@ struct JobResult {
   double queue_seconds = 0;
   double transfer_seconds = 0;
   double compute_seconds = 0;
+  std::vector<StepProfile> steps = {};  // If the job asks for a profile.
 };
 
 struct Job {
@@ -64,6 +66,7 @@ struct Job {
   uint64_t priority = 0;  // 1 is the highest, and 0 is lower than any other.
   // It only tries out a model. So it does not wait for the batch delay, and its data is made up.
   bool warm_up = false;
+  bool profile = false;  // It runs alone, and each of its steps is timed.
   Clock::time_point deadline = Clock::time_point::max();
   std::shared_ptr<const std::atomic<bool>> cancelled;  // May be null.
   // Called exactly once, on any thread. By then the job has let go of its inputs.

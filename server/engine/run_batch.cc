@@ -32,7 +32,7 @@ class BatchRun {
   absl::Status Enqueue() {
     RETURN_IF_ERROR(Allocate());
     for (int i = 0; i < std::ssize(jobs_[0]->inputs); ++i) RETURN_IF_ERROR(Upload(i));
-    RETURN_IF_ERROR(workspace_->Launch(slicer_));
+    RETURN_IF_ERROR(workspace_->Launch(slicer_, jobs_[0]->profile ? &node_seconds_ : nullptr));
     // A caller whose deadline has passed may be using its shared memory for something else. One
     // whose data is faulty must find it unchanged.
     const auto has_destination = [](const auto& job) { return !job->destinations.empty(); };
@@ -58,7 +58,7 @@ class BatchRun {
         }
       }
     }
-    return {std::move(outputs_), slicer_.report()};
+    return {std::move(outputs_), slicer_.report(), std::move(node_seconds_)};
   }
 
  private:
@@ -192,6 +192,7 @@ class BatchRun {
   std::vector<Buffer> staging_;  // Small inputs, joined on the host.
   std::vector<Buffer> results_;  // For each output, on the host.
   std::vector<std::vector<Bytes>> outputs_;
+  std::vector<double> node_seconds_;
 };
 
 }  // namespace

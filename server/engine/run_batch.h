@@ -14,6 +14,7 @@ namespace opserve {
 struct BatchResult {
   std::vector<std::vector<Bytes>> outputs;  // For each job, as in JobResult.
   QueueReport report;
+  std::vector<double> node_seconds;  // If its job asks for a profile.
 };
 
 struct BatchOptions {

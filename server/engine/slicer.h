@@ -41,6 +41,9 @@ class Slicer {
   // Waits for all that is queued, and makes a pause of no length, in which no other batch runs.
   absl::Status Checkpoint();
 
+  // Ends the slice here, so that the report covers all that is queued.
+  absl::Status EndSlice();
+
   // Only waits.
   absl::Status Finish();
 
@@ -49,7 +52,6 @@ class Slicer {
  private:
   // Ends the slice unless `seconds` more fit into it.
   absl::Status MakeRoom(double seconds);
-  absl::Status EndSlice();
   // Calls move(first, count) for each part of a transfer.
   template <class Move>
   absl::Status InParts(size_t bytes, const Move& move);

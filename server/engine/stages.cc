@@ -26,6 +26,7 @@ Job SharedPartOf(const Job& job) {
   shared.caller = job.caller;
   shared.priority = job.priority;
   shared.warm_up = job.warm_up;
+  shared.profile = job.profile;
   shared.deadline = job.deadline;
   shared.cancelled = job.cancelled;
   return shared;
@@ -42,13 +43,14 @@ void ChainStages(Job& job, Engines& engines, StageHook prepare) {
       next.reset();
       return done(error);
     }
-    next->done = [done = std::move(done), queue = before->queue_seconds,
-                  transfer = before->transfer_seconds,
+    next->done = [done = std::move(done), steps = std::move(before->steps),
+                  queue = before->queue_seconds, transfer = before->transfer_seconds,
                   compute = before->compute_seconds](absl::StatusOr<JobResult> result) {
       if (result.ok()) {
         result->queue_seconds += queue;
         result->transfer_seconds += transfer;
         result->compute_seconds += compute;
+        result->steps.insert(result->steps.begin(), steps.begin(), steps.end());
       }
       done(std::move(result));
     };

@@ -25,7 +25,7 @@ absl::StatusOr<Workspace> Workspace::Allocate(Device& device, const Executable& 
   return workspace;
 }
 
-absl::Status Workspace::Launch(Slicer& slicer) {
+absl::Status Workspace::Launch(Slicer& slicer, std::vector<double>* node_seconds) {
   for (const Flags& flags : flags_) {
     RETURN_IF_ERROR(slicer.Write(std::as_bytes(std::span(flags.host)), flags.device, 0));
   }
@@ -33,7 +33,11 @@ absl::Status Workspace::Launch(Slicer& slicer) {
   auto flags = flags_.begin();
   for (size_t i = 0; i < nodes.size(); ++i) {
     const Buffer faults = flags != flags_.end() && flags->node == i ? (flags++)->device : Buffer{};
+    const double before = slicer.report().compute_seconds;
     RETURN_IF_ERROR(AtNode(nodes[i], LaunchNode(i, faults, slicer)));
+    if (node_seconds == nullptr) continue;
+    RETURN_IF_ERROR(slicer.EndSlice());
+    node_seconds->push_back(slicer.report().compute_seconds - before);
   }
   for (Flags& set : flags_) {
     RETURN_IF_ERROR(slicer.Read(set.device, 0, std::as_writable_bytes(std::span(set.host))));

@@ -14,8 +14,9 @@ class Workspace {
   static absl::StatusOr<Workspace> Allocate(Device& device, const Executable& executable,
                                             std::vector<Buffer> inputs);
 
-  // Queues every node, and then the reading of the fault flags.
-  absl::Status Launch(Slicer& slicer);
+  // Queues every node, and then the reading of the fault flags. With `node_seconds`, it waits for
+  // each node, and adds its time there.
+  absl::Status Launch(Slicer& slicer, std::vector<double>* node_seconds = nullptr);
 
   // The buffer of an input or an output.
   const Buffer& operator[](ValueId value) const {

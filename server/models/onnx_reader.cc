@@ -121,15 +121,17 @@ absl::Status AddLabels(const ModelPlace& place, Model& model) {
 
 }  // namespace
 
-absl::Status ReadOnnxModel(const ModelPlace& place, const Limits& limits, bool fuse, Model& model) {
-  ASSIGN_OR_RETURN(onnx::Model file, onnx::Model::Read(place.file, fuse));
+absl::Status ReadOnnxModel(const ModelPlace& place, const Limits& limits,
+                           const ModelOptions& options, Model& model) {
+  ASSIGN_OR_RETURN(onnx::Model file,
+                   onnx::Model::Read(place.file, options.fuse, options.IsHalf(model.name)));
   model.description = file.description();
   model.inputs = file.inputs();
   for (Port& input : model.inputs) {
     if (place.layouts.contains(input.name)) input.layout = place.layouts.at(input.name);
   }
   model.outputs = file.outputs();
-  model.planner = std::make_unique<OnnxPlanner>(model.name, std::move(file), limits, fuse);
+  model.planner = std::make_unique<OnnxPlanner>(model.name, std::move(file), limits, options.fuse);
   RETURN_IF_ERROR(FindExamples(model));
   CompleteOutputs(model);
   return AddLabels(place, model);

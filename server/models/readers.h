@@ -3,6 +3,7 @@
 
 #include "kernels/runtime/device.h"
 #include "server/models/model.h"
+#include "server/models/options.h"
 
 namespace opserve {
 
@@ -10,6 +11,7 @@ namespace opserve {
 absl::Status ReadPipelineModel(const ModelPlace& place, const Limits& limits, bool fuse,
                                Device* device, Model& model);
 
-absl::Status ReadOnnxModel(const ModelPlace& place, const Limits& limits, bool fuse, Model& model);
+absl::Status ReadOnnxModel(const ModelPlace& place, const Limits& limits,
+                           const ModelOptions& options, Model& model);
 
 }  // namespace opserve

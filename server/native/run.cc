@@ -69,6 +69,15 @@ void EncodeResponse(const JobResult& result, const ResponseForm& form, v1::RunRe
   execution.set_queue_seconds(result.queue_seconds);
   execution.set_transfer_seconds(result.transfer_seconds);
   execution.set_compute_seconds(result.compute_seconds);
+  for (const StepProfile& step : result.steps) {
+    v1::StepProfile& message = *execution.add_steps();
+    message.set_label(step.label);
+    message.set_kernel(step.kernel);
+    message.set_result(step.result);
+    message.set_seconds(step.seconds);
+    message.set_arithmetic_seconds(step.arithmetic_seconds);
+    message.set_memory_seconds(step.memory_seconds);
+  }
 }
 
 }  // namespace opserve

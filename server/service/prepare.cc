@@ -79,6 +79,7 @@ absl::StatusOr<PreparedJob> Service::MakeJob(wire::WireRequest request, const Ca
   }
   ASSIGN_OR_RETURN(job.inputs, FindStored(request.inputs));
   RETURN_IF_ERROR(PlanJob(request, job));
+  job.profile = request.profile;
   job.caller = std::hash<std::string>()(caller.id);
   // A plan that the caches may have let go of lives as long as its jobs.
   if (job.plan->cache_entries() > 1) RETURN_IF_ERROR(ticket.Charge(job.plan->size.plan_bytes));

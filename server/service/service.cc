@@ -31,7 +31,7 @@ Service::Service(std::unique_ptr<Engines> engines, ServiceOptions options)
     : options_(std::move(options)),
       engines_(std::move(engines)),
       admission_(options_.limits),
-      planner_(options_.limits, options_.fuse),
+      planner_(options_.limits, options_.reading.fuse),
       store_(options_.limits),
       regions_(engines_->devices(), std::bind_front(&Engines::Works, engines_.get()),
                options_.limits) {}
@@ -49,7 +49,7 @@ absl::StatusOr<std::unique_ptr<Service>> Service::Start(std::vector<DeviceInfo> 
   std::unique_ptr<Service> service(new Service(std::move(engines), options));
   if (!options.models.empty()) {
     ASSIGN_OR_RETURN(service->models_,
-                     LoadModels(options.models, limits, options.fuse, *service->engines_,
+                     LoadModels(options.models, limits, options.reading, *service->engines_,
                                 options.skip_broken_models ? &service->broken_models_ : nullptr));
   }
   return service;

@@ -28,7 +28,7 @@ struct ServiceOptions {
   bool skip_broken_models = false;
   bool shared_memory = false;
   bool zero_copy = true;
-  bool fuse = true;
+  ModelOptions reading;  // Its `fuse` also applies to the steps of requests.
 };
 
 DeviceOptions DeviceOptionsOf(const ServiceOptions& options);

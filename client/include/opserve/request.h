@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "opserve/input.h"
 #include "opserve/operation.h"
+#include "opserve/profile.h"
 
 namespace opserve {
 
@@ -23,6 +24,8 @@ struct Request {
   // Outputs to write to shared memory. Their tensors in the response view that memory.
   // If pipeline.outputs is empty, these are the outputs.
   std::map<std::string, SharedMemory> shared_outputs = {};
+  // Run alone, and time each step: see Execution::steps.
+  bool profile = false;
 
   // One operator, with operands in the order of OperatorInfo::operands. The inputs are named by
   // OperandName, and the output is "y".
@@ -38,6 +41,7 @@ struct Execution {
   double queue_seconds = 0;
   double transfer_seconds = 0;
   double compute_seconds = 0;
+  std::vector<StepProfile> steps = {};  // Only if the request asks for a profile.
 };
 
 struct NamedTensor {

@@ -21,7 +21,8 @@ struct ConvGeometry {
         auto_pad(AutoPadOf(node)),
         same(auto_pad >= AutoPad::kSameUpper) {
     ExpectFloat("X", x);
-    ExpectType("W", w, x.dtype);
+    // Weights that take in a batch norm get the type of X only after that.
+    ExpectType("W", w, node.has(kFusedEpsilon) && IsFloat(w.dtype) ? w.dtype : x.dtype);
     ExpectRank("X", x, 3, kMaxRank);
     ExpectRank("W", w, x.rank(), x.rank());
     const size_t axes = x.rank() - 2;
@@ -98,8 +99,9 @@ void FoldBatchNorm(Lowering& g, const Node& node, Value& w, std::optional<Value>
   }
   const BatchNorm norm(g, node, kFusedBatchNorm, node.Float(kFusedEpsilon));
   if (bias) ExpectShape("B", *bias, {w.length(0)});
-  bias = norm.Apply(g, bias.value_or(g.Full(w.dtype, {w.length(0)}, 0.0)), 0);
-  w = g.Map(Fn::kMul, {w, AlongAxis(norm.factor, w, 0)}, w.dtype);
+  const DType type = node.input(0).dtype;
+  bias = g.Cast(norm.Apply(g, bias.value_or(g.Full(w.dtype, {w.length(0)}, 0.0)), 0), type);
+  w = g.Map(Fn::kMul, {w, AlongAxis(norm.factor, w, 0)}, type);
 }
 
 // The depthwise kernels take one set of weights for a whole batch.

@@ -27,8 +27,10 @@ class AttentionOp : public ModelOp {
   }
 
   Work WorkOf(const Invocation& call) const override {
-    return {(static_cast<double>(a_.q.elements()) + static_cast<double>(call.y().elements())) *
-            static_cast<double>(a_.kt.shape.back())};
+    return {.arithmetic =
+                (static_cast<double>(a_.q.elements()) + static_cast<double>(call.y().elements())) *
+                static_cast<double>(a_.kt.shape.back()),
+            .of_matrices = true};
   }
 
   absl::StatusOr<LaunchPlan> Plan(const Invocation& call,

@@ -70,9 +70,8 @@ class MatrixProductOp : public ModelOp {
   }
 
   Work WorkOf(const Invocation& call) const override {
-    return {static_cast<double>(product_.b.elements()) *
-            static_cast<double>(RoundUp(call.y().shape.back(), PANEL)) *
-            static_cast<double>(depth())};
+    return {.arithmetic = static_cast<double>(call.y().elements()) * static_cast<double>(depth()),
+            .of_matrices = true};
   }
 
   absl::StatusOr<LaunchPlan> Plan(const Invocation& call,

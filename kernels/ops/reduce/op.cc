@@ -26,6 +26,10 @@ class ReduceOp : public PublicOp<Options> {
     return y;
   }
 
+  Work WorkOf(const Invocation& call) const override {
+    return {static_cast<double>(call.x().elements())};
+  }
+
   absl::StatusOr<LaunchPlan> Plan(const Invocation& call,
                                   const DeviceTraits& device) const override {
     return PlanReduce(kReduction, call.x(), call.y(), this->options(), call.jobs, device);

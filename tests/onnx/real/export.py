@@ -1,4 +1,4 @@
-"""Usage: export.py NETWORK legacy|dynamo FILE
+"""Usage: python -m tests.onnx.real.export NETWORK legacy|dynamo FILE
 
 Exports a network with one of PyTorch's exporters. It needs a newer PyTorch than the other tests, so
 scripts/test-models gives it a Python of its own.
@@ -10,6 +10,8 @@ import timm
 import torch
 import transformers
 
+from bench.models.networks import seeded
+
 
 class Outputs(torch.nn.Module):
     """A model of transformers, with tensors for results."""
@@ -20,21 +22,6 @@ class Outputs(torch.nn.Module):
 
     def forward(self, x):
         return self.model(pixel_values=x).to_tuple()
-
-
-def seeded(name):
-    """With the initial weights, activations fade to nothing and every norm is the identity."""
-    torch.manual_seed(0)
-    model = timm.create_model(name)
-    for key, weight in model.named_parameters():
-        if weight.ndim == 1:
-            weight.uniform_(*((-0.2, 0.2) if key.endswith("bias") else (0.5, 1)))
-    for layer in model.modules():
-        if isinstance(layer, torch.nn.BatchNorm2d):
-            layer.momentum = None  # So that one batch sets its statistics.
-    coarse = torch.nn.functional.interpolate(torch.randn(8, 3, 6, 6), size=96, mode="bilinear")
-    model.train()(coarse + torch.randn(8, 3, 96, 96) / 2)
-    return model
 
 
 def network(name):

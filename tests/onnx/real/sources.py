@@ -20,7 +20,7 @@ class UnavailableError(Exception):
 
 
 def _run(*command):
-    result = subprocess.run(command, capture_output=True, text=True)
+    result = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[3])
     if result.returncode != 0:
         raise UnavailableError(result.stderr[-2000:])
 
@@ -52,7 +52,7 @@ def exported(network, exporter):
     def write(file):
         if not (python := os.environ.get("OPSERVE_EXPORTER")):
             raise UnavailableError("it needs the PyTorch that scripts/test-models installs")
-        _run(python, "-I", Path(__file__).with_name("export.py"), network, exporter, file)
+        _run(python, "-Es", "-m", "tests.onnx.real.export", network, exporter, file)
 
     return write
 

@@ -1,0 +1,1 @@
+"""Whole imported models through the server, beside the strongest peer on the same device."""

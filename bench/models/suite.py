@@ -1,0 +1,149 @@
+"""Imported models through the server, beside ONNX Runtime on a CPU or PyTorch on a GPU."""
+
+import argparse
+import contextlib
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from bench.measure import Load, Sample, make_parser, median_turns
+from bench.models import peers
+from bench.models.catalog import MODELS, Model
+from bench.models.ours import Served
+from bench.programs import Server, opserved, time_peer
+from bench.report import Row, format_seconds, print_table, write_json
+from examples.command_line import listening
+
+# The least speed over the peer, by device, precision, and whether there are many callers.
+TARGETS = {
+    ("cpu", "f32", True): {"mobile": 1.2, "resnet": 1.0, "transformer": 1.0},
+    ("cpu", "f32", False): {"mobile": 1.0, "resnet": 0.8, "transformer": 0.8},
+    ("gpu", "f32", True): {"mobile": 1.4, "resnet": 1.0, "transformer": 0.85},
+    ("gpu", "f16", True): {"mobile": 1.0, "resnet": 0.7, "transformer": 0.55},
+}
+# One caller on a GPU may wait so many times the peer's time, and for one bare gRPC call.
+GPU_PATIENCE = 1.5
+OTHER_SIDES = ("socket", "portable", "openvino")
+
+Sides = dict[str, Callable[[Load], Sample]]
+
+
+@dataclass(frozen=True)
+class Bench:
+    options: argparse.Namespace
+    folder: Path
+    servers: Mapping[str, Server]  # By precision, and then "f16 portable" for vendor paths off.
+    workers: Mapping[tuple[str, str], peers.TorchWorker]
+    echo_seconds: float
+
+    def row(self, model: Model, precision: str, callers: int) -> Row:
+        expected = np.load(self.folder / f"{model.name}.npy")
+        ours = Served(self.servers[precision], model, precision, self.folder)
+        error = ours.check(expected)
+        sides: Sides = {
+            "ours": partial(ours.time, callers, ["--shared-memory"]),
+            "socket": partial(ours.time, callers, []),
+        }
+        batch = 1
+        if ours.server.on_gpu:
+            batch = min(callers, model.gpu_batch)
+            peer = self.workers[model.name, precision].peer(batch)
+            portable = Served(self.servers[f"{precision} portable"], model, precision, self.folder)
+            portable.check(expected)
+            sides["portable"] = partial(portable.time, callers, ["--shared-memory"])
+        else:
+            peer = peers.onnx_runtime(model, callers)
+            if self.options.openvino:
+                sides["openvino"] = peers.openvino(model, callers, expected).time
+        sides["peer"] = peer.time
+
+        duration = 0.05 if self.options.quick else 0.2 if callers == 1 else 0.5
+        load = Load(duration / 3, duration if ours.server.on_gpu else 2 * duration)
+        samples = median_turns(sides, load, 1 if self.options.quick else 3)
+        seconds = {
+            side: sample.p50 if callers == 1 else 1 / sample.requests_per_second
+            for side, sample in samples.items()
+        }
+        kind = "gpu" if ours.server.on_gpu else "cpu"
+        if targets := TARGETS.get((kind, precision, callers > 1)):
+            target = targets[model.family]
+        else:
+            target = seconds["peer"] / (GPU_PATIENCE * seconds["peer"] + self.echo_seconds)
+        details = {"model": model.name, "precision": precision, "callers": callers}
+        details |= {"limit": ours.limit(batch), "peer_name": peer.name, "error": error}
+        details |= {side: seconds.get(side) for side in OTHER_SIDES}
+        details |= {"batch_size": samples["ours"].batch_size, "p99": samples["ours"].p99}
+        name = f"{model.name} {precision}, {callers} caller{'s' * (callers > 1)}"
+        return Row(name, seconds["ours"], seconds["peer"], target, details)
+
+
+@contextlib.contextmanager
+def prepared(options: argparse.Namespace, models: list[Model], folder: Path) -> Iterator[Bench]:
+    def write_files(model: Model) -> None:
+        model.write_served(folder / "models" / f"{model.name}.onnx")
+        np.save(folder / f"{model.name}.npy", peers.expected_output(model))
+
+    (folder / "models").mkdir()
+    with contextlib.ExitStack() as stack, ThreadPoolExecutor(peers.CORES) as pool:
+        list(pool.map(write_files, models))
+        with opserved(options) as bare:
+            precisions = ["f32", "f16"] if bare.on_gpu else ["f32"]
+        flags = {precision: [f"--precision={precision}"] for precision in precisions}
+        workers = {}
+        if bare.on_gpu:
+            for precision in precisions:
+                flags[f"{precision} portable"] = [*flags[precision], "--vendor_paths=false"]
+                for model in models:
+                    worker = peers.torch_worker(model, precision, folder / f"{model.name}.npy")
+                    workers[model.name, precision] = stack.enter_context(worker)
+
+        def start(more: list[str]) -> Server:
+            return stack.enter_context(opserved(options, f"--models={folder / 'models'}", *more))
+
+        servers = dict(zip(flags, pool.map(start, flags.values()), strict=True))
+        for each in workers.values():
+            each.wait_until_compiled()
+        with listening("grpc_echo") as echo:
+            echo_seconds = time_peer("grpc_echo", echo.address, 4096, Load(0.1, 0.3)).p50
+        yield Bench(options, folder, servers, workers, echo_seconds)
+
+
+def cells_of(row: Row) -> list[str]:
+    def share(key: str, form: str, value: Callable[[float], float]) -> str:
+        seconds = row.details[key]
+        return form.format(value(seconds)) if isinstance(seconds, float) else ""
+
+    others = (share(side, "{:.2f}x", lambda seconds: row.peer / seconds) for side in OTHER_SIDES)
+    limit = share("limit", "{:.0%}", lambda seconds: seconds / row.ours)
+    times = map(format_seconds, (row.ours, row.peer))
+    return [row.case, *times, limit, f"{row.speed:.2f}x", *others, row.verdict]
+
+
+def main(argv: list[str]) -> None:
+    parser = make_parser("models", __doc__)
+    parser.add_argument("--no-openvino", dest="openvino", action="store_false", help="leave it out")
+    options = parser.parse_args(argv)
+    models = [model for model in MODELS if options.only in model.name]
+    if not models:
+        raise SystemExit(f"no model matches; there are {', '.join(m.name for m in MODELS)}")
+
+    rows = []
+    with tempfile.TemporaryDirectory() as folder, prepared(options, models, Path(folder)) as bench:
+        server = bench.servers["f32"]
+        many = 4 if options.quick else 256 if server.on_gpu else 16 if peers.CORES < 8 else 64
+        for precision in (name for name in bench.servers if " " not in name):
+            for model in models:
+                for callers in (many, 1):
+                    rows.append(bench.row(model, precision, callers))
+                    print(*cells_of(rows[-1]), sep="  ", file=sys.stderr, flush=True)
+    print(f"\nmodels on {server.device}. Times are for one sample, and speeds are over the peer.\n")
+    header = ["case", "ours", "peer", "of limit", "speed", *OTHER_SIDES, "target"]
+    print_table(header, [cells_of(row) for row in rows])
+    about = {"cores": peers.CORES, "echo": bench.echo_seconds, "quick": options.quick}
+    write_json("models", server.device, rows, **about, server_flags=options.server_flag)

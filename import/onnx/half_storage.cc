@@ -1,0 +1,101 @@
+#include "import/onnx/half_storage.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "import/onnx/ops/products.h"
+
+namespace opserve::onnx {
+namespace {
+
+using Names = std::set<absl::string_view>;
+
+bool IsProduct(const Instruction& instruction) {
+  static const Names kNames{"Attention", "Conv",   "ConvTranspose",
+                            "Gemm",      "MatMul", "opserve.Attend"};
+  return kNames.contains(instruction.type);
+}
+
+// How many of its first inputs it takes as f16, if its first is so.
+size_t CarriedInputs(const Instruction& instruction) {
+  static const Names kFirst{
+      "AveragePool", "DepthToSpace",      "Dropout",       "Expand",   "Flatten",
+      "Gather",      "GlobalAveragePool", "GlobalMaxPool", "Identity", "MaxPool",
+      "ReduceMean",  "Reshape",           "Resize",        "Shape",    "Size",
+      "Slice",       "SpaceToDepth",      "Split",         "Squeeze",  "Tile",
+      "Transpose",   "Unsqueeze",         "Upsample"};
+  static const Names kAll{"Concat", "LayerNormalization", "Pad", "opserve.Normalize"};
+  return kAll.contains(instruction.type) ? instruction.inputs.size()
+                                         : kFirst.count(instruction.type);
+}
+
+// Whether its result is of about the size of its operands. A square or an exponential is not.
+bool KeepsRange(const Instruction& instruction) {
+  static const Names kNames{"Add",         "BatchNormalization",
+                            "Clip",        "Div",
+                            "Elu",         "Gelu",
+                            "HardSigmoid", "HardSwish",
+                            "LeakyRelu",   "Mish",
+                            "Mul",         "Neg",
+                            "PRelu",       "Relu",
+                            "Sigmoid",     "Sub",
+                            "Sum",         "Swish",
+                            "Tanh"};
+  return kNames.contains(instruction.type) &&
+         (instruction.type != "Mul" || instruction.inputs.front() != instruction.inputs.back());
+}
+
+// Masks hold the lowest f32 so as to stay finite, or else a row of them would give NaN.
+Value WithinHalfRange(Lowering& g, const Value& x) {
+  constexpr double kLowestHalf = -65504;
+  const Value infinite = g.Map(Fn::kEqual, {x, double{-INFINITY}});
+  return g.Map(Fn::kWhere, {infinite, x, g.Map(Fn::kMax, {x, kLowestHalf})}, x.dtype);
+}
+
+}  // namespace
+
+HalfStorage::HalfStorage(const Program& program) : reads_(program.constants.size()) {
+  CountReads(program.main, 0, reads_);
+}
+
+bool HalfStorage::FitInputs(Lowering& g, const Instruction& instruction,
+                            std::vector<std::optional<Value>>& inputs) const {
+  const auto halved = [&](Slot slot) { return halved_.contains(slot); };
+  const auto varies = [](const std::optional<Value>& x) { return x && !x->constant(); };
+  const bool any_halved = std::ranges::any_of(instruction.inputs, halved);
+  if (inputs.empty() || !inputs[0]) return false;
+  const bool single = inputs[0]->dtype == DType::kF32 || halved(instruction.inputs[0]);
+  const bool product = IsProduct(instruction) && single && std::ranges::any_of(inputs, varies);
+  const bool carries = instruction.type == "Concat" ? any_halved : halved(instruction.inputs[0]);
+  const size_t narrow = product ? inputs.size() : carries ? CarriedInputs(instruction) : 0;
+  // A batch norm is folded into the weights and the bias before they are rounded.
+  const bool folds = instruction.type == "Conv" && inputs.size() > kFusedBatchNorm;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i]) continue;
+    Value& x = *inputs[i];
+    if (i >= narrow || (folds && i != 0 && i != kFusedResidual)) {
+      x = Restored(g, instruction.inputs[i], x);
+    } else if (x.dtype == DType::kF32) {
+      const bool may_mask = product && i >= kFusedBias && !halved(instruction.inputs[i]);
+      x = g.Cast(may_mask ? WithinHalfRange(g, x) : x, DType::kF16);
+    }
+  }
+  return narrow > 0 || (any_halved && KeepsRange(instruction));
+}
+
+void HalfStorage::KeepResults(Lowering& g, const Instruction& instruction,
+                              std::vector<Value>& results) {
+  for (size_t i = 0; i < std::min(results.size(), instruction.outputs.size()); ++i) {
+    const Slot slot = instruction.outputs[i];
+    const bool wide = results[i].dtype == DType::kF32 && KeepsRange(instruction);
+    if (slot == kNoSlot || (!wide && results[i].dtype != DType::kF16)) continue;
+    halved_.insert(slot);
+    if (reads_[slot] > 1) results[i] = g.Cast(results[i], DType::kF16);
+  }
+}
+
+Value HalfStorage::Restored(Lowering& g, Slot slot, const Value& value) const {
+  return halved_.contains(slot) ? g.CastForOneReader(value, DType::kF32) : value;
+}
+
+}  // namespace opserve::onnx
