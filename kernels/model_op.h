@@ -20,6 +20,11 @@ class ModelOp : public Op {
   }
   std::vector<Dims> InferLengths(std::span<const Dims>) const final { return {}; }
 
+  // The elements from one job's part of an operand's buffer to the next job's.
+  static int64_t JobStride(const Invocation& call, size_t operand) {
+    return call.per_job[operand] && call.operands[operand] ? call.operands[operand]->elements() : 0;
+  }
+
  protected:
   // A key that starts with the operator's name.
   template <class... T>
@@ -29,11 +34,6 @@ class ModelOp : public Op {
 
   static constexpr BufferRef InputAt(int index) { return {BufferRef::Kind::kOperand, index}; }
   static constexpr BufferRef OutputAt(int index) { return {BufferRef::Kind::kOutput, index}; }
-
-  // The elements from one job's part of an operand's buffer to the next job's.
-  static int64_t JobStride(const Invocation& call, size_t operand) {
-    return call.per_job[operand] && call.operands[operand] ? call.operands[operand]->elements() : 0;
-  }
 };
 
 }  // namespace opserve

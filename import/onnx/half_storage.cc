@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "import/onnx/ops/attention.h"
 #include "import/onnx/ops/products.h"
 
 namespace opserve::onnx {
@@ -14,6 +15,10 @@ bool IsProduct(const Instruction& instruction) {
   static const Names kNames{"Attention", "Conv",   "ConvTranspose",
                             "Gemm",      "MatMul", "opserve.Attend"};
   return kNames.contains(instruction.type);
+}
+
+size_t ProductOperands(const Instruction& instruction) {
+  return instruction.type == "opserve.Attend" ? kAttendFactors : instruction.inputs.size();
 }
 
 // How many of its first inputs it takes as f16, if its first is so.
@@ -67,7 +72,9 @@ bool HalfStorage::FitInputs(Lowering& g, const Instruction& instruction,
   const bool single = inputs[0]->dtype == DType::kF32 || halved(instruction.inputs[0]);
   const bool product = IsProduct(instruction) && single && std::ranges::any_of(inputs, varies);
   const bool carries = instruction.type == "Concat" ? any_halved : halved(instruction.inputs[0]);
-  const size_t narrow = product ? inputs.size() : carries ? CarriedInputs(instruction) : 0;
+  const size_t narrow = product   ? ProductOperands(instruction)
+                        : carries ? CarriedInputs(instruction)
+                                  : 0;
   // A batch norm is folded into the weights and the bias before they are rounded.
   const bool folds = instruction.type == "Conv" && inputs.size() > kFusedBatchNorm;
   for (size_t i = 0; i < inputs.size(); ++i) {

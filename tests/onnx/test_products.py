@@ -92,6 +92,24 @@ CASES = [
         ],
         {"x": normal(2, 21, 18)},
     ),
+    *(
+        case("MatMul", normal(m, k, dtype=t), weights(k, n, dtype=t), name="aligned")
+        for m, k, n in [(130, 72, 136), (33, 8, 4), (260, 520, 24)]
+        for t in ("f32", "f16", "bf16")
+    ),
+    *(
+        case(
+            "Conv",
+            normal(2, 16, 9, 20, dtype=t),
+            weights(40, 16, 3, 3, dtype=t),
+            weights(40, dtype=t),
+            pads=[1, 1, 0, 2],
+            strides=strides,
+            name="aligned",
+        )
+        for t, strides in [("f32", [1, 1]), ("f32", [1, 2]), ("f16", [2, 1])]
+    ),
+    case("ConvTranspose", normal(1, 8, 3, 7), weights(8, 1, 2, 3), strides=[2, 3]),
     einsum("bhqd,bhkd->bhqk", (2, 3, 5, 4), (2, 3, 6, 4)),
     einsum("ij,jk,kl", (2, 3), (3, 4), (4, 5)),
     einsum("...ii->...i", (2, 3, 3)),

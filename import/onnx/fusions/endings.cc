@@ -1,5 +1,5 @@
-// A product takes, in this order: a batch norm if it is a convolution, a bias, a residual and an
-// activation. A fused norm takes a scale and a bias.
+// A product takes, in this order: a batch norm, a scale and a shift if it is a convolution, a bias,
+// a residual, an activation, and a last scale and shift. A fused norm takes a scale and a bias.
 #include <cmath>
 
 #include "import/onnx/fusions/fusions.h"
@@ -14,17 +14,44 @@ Instruction WithInput(Instruction instruction, size_t index, Slot slot) {
   return instruction;
 }
 
+bool Has(const Instruction& instruction, absl::string_view attribute) {
+  return FindAttribute(instruction.attributes, attribute) != nullptr;
+}
+
+const Instruction* SoleProduct(const Matcher& m, Slot slot) {
+  const Instruction* conv = m.SoleMaker(slot, "Conv");
+  return conv != nullptr ? conv : m.SoleMaker(slot, "MatMul");
+}
+
 // One that has no activation yet.
 const Instruction* OpenProduct(const Matcher& m, Slot slot) {
-  const Instruction* product = m.SoleMaker(slot, "Conv");
-  if (product == nullptr) product = m.SoleMaker(slot, "MatMul");
-  return product != nullptr && !FindAttribute(product->attributes, kFusedActivation) ? product
-                                                                                     : nullptr;
+  const Instruction* product = SoleProduct(m, slot);
+  return product != nullptr && !Has(*product, kFusedActivation) ? product : nullptr;
+}
+
+// product * number, or product + number.
+Fused WithNumber(Matcher& m, const Instruction& root, Slot first, Slot other) {
+  const Instruction* product = SoleProduct(m, first);
+  if (product == nullptr) return std::nullopt;
+  const bool last = Has(*product, kFusedActivation);
+  const char* const scale = last ? kFusedLastScale : kFusedScale;
+  const char* const shift = last ? kFusedLastShift : kFusedShift;
+  if (!last && (product->type != "Conv" || InputOf(product, kFusedResidual) != kNoSlot)) {
+    return std::nullopt;
+  }
+  if (Has(*product, shift) || (root.type == "Mul" && Has(*product, scale))) return std::nullopt;
+  const std::optional<double> number = m.Number(other);
+  if (!number || !std::isfinite(*number) || static_cast<float>(*number) != *number)
+    return std::nullopt;
+  Instruction fused = *product;
+  fused.attributes.push_back(MakeFloat(root.type == "Mul" ? scale : shift, *number));
+  return fused;
 }
 
 Fused WithBatchNorm(const Matcher& m, const Instruction& norm) {
   const Instruction* conv = OpenProduct(m, InputOf(&norm, 0));
   if (conv == nullptr || conv->type != "Conv" || conv->inputs.size() > kFusedResidual ||
+      Has(*conv, kFusedScale) || Has(*conv, kFusedShift) ||
       IntAttribute(norm, "training_mode", 0) != 0 || IntAttribute(norm, "spatial", 1) != 1) {
     return std::nullopt;
   }
@@ -35,8 +62,9 @@ Fused WithBatchNorm(const Matcher& m, const Instruction& norm) {
   return fused;
 }
 
-Fused WithOperand(const Matcher& m, const Instruction& root, Slot first, Slot other) {
+Fused WithOperand(Matcher& m, const Instruction& root, Slot first, Slot other) {
   if (other == kNoSlot) return std::nullopt;
+  if (Fused fused = WithNumber(m, root, first, other)) return fused;
   const size_t place = root.type == "Mul" ? 1 : 2;
   const Instruction* norm = m.SoleMaker(first, "opserve.Normalize");
   if (norm != nullptr && norm->inputs.size() <= place) return WithInput(*norm, place, other);

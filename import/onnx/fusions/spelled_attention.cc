@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "import/onnx/fusions/fusions.h"
+#include "import/onnx/ops/attention.h"
 
 namespace opserve::onnx {
 namespace {
@@ -23,8 +24,12 @@ Fused WithScores(Matcher& m, Instruction fused, Slot scores, Slot mask) {
   if (product == nullptr || !std::isnormal(static_cast<float>(scale)) || m.rank_of_numbers() > 1) {
     return std::nullopt;
   }
-  fused.inputs[0] = InputOf(product, 0);
-  fused.inputs[1] = InputOf(product, 1);
+  for (const size_t i : {0, 1}) {
+    // PyTorch scales both, by a number that it may compute from their shape.
+    const Instruction* scaled = m.SoleMaker(InputOf(product, i), "Mul");
+    fused.inputs[i] = scaled != nullptr ? InputOf(scaled, 0) : InputOf(product, i);
+    fused.inputs[kAttendFactors + i] = InputOf(scaled, 1);
+  }
   fused.inputs[3] = mask;
   fused.attributes.push_back(MakeFloat("scale", scale));
   return fused;
@@ -32,11 +37,11 @@ Fused WithScores(Matcher& m, Instruction fused, Slot scores, Slot mask) {
 
 }  // namespace
 
-// The inputs are Q, Kt, V, the mask, and the condition and the value that replace some weights.
 Fused FuseAttention(Matcher& m, const Instruction& root) {
   if (root.type != "MatMul") return std::nullopt;
-  Instruction fused{
-      .type = "opserve.Attend", .label = root.label, .inputs = std::vector(6, kNoSlot)};
+  Instruction fused{.type = "opserve.Attend",
+                    .label = root.label,
+                    .inputs = std::vector(kAttendFactors + 2, kNoSlot)};
   fused.inputs[2] = InputOf(&root, 1);
   Slot weights = BeforeCasts(m, InputOf(&root, 0));
   // Exporters clear the weights of a query that sees no key.

@@ -53,6 +53,22 @@ bool ClearsRows(const Value& condition, const Value& value) {
          value.rank() <= 1 && value.known() && ToDouble(value.Contents()[0]) == 0;
 }
 
+// Q or Kt. If its factor is a number, that goes into `scale`.
+Value WithFactor(Lowering& g, const Node& node, size_t input, float& scale) {
+  const Value& x = node.input(input);
+  const std::optional<Value> factor = node.optional_input(kAttendFactors + input);
+  if (!factor) return x;
+  ExpectFloat("a factor of the scores", *factor);
+  if (factor->known() && factor->elements() == 1 && factor->rank() <= x.rank()) {
+    const auto both = static_cast<float>(scale * ToDouble(factor->Contents()[0]));
+    if (std::isnormal(both)) {
+      scale = both;
+      return x;
+    }
+  }
+  return g.Map(Fn::kMul, {x, *factor}, x.dtype);
+}
+
 Values LowerFusedAttention(Lowering& g, const Node& node) {
   // The pattern may have had casts.
   DType type = node.input(2).dtype;
@@ -60,8 +76,9 @@ Values LowerFusedAttention(Lowering& g, const Node& node) {
   for (const size_t i : {0, 1, 3}) {
     if (node.has_input(i) && node.input(i).dtype != type) type = RealType(node.input(2));
   }
-  const Value q = g.Cast(node.input(0), type), kt = g.Cast(node.input(1), type),
-              v = g.Cast(node.input(2), type);
+  float scale = node.Float("scale");
+  const Value q = g.Cast(WithFactor(g, node, 0, scale), type);
+  const Value kt = g.Cast(WithFactor(g, node, 1, scale), type), v = g.Cast(node.input(2), type);
   std::optional<Value> mask = node.optional_input(3);
   if (mask) mask = g.Cast(*mask, type);
   const auto replaced = [&](const Value& x) {
@@ -71,11 +88,11 @@ Values LowerFusedAttention(Lowering& g, const Node& node) {
   const int64_t axis = node.Int("axis");
   if ((axis == -1 || axis == std::max({q.rank(), kt.rank(), mask ? mask->rank() : 0}) - 1) &&
       (!node.has_input(4) || ClearsRows(node.input(4), node.input(5)))) {
-    if (auto y = InOneLaunch(g, q, kt, v, mask, node.Float("scale"), clear_nans)) {
+    if (auto y = InOneLaunch(g, q, kt, v, mask, scale, clear_nans)) {
       return {g.Cast(replaced(*y), node.input(2).dtype)};
     }
   }
-  const Value scores = MatMul(g, q, kt, {.scale = node.Float("scale"), .residual = mask});
+  const Value scores = MatMul(g, q, kt, {.scale = scale, .residual = mask});
   const Value weights = replaced(SoftmaxOfOpset(g, scores, axis, node.opset()));
   return {
       g.Cast(MatMul(g, clear_nans ? WithoutNans(g, weights) : weights, v), node.input(2).dtype)};

@@ -6,6 +6,7 @@
 #include "import/onnx/ops/windows.h"
 #include "kernels/common/planning.h"
 #include "kernels/ops/depthwise/params.h"
+#include "kernels/ops/filter/filter.h"
 #include "kernels/ops/product/overlap.h"
 #include "kernels/ops/product/params.h"
 
@@ -104,11 +105,24 @@ void FoldBatchNorm(Lowering& g, const Node& node, Value& w, std::optional<Value>
   w = g.Map(Fn::kMul, {w, AlongAxis(norm.factor, w, 0)}, type);
 }
 
+void FoldNumbers(Lowering& g, const Node& node, Value& w, std::optional<Value>& bias) {
+  const double scale = node.Float(kFusedScale, 1), shift = node.Float(kFusedShift, 0);
+  if (scale != 1) w = g.Map(Fn::kMul, {w, scale});
+  if (scale != 1 && bias) bias = g.Map(Fn::kMul, {*bias, scale});
+  if (shift != 0)
+    bias = g.Map(Fn::kAdd, {bias.value_or(g.Full(w.dtype, {w.length(0)}, 0.0)), shift});
+}
+
 // The depthwise kernels take one set of weights for a whole batch.
 bool SuitsDepthwise(const ConvGeometry& conv, const ProductEnding& ending) {
   return conv.groups > 1 && conv.w.length(1) == 1 && conv.windows.size() <= 2 &&
          conv.w.constant() && (!ending.bias || ending.bias->constant()) &&
          conv.w.elements() / conv.w.length(0) <= MAX_TAPS;
+}
+
+FilterAxis AxisOfFilter(const Sliding& w, int64_t outputs) {
+  const auto narrow = [](int64_t n) { return static_cast<uint32_t>(n); };
+  return {DivisorOf(outputs), narrow(w.pixels), narrow(w.taps), narrow(w.stride), narrow(w.before)};
 }
 
 Value ConvolveDepthwise(Lowering& g, ConvGeometry conv, ProductEnding ending, const Shape& shape) {
@@ -123,15 +137,27 @@ Value ConvolveDepthwise(Lowering& g, ConvGeometry conv, ProductEnding ending, co
                                .stride = {down.stride, across.stride},
                                .dilation = {down.dilation, across.dilation},
                                .pad = {down.before, conv.after[0], across.before, conv.after[1]}};
-  if (!ending.residual && ending.activation == Fn::kClip && ending.least == 0 &&
-      (ending.most == 6 || ending.most == INFINITY)) {
-    options.activation = ending.most == 6 ? Activation::kRelu6 : Activation::kRelu;
-    ending.activation = Fn::kIdentity;
-  }
   std::optional<Value> bias;
   if (ending.bias) bias = g.Reshape(*std::exchange(ending.bias, {}), {shape[1]});
   const Value x = AxisMoved(line ? Unsqueezed(conv.x, 2) : conv.x, 1, -1);
   const Value w = AxisMoved(line ? Unsqueezed(conv.w, 2) : conv.w, 0, -1);
+  const FilterWindow window{AxisOfFilter(down, line ? 1 : shape[2]),
+                            AxisOfFilter(across, shape.back()), shape[1],
+                            (ending.residual ? FusedActivation{} : ending.activation).Params()};
+  if (shape[1] == conv.groups && down.dilation == 1 && across.dilation == 1 &&
+      SuitsFilter(x.dtype, window)) {
+    if (!ending.residual) ending.activation = {};
+    const Value weights = g.Reshape(w, {down.taps, across.taps, shape[1]});
+    const Value y = g.Run(MakeFilterOp(window),
+                          {x, weights, bias.value_or(g.Full(x.dtype, {shape[1]}, 0.0))})[0];
+    return ApplyEnding(g, ChannelsFirst(g, y, shape), ending);
+  }
+  for (const auto& [most, activation] :
+       {std::pair(6.0F, Activation::kRelu6), {INFINITY, Activation::kRelu}}) {
+    if (ending.residual || ending.activation != FusedActivation{Fn::kClip, 0, most}) continue;
+    options.activation = activation;
+    ending.activation = {};
+  }
   return ApplyEnding(g, ChannelsFirst(g, g.Run(options, {x, w, bias}), shape), ending);
 }
 
@@ -191,6 +217,7 @@ Values LowerConv(Lowering& g, const Node& node) {
   const TensorSpec y = ValueOrRefuse(CheckSpec("Y", {conv.x.dtype, shape}));
   ProductEnding ending = FusedEnding(node);
   if (node.has(kFusedEpsilon)) FoldBatchNorm(g, node, conv.w, ending.bias);
+  FoldNumbers(g, node, conv.w, ending.bias);
   if (ending.bias) ending.bias = BiasOfFilters(g, *ending.bias, y);
   if (conv.x.elements() == 0 || y.elements() == 0) {
     return {ApplyEnding(g, g.Full(y.dtype, shape, int64_t{0}), ending)};
@@ -225,6 +252,28 @@ Shape PlaceTransposed(const Node& node, ConvGeometry& conv) {
   return lengths;
 }
 
+// Whether the windows of an image lie edge to edge, and cover the result.
+bool TilesResult(const ConvGeometry& conv, const Shape& lengths) {
+  for (size_t i = 0; i < lengths.size(); ++i) {
+    const Sliding& w = conv.windows[i];
+    if (w.taps != w.stride || w.dilation != 1 || w.before != 0 || lengths[i] != w.pixels * w.taps) {
+      return false;
+    }
+  }
+  return lengths.size() == 2 && conv.groups == 1;
+}
+
+// Each row of a window is a matrix, so the product stores its pixels in their places.
+Value SpreadPixels(Lowering& g, const ConvGeometry& conv, const std::optional<Value>& bias,
+                   const Shape& shape) {
+  const int64_t down = conv.w.length(2), across = conv.w.length(3), columns = across * shape[1];
+  const Value w = g.Reshape(Transposed(conv.w, {2, 0, 3, 1}), {down, conv.w.length(0), columns});
+  const Value x = Unsqueezed(Squeezed(GroupedPixels(g, conv.x, 1), 3), 2);
+  ProductEnding ending;
+  if (bias) ending.bias = g.Reshape(Broadcast(*bias, {across, shape[1]}), {columns});
+  return ChannelsFirst(g, MatMul(g, x, w, ending), shape);
+}
+
 // A product gives what each pixel of X adds to each pixel of its window, and then those are summed.
 Values LowerConvTranspose(Lowering& g, const Node& node) {
   ConvGeometry conv(node);
@@ -241,6 +290,7 @@ Values LowerConvTranspose(Lowering& g, const Node& node) {
   if (conv.x.elements() == 0 || y.elements() == 0) {
     return {ApplyEnding(g, g.Full(y.dtype, shape, int64_t{0}), ending)};
   }
+  if (TilesResult(conv, lengths)) return {SpreadPixels(g, conv, bias, shape)};
   const DType type = y.dtype == DType::kF64 ? y.dtype : DType::kF32;
   if (bias) bias = g.Cast(*bias, type);
   const int64_t columns = conv.w.elements() / conv.w.length(0);

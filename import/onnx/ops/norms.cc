@@ -52,7 +52,12 @@ Values LowerBatchNorm(Lowering& g, const Node& node) {
   for (size_t i = 1; i <= 4; ++i) ExpectShape(absl::StrCat("input ", i + 1), node.input(i), each);
   const float epsilon = node.Float("epsilon", 1e-5F);
   if (node.Int("training_mode", 0) != 0) return LowerTrainingBatchNorm(g, node, epsilon);
-  return {BatchNorm(g, node, 1, epsilon).Apply(g, x, 1)};
+  const BatchNorm norm(g, node, 1, epsilon);
+  if (!norm.mean.constant() || !norm.factor.constant()) return {norm.Apply(g, x, 1)};
+  // With two operands and not three, more of its neighbours fit into the same launch.
+  const Value shift = norm.Apply(g, g.Full(RealType(x), each, 0.0), 0);
+  const Value scaled = g.Map(Fn::kMul, {x, AlongAxis(norm.factor, x, 1)}, RealType(x));
+  return {g.Map(Fn::kAdd, {scaled, AlongAxis(shift, x, 1)}, x.dtype)};
 }
 
 // Of x [N, groups, channels of a group, ...]. The scale and the bias have one number for each

@@ -41,14 +41,13 @@ Values LowerGemm(Lowering& g, const Node& node) {
 ProductEnding FusedEnding(const Node& node) {
   ProductEnding ending{.bias = node.optional_input(kFusedBias),
                        .residual = node.optional_input(kFusedResidual)};
-  const int64_t activation = node.Int(kFusedActivation, static_cast<int64_t>(Fn::kIdentity));
-  ending.activation = static_cast<Fn>(activation);
-  if (ending.activation == Fn::kRelu) {
-    ending.activation = Fn::kClip;
-    ending.least = 0;
-  } else if (ending.activation == Fn::kClip) {
-    ending.least = node.Float(kFusedLeast, -INFINITY);
-    ending.most = node.Float(kFusedMost, INFINITY);
+  FusedActivation& activation = ending.activation;
+  activation = {static_cast<Fn>(node.Int(kFusedActivation, static_cast<int64_t>(Fn::kIdentity))),
+                node.Float(kFusedLeast, -INFINITY), node.Float(kFusedMost, INFINITY),
+                node.Float(kFusedLastScale, 1), node.Float(kFusedLastShift, 0)};
+  if (activation.function == Fn::kRelu) {
+    activation.function = Fn::kClip;
+    activation.least = 0;
   }
   return ending;
 }
@@ -60,11 +59,12 @@ Value ApplyEnding(Lowering& g, Value product, const ProductEnding& ending) {
     ExpectType("what is added to the product", *addend, product.dtype);
     product = g.Map(Fn::kAdd, {product, *addend});
   }
-  if (ending.activation == Fn::kIdentity) return product;
-  if (ending.activation != Fn::kClip) return g.Map(ending.activation, {product});
-  if (ending.least > -INFINITY) product = g.Map(Fn::kMax, {product, double{ending.least}});
-  if (ending.most < INFINITY) product = g.Map(Fn::kMin, {product, double{ending.most}});
-  return product;
+  const auto [function, least, most, scale, shift] = ending.activation;
+  if (function != Fn::kIdentity && function != Fn::kClip) product = g.Map(function, {product});
+  if (least > -INFINITY) product = g.Map(Fn::kMax, {product, double{least}});
+  if (most < INFINITY) product = g.Map(Fn::kMin, {product, double{most}});
+  if (scale != 1) product = g.Map(Fn::kMul, {product, double{scale}});
+  return shift != 0 ? g.Map(Fn::kAdd, {product, double{shift}}) : product;
 }
 
 bool FitsStore(const ProductEnding& ending, const TensorSpec& y) {
@@ -75,8 +75,8 @@ bool FitsStore(const ProductEnding& ending, const TensorSpec& y) {
     }
   }
   const bool sums_f32 = IsFloat(y.dtype) && y.dtype != DType::kF64;
-  return (sums_f32 && IsProductActivation(ending.activation)) ||
-         (ending.scale == 1 && ending.activation == Fn::kIdentity);
+  return (sums_f32 && ending.activation.supported()) ||
+         (ending.scale == 1 && ending.activation == FusedActivation{});
 }
 
 PackedMatrices PackMatrices(Lowering& g, Value b, int depth_axes) {
@@ -98,9 +98,7 @@ Value RunProduct(Lowering& g, const Value& a, const PackedMatrices& b, int64_t c
                         .columns = columns,
                         .windows = std::move(windows),
                         .scale = ending.scale,
-                        .activation = ending.activation,
-                        .least = ending.least,
-                        .most = ending.most};
+                        .activation = ending.activation};
   if (ending.bias) product.bias = ending.bias->view;
   if (ending.residual) product.residual = ending.residual->view;
   return g.RunOnViews(MakeProductOp(std::move(product)),

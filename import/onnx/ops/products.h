@@ -14,9 +14,7 @@ struct ProductEnding {
   float scale = 1;
   std::optional<Value> bias = {};
   std::optional<Value> residual = {};
-  Fn activation = Fn::kIdentity;
-  float least = -INFINITY;  // Of kClip.
-  float most = INFINITY;
+  FusedActivation activation = {};
 };
 
 // As NumPy's matmul, for any type of number. A constant b is packed once.
@@ -28,6 +26,10 @@ Value MatMul(Lowering& g, const Value& a, const Value& b, const ProductEnding& e
 inline constexpr size_t kFusedBias = 2, kFusedResidual = 3, kFusedBatchNorm = 4;
 inline constexpr char kFusedActivation[] = "opserve.activation", kFusedLeast[] = "opserve.least",
                       kFusedMost[] = "opserve.most", kFusedEpsilon[] = "opserve.epsilon";
+// Numbers that rescale a convolution before its residual, and any product after its activation.
+inline constexpr char kFusedScale[] = "opserve.scale", kFusedShift[] = "opserve.shift",
+                      kFusedLastScale[] = "opserve.last_scale",
+                      kFusedLastShift[] = "opserve.last_shift";
 ProductEnding FusedEnding(const Node& node);
 
 // The ending as maps.

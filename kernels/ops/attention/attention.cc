@@ -36,25 +36,32 @@ class AttentionOp : public ModelOp {
   absl::StatusOr<LaunchPlan> Plan(const Invocation& call,
                                   const DeviceTraits& device) const override {
     RETURN_IF_ERROR(CheckGroupLimit(device));
+    const bool matrices =
+        HasMatrixUnits(device, call.x().dtype) && a_.q.shape.back() <= ATTENTION_WIDTH;
     const int most = device.max_group_size;
     const int side = IsCpu(device) ? 1 : most >= 256 ? 16 : most >= 64 ? 8 : 4;
+    const int group = matrices ? 128 : side * side;
     AttentionParams p = ParamsOf(call);
     p.query_blocks =
-        DivisorOf(CeilDiv(p.queries, IsCpu(device) ? ATTENTION_CPU_QUERIES : 4 * side));
+        DivisorOf(CeilDiv(p.queries, IsCpu(device) || matrices ? ATTENTION_QUERIES : 4 * side));
 
     int64_t largest = call.y().elements();
     for (const std::optional<TensorSpec>& operand : call.operands) {
       if (operand) largest = std::max(largest, operand->elements());
     }
-    ProgramBuilder program(
-        IsCpu(device) ? "ops/attention/attention_cpu.cl" : "ops/attention/attention_gpu.cl", device,
-        side * side, std::max(largest * call.jobs, p.keys));
-    program.DefineType("X", call.x().dtype).Define("SIDE", side);
+    ProgramBuilder program(IsCpu(device) ? "ops/attention/attention_cpu.cl"
+                           : matrices    ? "ops/attention/attention_matrices.cl"
+                                         : "ops/attention/attention_gpu.cl",
+                           device, group, std::max(largest * call.jobs, p.keys));
+    program.DefineType("X", call.x().dtype).Define("SIDE", side).Define("MATRIX_UNITS", matrices);
+    // The size of a head, unlike the length of a sequence, is the same in all of a model's calls.
+    if (!IsCpu(device))
+      program.Define("HEAD", RoundUp(std::max(p.width, matrices ? p.depth : 0), 32));
     const int64_t heads = call.jobs * Product(a_.q.shape, 0, outer_);
     LaunchPlan plan;
     plan.launches.push_back(program.Call(
         "attention", {kX, InputAt(1), InputAt(2), a_.mask ? InputAt(3) : kNoBuffer, kY}, p,
-        heads * p.query_blocks.value * side * side));
+        heads * p.query_blocks.value * group));
     return plan;
   }
 
@@ -86,6 +93,11 @@ class AttentionOp : public ModelOp {
     p.has_mask = a_.mask.has_value();
     p.clear_nans = a_.clear_nans;
     p.scale = a_.scale;
+    const int64_t chunk = 16 / SizeOf(call.x().dtype);
+    int64_t offsets = p.depth | p.width;
+    for (const AttentionPlaces& step : p.steps) offsets |= step.q | step.k | step.v;
+    for (const AttentionPlaces& step : {p.start, p.row}) offsets |= step.q | step.k | step.v;
+    p.in_chunks = offsets % chunk == 0 && p.column.q == 1 && p.column.k == 1 && p.column.v == 1;
     return p;
   }
 

@@ -3,14 +3,14 @@
 #define LANES 16
 #include "kernels/ops/attention/running_softmax.cl"
 
-#define VECTORS (ATTENTION_CPU_QUERIES / LANES)
+#define VECTORS (ATTENTION_QUERIES / LANES)
 #define TILE_ROWS 4
 #define PITCH (ATTENTION_DEPTH + LANES)
 
 // One number for each query.
 typedef union {
   floatv lanes[VECTORS];
-  float each[ATTENTION_CPU_QUERIES];
+  float each[ATTENTION_QUERIES];
 } Line;
 
 // sums[r] += Σi a[r * row_step + i * term_step] * b[i], for TILE_ROWS rows and `vectors` from
@@ -70,10 +70,9 @@ static void read_line(Line* line, global const x_t* from, int count, int vectors
 KERNEL attention(ATTENTION_BUFFERS, AttentionParams p, long first_group) {
   if (p.queries == 0) return;
   index_t head = GROUP_ID;
-  const index_t top = peel(&head, p.query_blocks) * ATTENTION_CPU_QUERIES;
+  const index_t top = peel(&head, p.query_blocks) * ATTENTION_QUERIES;
   GO_TO_HEAD(head)
-  const int count = MIN(ATTENTION_CPU_QUERIES, p.queries - top),
-            vectors = (count + LANES - 1) / LANES;
+  const int count = MIN(ATTENTION_QUERIES, p.queries - top), vectors = (count + LANES - 1) / LANES;
   const int depth = p.depth, width = p.width;
 
   Line queries[ATTENTION_DEPTH], scores[ATTENTION_KEYS], sums[ATTENTION_WIDTH], highest, weights;

@@ -11,7 +11,7 @@ namespace opserve {
 #define ATTENTION_WIDTH 128  // The longest value.
 // Softmax is brought up to date after each block of so many keys.
 #define ATTENTION_KEYS 64
-#define ATTENTION_CPU_QUERIES 64
+#define ATTENTION_QUERIES 64  // Of an item on a CPU, or of a group on the matrix units.
 
 // In elements, for each buffer.
 PARAMS(AttentionPlaces) { int64_t q, k, v, mask, y; };
@@ -26,7 +26,8 @@ PARAMS(AttentionParams) {
   int64_t queries, keys, depth, width;
   Divisor query_blocks;
   uint32_t has_mask, clear_nans;
-  float scale, unused;
+  float scale;
+  uint32_t in_chunks;  // The rows of q, k and v are made of aligned chunks of 16 bytes.
 };
 
 #ifndef __OPENCL_VERSION__

@@ -25,7 +25,7 @@ typedef STORED(X) x_t;
 // exp(score - highest). Smaller weights would be subnormal, which is slow on many CPUs.
 INLINE floatv weight_of(floatv score, floatv highest) {
   const floatv below = score - (highest == -INFINITY ? (floatv)0 : highest);
-  return below < -80.0f ? (floatv)0 : exp_lanes(clip_lanes(below, -80.0f, 0.0f));
+  return below < -80.0f ? (floatv)0 : moderate_exp(clip_lanes(below, -80.0f, 0.0f));
 }
 
 INLINE VEC(STORED(X), LANES) result_of(floatv sum, floatv weights, bool clear_nans) {

@@ -45,13 +45,27 @@ INLINE floatv exp_lanes(floatv x) {
          AS(float, LANES, (n - low + 127) << 23);
 }
 
+// For x from -87 to 87, where one power of two is enough. NVIDIA has instructions for these.
+INLINE floatv moderate_exp(floatv x) {
+#if NVIDIA
+  return native_exp2(x * M_LOG2E_F);
+#else
+  const floatv shifted = MAD(x, M_LOG2E_F, ROUNDER + 127), whole = shifted - (ROUNDER + 127);
+  const floatv rest = MAD(whole, 2.12194440e-4f, MAD(whole, -0.693359375f, x));
+  const floatv power = AS(float, LANES, AS(uint, LANES, shifted) << 23);
+  return MAD(expm1_near_zero(rest), power, power);
+#endif
+}
+
+INLINE floatv reciprocal(floatv x) { return NVIDIA ? native_recip(x) : 1 / x; }
+
 INLINE floatv expm1_lanes(floatv x) {
   return abs_lanes(x) < 0.34f ? expm1_near_zero(x) : exp_lanes(x) - 1;
 }
 
 // Beyond the clip, the terms would be subnormal, which is slow on many CPUs.
 INLINE floatv sigmoid_lanes(floatv x) {
-  const floatv y = 1 / (1 + exp_lanes(clip_lanes(-x, -87.0f, 87.0f)));
+  const floatv y = reciprocal(1 + moderate_exp(clip_lanes(-x, -87.0f, 87.0f)));
   return x < -87.0f ? (floatv)0 : y;
 }
 
@@ -62,12 +76,12 @@ INLINE floatv tanh_lanes(floatv x) {
 
 // 1 - erf(x) for x >= 0: formula 7.1.26 of Abramowitz and Stegun.
 INLINE floatv erfc_lanes(floatv x) {
-  const floatv t = 1 / MAD(x, 0.3275911f, 1.0f);
+  const floatv t = reciprocal(MAD(x, 0.3275911f, 1.0f));
   floatv sum = MAD(t, 1.061405429f, -1.453152027f);
   sum = MAD(sum, t, 1.421413741f);
   sum = MAD(sum, t, -0.284496736f);
   sum = MAD(sum, t, 0.254829592f);
-  const floatv y = sum * t * exp_lanes(clip_lanes(-x * x, -80.0f, 0.0f));
+  const floatv y = sum * t * moderate_exp(clip_lanes(-x * x, -80.0f, 0.0f));
   return x > 8.9f ? (floatv)0 : y;
 }
 

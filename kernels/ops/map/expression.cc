@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "kernels/common/planning.h"
+#include "kernels/ops/map/chain.h"
 #include "kernels/ops/map/params.h"
 #include "opserve/errors.h"
 
@@ -69,6 +70,8 @@ class ExpressionOp : public ModelOp {
  public:
   explicit ExpressionOp(Expression expression) : expression_(std::move(expression)) {}
 
+  const Expression& expression() const { return expression_; }
+
   absl::string_view name() const override { return "map"; }
 
   std::string Key() const override {
@@ -122,10 +125,11 @@ class ExpressionOp : public ModelOp {
 
     ProgramBuilder program("ops/map/expression.cl", device, GroupSize(device, 256), largest);
     program.DefineType("T", type).Define("RARE", rare);
+    const bool chain = !IsCpu(device) && type == DType::kF32 && RewriteAsChain(params);
+    const int each = IsCpu(device) ? MAP_CPU_BLOCK : MAP_GPU_BLOCK * (chain ? MAP_CHAIN_BLOCKS : 1);
     LaunchPlan plan;
-    plan.launches.push_back(
-        program.Call("expression", std::move(buffers), params,
-                     CeilDiv(params.elements, IsCpu(device) ? MAP_CPU_BLOCK : MAP_GPU_BLOCK)));
+    plan.launches.push_back(program.Call(chain ? "chain" : "expression", std::move(buffers), params,
+                                         CeilDiv(params.elements, each)));
     return plan;
   }
 
@@ -181,6 +185,11 @@ bool Expression::Fits() const {
   // The jobs may need an axis of their own.
   for (const View& view : views) axes += MergedAxesOf(view, 1, 0).size() + 1;
   return views.size() <= MAP_OPERANDS && steps.size() <= MAP_STEPS && axes <= MAP_AXES;
+}
+
+const Expression* ExpressionOf(const Op& op) {
+  const auto* map = dynamic_cast<const ExpressionOp*>(&op);
+  return map == nullptr ? nullptr : &map->expression();
 }
 
 OpPtr MakeExpressionOp(Expression expression) {

@@ -108,3 +108,7 @@ KERNEL expression(global const uchar* x0, global const uchar* x1, global const u
   if (p.y.size == 1) write_uchar(&raw, first, count, y);
   if (p.y.size == 8) write_ulong(&raw, first, count, (global ulong*)y);
 }
+
+#if !CPU && KIND(T) == SINGLE
+#include "kernels/ops/map/chain_gpu.cl"
+#endif

@@ -44,4 +44,7 @@ struct Expression {
 // `expression` fits.
 OpPtr MakeExpressionOp(Expression expression);
 
+// Null unless `op` is a map.
+const Expression* ExpressionOf(const Op& op);
+
 }  // namespace opserve

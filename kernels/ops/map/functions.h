@@ -19,6 +19,11 @@
   ROW(Silu, 1) ROW(HardSwish, 1) ROW(Gelu, 1) ROW(GeluTanh, 1)                                    \
   ROW(Sin, 1) ROW(Cos, 1) ROW(Tan, 1) ROW(Asin, 1) ROW(Acos, 1) ROW(Atan, 1)                      \
   ROW(Sinh, 1) ROW(Cosh, 1) ROW(Asinh, 1) ROW(Acosh, 1) ROW(Atanh, 1)
+
+// Those that a chain can have.
+#define FOR_EACH_LINK(DO)                                                                         \
+  DO(kMul) DO(kAdd) DO(kSub) DO(kDiv) DO(kRelu) DO(kMin) DO(kMax) DO(kClip) DO(kSigmoid)          \
+  DO(kSilu) DO(kHardSwish) DO(kIdentity)
 // clang-format on
 
 #ifdef __OPENCL_VERSION__

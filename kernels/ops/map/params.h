@@ -15,6 +15,11 @@ namespace opserve {
 // An item computes so many elements.
 #define MAP_CPU_BLOCK 256
 #define MAP_GPU_BLOCK 4
+#define MAP_CHAIN_BLOCKS 2
+
+// In a chain, an argument below MAP_OPERANDS is that operand.
+#define MAP_PREVIOUS 4      // The result of the step before.
+#define MAP_FIRST_NUMBER 5  // From here on, the entries of `numbers`.
 
 // The steps besides the functions of functions.h.
 #define MAP_READ 253    // Operand a.

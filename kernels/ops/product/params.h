@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/common/params.h"
+#include "kernels/ops/filter/params.h"
 
 #ifndef __OPENCL_VERSION__
 namespace opserve {
@@ -12,12 +12,15 @@ namespace opserve {
 #define PRODUCT_AXES 10
 #define PRODUCT_WINDOWS 3
 
-// The most that one item of a CPU takes at once. A strip is 4 panels.
+// The most that one item of a CPU takes at once. Its sums must fit if the depth has several parts.
 #define PRODUCT_ROWS 96
-#define PRODUCT_COLUMNS 256
+#define PRODUCT_SUMS (96 * 512)
 #define PRODUCT_DEPTH 256
-#define PRODUCT_STRIP 64
 #define PRODUCT_TILE_ROWS 6
+
+// What a CPU computes a from, as it needs it.
+#define PRODUCT_FEEDS_FILTER 1
+#define PRODUCT_FEEDS_GATE 2
 
 // The elements from one index to the next in each buffer.
 PARAMS(ProductAxis) {
@@ -36,11 +39,18 @@ PARAMS(MatrixProductParams) {
   // Innermost first. Those up to `row_axes` share one matrix b, and the first `windows` of them are
   // spatial. The others count the matrices.
   ProductAxis axes[PRODUCT_AXES];
-  ProductWindow window[PRODUCT_WINDOWS];
+  union {
+    ProductWindow window[PRODUCT_WINDOWS];
+    FilterWindow filter;  // With PRODUCT_FEEDS_FILTER.
+    Divisor gated_rows;   // With PRODUCT_FEEDS_GATE: those that share one row of the gate.
+  };
+  ActivationParams activation;
   uint32_t windows, row_axes;
-  uint32_t all_axes, activation;
+  uint32_t all_axes, feeds;
   uint32_t has_bias, has_residual;
-  float least, most;
+  // On a GPU: whether a is made of aligned chunks of 16 bytes, and whether y and its addends are
+  // made of aligned vectors, with one bias for all rows.
+  uint32_t a_in_chunks, stores_vectors;
   float scale;
   uint32_t joined_taps;  // So many of the innermost taps have their channels in one run.
 
@@ -53,6 +63,7 @@ PARAMS(MatrixProductParams) {
 
   Divisor row_tiles, column_tiles;
   uint32_t row_tile, column_tile;
+  int64_t part;  // On a CPU: so much of the depth is multiplied at once.
 };
 
 PARAMS(PackAxis) {

@@ -1,10 +1,11 @@
 // The matrix product of models, which is also their dense and grouped convolution.
 #pragma once
 
-#include <cmath>
+#include <variant>
 
+#include "kernels/activation/activation.h"
 #include "kernels/op.h"
-#include "kernels/ops/map/functions.h"
+#include "kernels/ops/filter/params.h"
 #include "kernels/view.h"
 
 namespace opserve {
@@ -40,15 +41,27 @@ struct MatrixProduct {
 
   // Only for the types that are summed in f32.
   float scale = 1;
-  Fn activation = Fn::kIdentity;
-  float least = -INFINITY;  // Of kClip.
-  float most = INFINITY;
+  FusedActivation activation = {};
 };
-
-// Whether a product's store can apply it.
-bool IsProductActivation(Fn function);
 
 // For floats, and integers of 32 or 64 bits.
 OpPtr MakeProductOp(MatrixProduct product);
+
+// The rest is for feeds.h.
+
+struct GatedRows {
+  int64_t count;
+};
+// What a CPU computes a from. The buffer `a` is then the x of that step.
+using ProductFeed = std::variant<std::monostate, FilterWindow, GatedRows>;
+
+struct ProductBuffers {
+  BufferRef a, b, bias, residual;
+  BufferRef feed_weights = {}, feed_bias = {};
+};
+
+absl::StatusOr<Launch> PlanProduct(const MatrixProduct& product, const Invocation& call,
+                                   const ProductBuffers& buffers, const ProductFeed& feed,
+                                   const DeviceTraits& device);
 
 }  // namespace opserve

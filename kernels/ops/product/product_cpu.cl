@@ -1,104 +1,144 @@
-// The product on a CPU. An item takes a block of y. For each part of the depth it stages its rows
-// of a, and runs each panel of b over them, with a tile of sums in registers. Every sum adds its
-// terms in the order of the depth, whatever its tile.
+// The product on a CPU. An item takes a block of y. For each part of the depth it runs a strip of a
+// few panels of b down all its rows, with a tile of sums in registers. Every sum adds its terms in
+// the order of the depth, whatever its tile.
 
 #define LANES 16
 #include "kernels/ops/product/stage_cpu.cl"
+#include "kernels/ops/product/store_cpu.cl"
 
-#define TILE_ROWS PRODUCT_TILE_ROWS
-#define STRIP_PANELS (PRODUCT_STRIP / PANEL)
-// The sums of a tile must leave a few registers free.
-#if (defined(__AVX512F__) && BYTES(X) <= 4)
-#define TILE_PANELS 4
+// The sums of a tile must leave a few registers free. A short tile takes the last row or two.
+#if defined(__AVX512F__) && BYTES(X) <= 4
+#define STRIP_PANELS 4
 #else
-#define TILE_PANELS 1
+#define STRIP_PANELS 1
 #endif
+#define SHORT_ROWS 2
 
 // Panels of 16-bit floats are decoded once for all rows.
 #if BYTES(X) == 2
-#define PANELS \
- private       \
-  const sum_t*
+typedef const sum_t* Panels;
 #else
-#define PANELS global const sum_t*
+typedef global const sum_t* Panels;
 #endif
 
-// `sums` has STRIP_PANELS vectors for each row. Meanwhile it asks the cache for a quarter as much
-// of b as it reads, from `ahead` on.
-INLINE void multiply_tile(sumv* sums, const sum_t* stage, PANELS b, index_t panel_pitch, int depth,
-                          bool first, global const x_t* ahead, const int rows, const int panels) {
-  sumv tile[TILE_ROWS][STRIP_PANELS];
-#define FOR_TILE                             \
-  UNROLL for (int r = 0; r < TILE_ROWS; ++r) \
-      UNROLL for (int j = 0; j < STRIP_PANELS; ++j) if (r < rows && j < panels)
-#define ADD_TERMS(k)                                                     \
-  FOR_TILE tile[r][j] = MULTIPLY_ADD((sumv)stage[r * STAGE_PITCH + (k)], \
-                                     vload16(k, b + j * panel_pitch), tile[r][j])
-  FOR_TILE tile[r][j] = 0;
-  if (!first) FOR_TILE tile[r][j] = sums[r * STRIP_PANELS + j];
-  index_t k = 0;
-  NO_UNROLL for (; k + 4 <= depth; k += 4) {
-    UNROLL for (int j = 0; j < STRIP_PANELS; ++j) {
-      if (rows > 1 && j < panels) fetch_ahead(ahead + j * panel_pitch + k * (PANEL / 4), 1);
+typedef struct {
+  Store store;
+  const Row* rows;
+  const TileSource* sources;
+  int row_count;
+  bool first, last;  // Part.
+  Panels b;
+  index_t pitch;            // From one panel to the next.
+  global const x_t* ahead;  // The strip of b that comes next.
+  sumv* sums;               // Between the parts, a tile after another.
+  index_t left;
+  int columns;  // From there to the end of the block.
+} Strip;
+
+#define FOR_PANELS UNROLL for (int j = 0; j < STRIP_PANELS; ++j) if (j < panels)
+#define FOR_TILE UNROLL for (int r = 0; r < TILE_ROWS; ++r) if (r < rows) FOR_PANELS
+
+// Meanwhile it asks the cache for a quarter as much of b as it reads, from `ahead` on.
+INLINE void add_terms(sumv tile[TILE_ROWS][STRIP_PANELS], const TileSource* source, Panels b,
+                      index_t pitch, global const x_t* ahead, const int rows, const int panels) {
+  const index_t a_pitch = source->pitch;
+#define ADD_TERM(k)     \
+  FOR_TILE tile[r][j] = \
+      MULTIPLY_ADD((sumv)a[r * a_pitch + k], vload16(k, b + j * pitch), tile[r][j])
+  NO_UNROLL for (int run = 0; run < source->runs->count; ++run) {
+    const sum_t* a = source->a + source->runs->start[run];
+    index_t left = source->runs->length[run];
+    NO_UNROLL for (; left >= 4; left -= 4, a += 4, b += 4 * PANEL, ahead += PANEL) {
+      if (rows == TILE_ROWS) FOR_PANELS fetch_ahead(ahead + j * pitch, 1);
+      ADD_TERM(0);
+      ADD_TERM(1);
+      ADD_TERM(2);
+      ADD_TERM(3);
     }
-    ADD_TERMS(k);
-    ADD_TERMS(k + 1);
-    ADD_TERMS(k + 2);
-    ADD_TERMS(k + 3);
+    NO_UNROLL for (; left > 0; --left, ++a, b += PANEL) ADD_TERM(0);
   }
-  NO_UNROLL for (; k < depth; ++k) ADD_TERMS(k);
-  FOR_TILE sums[r * STRIP_PANELS + j] = tile[r][j];
+}
+
+// The tiles from row `top` up to `end`.
+INLINE void multiply_tiles(const Strip* s, int top, int end, const int rows, const int panels) {
+  const Params* const p = s->store.p;
+  const bool plain = SUMS_F32 && only_clips(&p->activation) && adds_vectors(p) && p->has_bias &&
+                     s->columns >= panels * PANEL;
+  NO_UNROLL for (int t = top / TILE_ROWS; top < end; top += TILE_ROWS, ++t) {
+    const Row* const own = s->rows + top;
+    const int count = MIN(rows, end - top);
+    sumv* const sums = s->sums + (s->first && s->last ? 0 : top * panels);
+    NO_UNROLL for (int r = 0; r < count && s->last; ++r) {
+      FOR_PANELS fetch_ahead(s->store.y + own[r].y + s->left + j * PANEL, 1);
+      if (!p->has_residual) continue;
+      FOR_PANELS fetch_ahead(s->store.residual + own[r].residual + s->left + j * PANEL, 1);
+    }
+    sumv tile[TILE_ROWS][STRIP_PANELS];
+    FOR_TILE tile[r][j] = 0;
+    if (!s->first) FOR_TILE tile[r][j] = sums[r * panels + j];
+    add_terms(tile, s->sources + t, s->b, s->pitch, s->ahead + t % 4 * p->part * (PANEL / 4), rows,
+              panels);
+#if SUMS_F32
+    if (s->last && plain && count == rows) {
+      const sumv least = p->activation.least, most = p->activation.most;
+      FOR_TILE tile[r][j] += VALUE_OF(16, vload16(j, s->store.bias + own[r].bias + s->left));
+      if (p->has_residual) {
+        FOR_TILE tile[r][j] +=
+            VALUE_OF(16, vload16(j, s->store.residual + own[r].residual + s->left));
+      }
+      global x_t* to[TILE_ROWS];
+      UNROLL for (int r = 0; r < rows; ++r) to[r] = s->store.y + own[r].y + s->left;
+      FOR_TILE vstore16(bits_of(clip_lanes(tile[r][j], least, most)), j, to[r]);
+      continue;
+    }
+#endif
+    FOR_TILE sums[r * panels + j] = tile[r][j];
+    if (s->last) store_tile(&s->store, sums, own, count, s->left, s->columns, panels);
+  }
 }
 
 // A function of its own, so that nothing else competes for the registers.
-#define DEFINE_TILE(name, rows, panels)                                                \
-  static __attribute__((noinline)) void name(sumv* sums, const sum_t* stage, PANELS b, \
-                                             index_t pitch, int depth, bool first,     \
-                                             global const x_t* ahead) {                \
-    multiply_tile(sums, stage, b, pitch, depth, first, ahead, rows, panels);           \
+#define DEFINE_TILES(name, rows, panels)                                                  \
+  static __attribute__((noinline)) void name(const Strip* restrict s, int top, int end) { \
+    multiply_tiles(s, top, end, rows, panels);                                            \
   }
-DEFINE_TILE(multiply_row, 1, STRIP_PANELS)
-DEFINE_TILE(multiply_panel, TILE_ROWS, 1)
-#if TILE_PANELS > 1
-DEFINE_TILE(multiply_pair, TILE_ROWS, 2)
-DEFINE_TILE(multiply_strip, TILE_ROWS, STRIP_PANELS)
+DEFINE_TILES(multiply_short, SHORT_ROWS, STRIP_PANELS)
+DEFINE_TILES(multiply_1, TILE_ROWS, 1)
+#if STRIP_PANELS > 1
+DEFINE_TILES(multiply_2, TILE_ROWS, 2)
+DEFINE_TILES(multiply_3, TILE_ROWS, 3)
+DEFINE_TILES(multiply_4, TILE_ROWS, 4)
 #endif
 
-// The usual case of `finish`, for whole vectors, with nothing left to decide in its loop.
-INLINE void finish_plainly(STORE_BUFFERS, const sumv* sums, const Row* rows, int row_count,
-                           index_t left, int vectors, const bool adds, const Params* p) {
-  NO_UNROLL for (int r = 0; r < row_count; ++r) {
-    global const x_t* const biases = bias + rows[r].bias + left;
-    global const x_t* const residuals = residual + rows[r].residual + left;
-    global x_t* const to = y + rows[r].y + left;
-    NO_UNROLL for (int j = 0; j < vectors; ++j) {
-      sumv v = sums[r * STRIP_PANELS + j] + VALUE_OF(16, vload16(j, biases));
-      if (adds) v += VALUE_OF(16, vload16(j, residuals));
-      vstore16(activate(v, kClip, p), j, to);
+INLINE void multiply_strip(const Strip* s, int panels) {
+  const int spare = s->row_count % TILE_ROWS;
+  const int end = s->row_count - (panels == STRIP_PANELS && spare <= SHORT_ROWS ? spare : 0);
+  if (panels == 1) multiply_1(s, 0, end);
+#if STRIP_PANELS > 1
+  if (panels == 2) multiply_2(s, 0, end);
+  if (panels == 3) multiply_3(s, 0, end);
+  if (panels == 4) multiply_4(s, 0, end);
+#endif
+  if (end < s->row_count) multiply_short(s, end, s->row_count);
+}
+
+// Most rows follow from the one before them, with no division.
+INLINE void list_rows(Row* rows, Row start, index_t top, int count, const Params* p) {
+  for (int r = 0; r < count;) {
+    index_t number = top + r;
+    const index_t along = p->row_axes > 0 ? peel(&number, p->axes[0].length) : 0;
+    const int end = p->row_axes > 0 ? MIN(count, r + p->axes[0].length.value - along) : count;
+    const index_t stride = p->windows > 0 ? p->window[0].stride : 0;
+    const index_t a_step = p->windows > 0 ? stride * p->window[0].step : 0;
+    NO_UNROLL for (Row row = row_of_matrix(start, top + r, p); r < end; ++r) {
+      rows[r] = row;
+      move_row(&row, 1, 0, p);
+      row.origin[0] += stride, row.a += a_step;
     }
   }
 }
 
-INLINE void finish_strip(STORE_BUFFERS, const sumv* sums, const Row* rows, int row_count,
-                         index_t left, int columns, const Params* p) {
-  const bool plain = (p->activation == kClip || p->activation == kIdentity) && p->scale == 1 &&
-                     p->has_bias && p->bias_step == 1 &&
-                     (!p->has_residual || p->residual_step == 1);
-  const int done = plain ? columns / PANEL : 0;
-  if (plain && p->has_residual) {
-    finish_plainly(bias, residual, y, sums, rows, row_count, left, done, true, p);
-  } else if (plain) {
-    finish_plainly(bias, residual, y, sums, rows, row_count, left, done, false, p);
-  }
-  NO_UNROLL for (int r = 0; r < row_count && done * PANEL < columns; ++r) {
-    NO_UNROLL for (int j = done; j * PANEL < columns; ++j) {
-      finish(bias, residual, y, sums[r * STRIP_PANELS + j], rows + r, left + j * PANEL,
-             MIN(PANEL, columns - j * PANEL), p);
-    }
-  }
-}
-
-KERNEL product(PRODUCT_BUFFERS, Params params, long first_group) {
+KERNEL product(PRODUCT_BUFFERS, FEED_BUFFERS, Params params, long first_group) {
   const Params* const p = &params;
   if (p->rows == 0) return;
   index_t matrix = GROUP_ID;
@@ -108,66 +148,40 @@ KERNEL product(PRODUCT_BUFFERS, Params params, long first_group) {
   const int columns = MIN(p->column_tile, p->columns - left);
   const Row start = start_of_matrix(matrix, p);
   Row rows[PRODUCT_ROWS];
-  NO_UNROLL for (int r = 0; r < row_count; ++r) rows[r] = row_of_matrix(start, top + r, p);
+  list_rows(rows, start, top, row_count, p);
 
-  sum_t stage[PRODUCT_ROWS * STAGE_PITCH] __attribute__((aligned(64)));
-  sumv all_sums[PRODUCT_ROWS * PRODUCT_COLUMNS / PANEL];
-  const index_t b_pitch = p->depth * PANEL, parts = (p->depth + PRODUCT_DEPTH - 1) / PRODUCT_DEPTH;
-  const int part = ((p->depth + parts - 1) / parts + 15) / 16 * 16;
-  // The last tile may have rows to spare, and stale bits there could be slow subnormal numbers.
-  for (int r = row_count; r % TILE_ROWS != 0; ++r) stage_zeros(stage + r * STAGE_PITCH, part);
+  sum_t stage[16 + PRODUCT_ROWS * STAGE_PITCH] __attribute__((aligned(64)));
+  sumv sums[PRODUCT_SUMS / PANEL];
+  TileSource sources[PRODUCT_ROWS / TILE_ROWS];
+  const index_t b_pitch = p->depth * PANEL;
   b += start.b + left * p->depth;
-
-  for (index_t k = 0; k < p->depth; k += part) {
-    const int depth = MIN(part, p->depth - k);
-    const bool last = k + depth == p->depth;
-    stage_rows(stage, a, rows, row_count, k, depth, p);
-    for (int strip = 0; strip < columns; strip += PRODUCT_STRIP) {
-      const int width = MIN(PRODUCT_STRIP, columns - strip), panels = (width + PANEL - 1) / PANEL;
-      sumv* const sums = all_sums + (parts > 1 ? strip / PANEL * PRODUCT_ROWS : 0);
-      global const x_t* const packed = b + strip * p->depth + k * PANEL;
+  Strip s = {{bias, residual, y, p}, rows, sources, row_count};
+  for (index_t k = 0; k < p->depth; k += p->part) {
+    Part part;
+    describe_part(&part, k, MIN(p->part, p->depth - k), p);
+    stage_part(sources, stage + 16, a, feed_weights, feed_bias, rows, top, row_count, &part, p);
+    s.first = k == 0, s.last = k + part.depth == p->depth;
+    for (int done = 0, panels; done * PANEL < columns; done += panels) {
+      // Strips of about the same width, since a narrow one is slow.
+      const int rest = (columns + PANEL - 1) / PANEL - done;
+      const int strips = (rest + STRIP_PANELS - 1) / STRIP_PANELS;
+      panels = (rest + strips - 1) / strips;
+      global const x_t* const packed = b + done * b_pitch + k * PANEL;
 #if BYTES(X) == 2
-      sum_t numbers[PRODUCT_STRIP * PRODUCT_DEPTH] __attribute__((aligned(64)));
-      const index_t pitch = PANEL * PRODUCT_DEPTH;
+      sum_t numbers[STRIP_PANELS * PANEL * PRODUCT_DEPTH] __attribute__((aligned(64)));
+      s.b = numbers, s.pitch = PANEL * PRODUCT_DEPTH;
       NO_UNROLL for (int j = 0; j < panels; ++j) {
-        NO_UNROLL for (int i = 0; i < depth; ++i) {
-          vstore16(VALUE_OF(16, vload16(i, packed + j * b_pitch)), i, numbers + j * pitch);
+        NO_UNROLL for (int i = 0; i < part.depth; ++i) {
+          vstore16(VALUE_OF(16, vload16(i, packed + j * b_pitch)), i, numbers + j * s.pitch);
         }
       }
 #else
-      global const sum_t* const numbers = packed;
-      const index_t pitch = b_pitch;
+      s.b = packed, s.pitch = b_pitch;
 #endif
-      const int spare = row_count % TILE_ROWS;
-      const int tiled = row_count - (panels == STRIP_PANELS && spare <= 2 ? spare : 0);
-      for (int j = 0, step; j < panels; j += step) {
-        step = TILE_PANELS == 1 ? 1 : panels - j == 3 ? 2 : panels - j;
-        const int column = strip + j * PANEL;
-        global const x_t* const next = column + step * PANEL < columns
-                                           ? packed + (j + step) * b_pitch
-                                           : b + (k + depth) * PANEL;
-        for (int r = 0, t = 0; r < tiled; r += TILE_ROWS, ++t) {
-          NO_UNROLL for (int i = r; last && i < MIN(r + TILE_ROWS, row_count); ++i) {
-            NO_UNROLL for (int c = column; c < column + step * PANEL; c += PANEL) {
-              fetch_ahead(y + rows[i].y + left + c, 1);
-              if (p->has_residual) fetch_ahead(residual + rows[i].residual + left + c, 1);
-            }
-          }
-#define TILE_ARGUMENTS                                                                          \
-  sums + r *STRIP_PANELS + j, stage + r *STAGE_PITCH, numbers + j *pitch, pitch, depth, k == 0, \
-      next + t % 4 * depth *(PANEL / 4)
-          if (step == 1) multiply_panel(TILE_ARGUMENTS);
-#if TILE_PANELS > 1
-          if (step == 2) multiply_pair(TILE_ARGUMENTS);
-          if (step == STRIP_PANELS) multiply_strip(TILE_ARGUMENTS);
-#endif
-        }
-      }
-      for (int r = tiled; r < row_count; ++r) {
-        multiply_row(sums + r * STRIP_PANELS, stage + r * STAGE_PITCH, numbers, pitch, depth,
-                     k == 0, packed);
-      }
-      if (last) finish_strip(bias, residual, y, sums, rows, row_count, left + strip, width, p);
+      s.ahead = strips > 1 ? packed + panels * b_pitch : b + (k + part.depth) * PANEL;
+      s.sums = sums + (s.first && s.last ? 0 : done * p->row_tile);
+      s.left = left + done * PANEL, s.columns = columns - done * PANEL;
+      multiply_strip(&s, panels);
     }
   }
 }

@@ -1,80 +1,133 @@
-// The product on a GPU. A group of SIDE x SIDE items takes a square of y. It brings DEPTH terms of
-// its rows and columns into local memory while it multiplies the previous ones, and each item holds
-// 4 x 4 sums.
+// The product on a GPU. A group takes a tile of y. Steps of the depth pass through a ring of stages
+// in local memory, which fill while an earlier one is multiplied.
 
 #define LANES 4
-#include "kernels/ops/product/rows.cl"
+#include "kernels/ops/product/sums_gpu.cl"
 
-#define DEPTH 16
-#define SQUARE (4 * SIDE)
-#define FETCHES (SQUARE * DEPTH / GROUP_SIZE)
-// In vectors. The odd one spreads a column over the banks.
-#define A_PITCH (SIDE + 1)
+// Where a row of the tile is stored.
+typedef struct {
+  index_t bias, residual, y;
+} Target;
 
-// Neighbouring items take neighbouring terms of a, and neighbouring columns of a panel of b.
-// Whatever lies outside is zero in both.
-INLINE void fetch(x_t* from_a, x_t* from_b, global const x_t* a, global const x_t* b,
-                  local const Row* rows, index_t left, index_t first, const Params* p) {
-  const index_t depth = (index_t)p->depth, k = first + LOCAL_ID % DEPTH;
-  index_t number = MIN(k, depth - 1);
-  const index_t channel = peel(&number, p->channels);
-  const Tap tap = tap_at(number, p);
-  UNROLL for (int i = 0; i < FETCHES; ++i) {
-    const int at = LOCAL_ID + i * GROUP_SIZE;
-    local const Row* const row = rows + at / DEPTH;
-    const bool valid = k < depth && TAP_IS_INSIDE(*row, tap, 0) && TAP_IS_INSIDE(*row, tap, 1) &&
-                       TAP_IS_INSIDE(*row, tap, 2);
-    from_a[i] = valid ? a[(index_t)(row->a + tap.a + channel * (index_t)p->a_step)] : 0;
-    const index_t term = first + at / PANEL % DEPTH, column = left + at / (PANEL * DEPTH) * PANEL;
-    from_b[i] = term < depth && column < (index_t)p->columns
-                    ? b[column * depth + term * PANEL + at % PANEL]
-                    : 0;
+INLINE void store_block(STORE_BUFFERS, const sumv* own, local const Target* targets, int rows,
+                        index_t column, local sumv* spill, const int height, const Params* p) {
+#if SUMS_F32
+  if (p->stores_vectors && only_clips(&p->activation)) {
+    xv residuals[MAX_HEIGHT];
+    FOR_ROWS(i) {
+      global const x_t* const from = residual + (targets[OWN_ROW(i)].residual + column);
+      if (p->has_residual) residuals[i] = LOAD_ALIGNED(STORED(X), 4, from);
+    }
+    const sumv biases =
+        p->has_bias ? VALUE_OF(4, LOAD_ALIGNED(STORED(X), 4, bias + (targets->bias + column)))
+                    : -0.0f;
+    FOR_ROWS(i) {
+      sumv v = own[i] * p->scale + biases;
+      if (p->has_residual) v += VALUE_OF(4, residuals[i]);
+      const xv bits = bits_of(clip_lanes(v, p->activation.least, p->activation.most));
+      if (OWN_ROW(i) < rows)
+        STORE_ALIGNED(STORED(X), 4, bits, y + (targets[OWN_ROW(i)].y + column));
+    }
+    return;
+  }
+#endif
+  // This is too long to unroll, so the sums go where a loop can index them.
+  FOR_ROWS(i) spill[OWN_ROW(i) * SPILL_PITCH + LOCAL_ID % 8] = own[i];
+  NO_UNROLL for (int r = OWN_ROW(0); r < rows; r += DOWN) {
+    const Row row = {0, 0, targets[r].bias, targets[r].residual, targets[r].y, {0, 0, 0}};
+    const int count = MIN(4, (index_t)p->columns - column);
+    sumv v =
+        with_addends(bias, residual, spill[r * SPILL_PITCH + LOCAL_ID % 8], &row, column, count, p);
+#if SUMS_F32
+    v = activated(v, p->activation.function, &p->activation);
+#endif
+    if (p->stores_vectors) {
+      STORE_ALIGNED(STORED(X), 4, bits_of(v), y + (row.y + column));
+      continue;
+    }
+    x_t lanes[4];
+    STORE(4, bits_of(v), lanes);
+    UNROLL for (int i = 0; i < 4; ++i) {
+      if (i < count) y[row.y + column + i] = lanes[i];
+    }
   }
 }
 
-KERNEL product(PRODUCT_BUFFERS, Params params, long first_group) {
-  local Row rows[SQUARE];
-  local sumv a_tile[DEPTH * A_PITCH], b_tile[DEPTH * SIDE];
-  const Params* const p = &params;
-  if (p->rows == 0) return;
-  index_t matrix = GROUP_ID;
-  const index_t left = peel(&matrix, p->column_tiles) * SQUARE;
-  const index_t top = peel(&matrix, p->row_tiles) * SQUARE;
+#define SPILL_CHUNKS(height) (DOWN * (height)*SPILL_PITCH * (int)sizeof(sumv) / 16)
+#define STORE_CHUNKS(height) (SPILL_CHUNKS(height) + DOWN * (height)*2)
+
+INLINE void await_oldest(const int stages) {
+  if (stages == 2) await_copies(0);
+  if (stages == 3) await_copies(1);
+  if (stages == 4) await_copies(2);
+  if (stages == 8) await_copies(6);
+}
+
+// `ring` has `stages` stages.
+INLINE void compute_tile(PRODUCT_BUFFERS, index_t matrix, local uint4* ring, const int height,
+                         const int width, const int stages, const Params* p) {
+  const index_t left = peel(&matrix, p->column_tiles) * width * BLOCK;
+  const index_t top = peel(&matrix, p->row_tiles) * height * DOWN;
+  const index_t depth = (index_t)p->depth, columns = (index_t)p->columns - left;
+  const int rows = MIN(height * DOWN, (index_t)p->rows - top);
   const Row start = start_of_matrix(matrix, p);
-  if (LOCAL_ID < SQUARE) {
-    rows[LOCAL_ID] = row_of_matrix(start, MIN(top + LOCAL_ID, (index_t)p->rows - 1), p);
+  Fetcher f;
+  f.a = a, f.b = b + (start.b + left * depth), f.columns = columns;
+  FOR_FETCHED(i) {
+    f.rows[i] = row_of_matrix(start, top + MIN(FETCHED_ROW(i), rows - 1), p);
+    const int block = LOCAL_ID % 4;
+    if (p->has_residual && p->stores_vectors && block < width && block * BLOCK < columns) {
+      fetch_ahead(residual + (f.rows[i].residual + left + block * BLOCK), 1);
+    }
+  }
+
+  Sums sums;
+  FOR_ROWS(i) FOR_BLOCKS(j) sums[i][j] = 0;
+  int filled = 0;  // The stage that is filled next. The one after it is multiplied meanwhile.
+  NO_UNROLL for (index_t k = 0; k < depth + (stages - 1) * STEP; k += STEP) {
+    const bool multiplies = k >= (stages - 1) * STEP;
+    local uint4* const stage = ring + filled * STAGE_CHUNKS(height, width);
+    filled = filled + 1 == stages ? 0 : filled + 1;
+    await_oldest(stages);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (k < depth) start_step(&f, stage, k, height, width, p);
+    close_copies();
+    if (multiplies)
+      multiply_stage(sums, ring + filled * STAGE_CHUNKS(height, width), height, width);
+    if (k < depth) end_step(&f, stage, height, width, p);
+  }
+
+  local sumv* const spill = (local sumv*)ring;
+  local Target* const targets = (local Target*)(ring + SPILL_CHUNKS(height));
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (LOCAL_ID < height * DOWN) {
+    const Row row = row_of_matrix(start, top + MIN(LOCAL_ID, rows - 1), p);
+    const Target target = {row.bias, row.residual, row.y};
+    targets[LOCAL_ID] = target;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-
-  const int down = LOCAL_ID / SIDE, across = LOCAL_ID % SIDE;
-  sumv sums[4] = {(sumv)0, (sumv)0, (sumv)0, (sumv)0};
-  x_t from_a[FETCHES], from_b[FETCHES];
-  fetch(from_a, from_b, a, b + start.b, rows, left, 0, p);
-  for (index_t first = 0; first < (index_t)p->depth; first += DEPTH) {
-    UNROLL for (int i = 0; i < FETCHES; ++i) {
-      const int at = LOCAL_ID + i * GROUP_SIZE;
-      ((local sum_t*)a_tile)[at % DEPTH * 4 * A_PITCH + at / DEPTH] = VALUE_OF(1, from_a[i]);
-      ((local sum_t*)
-           b_tile)[at / PANEL % DEPTH * SQUARE + at / (PANEL * DEPTH) * PANEL + at % PANEL] =
-          VALUE_OF(1, from_b[i]);
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    fetch(from_a, from_b, a, b + start.b, rows, left, first + DEPTH, p);
-    UNROLL for (int k = 0; k < DEPTH; ++k) {
-      const sumv u = a_tile[k * A_PITCH + down], v = b_tile[k * SIDE + across];
-      sums[0] = MULTIPLY_ADD((sumv)u.s0, v, sums[0]);
-      sums[1] = MULTIPLY_ADD((sumv)u.s1, v, sums[1]);
-      sums[2] = MULTIPLY_ADD((sumv)u.s2, v, sums[2]);
-      sums[3] = MULTIPLY_ADD((sumv)u.s3, v, sums[3]);
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-  }
-
-  const index_t column = left + 4 * across;
-  NO_UNROLL for (int i = 0; i < 4; ++i) {
-    if (top + 4 * down + i >= (index_t)p->rows || column >= (index_t)p->columns) continue;
-    const Row row = rows[4 * down + i];
-    const sumv v = i == 0 ? sums[0] : i == 1 ? sums[1] : i == 2 ? sums[2] : sums[3];
-    finish(bias, residual, y, v, &row, column, MIN(4, (index_t)p->columns - column), p);
+  NO_UNROLL for (int block = 0; block < width && block * BLOCK < columns; ++block) {
+    sumv own[MAX_HEIGHT];
+    take_block(own, sums, block, spill, height, width);
+    const int column = block * BLOCK + LOCAL_ID % 8 * 4;
+    if (column >= columns) continue;
+    store_block(bias, residual, y, own, targets, rows, left + column, spill, height, p);
   }
 }
+
+// Its name has the rows and the columns of its tile in a group of 128.
+#define DEFINE_PRODUCT(name, height, width, most_stages)                              \
+  KERNEL product_##name(PRODUCT_BUFFERS, Params p, long first_group) {                \
+    enum { stages = ASYNC_COPIES ? most_stages : 2 };                                 \
+    local uint4 ring[MAX(stages * STAGE_CHUNKS(height, width), STORE_CHUNKS(height))] \
+        __attribute__((aligned(32)));                                                 \
+    if (p.rows == 0) return;                                                          \
+    compute_tile(a, b, bias, residual, y, GROUP_ID, ring, height, width, stages, &p); \
+  }
+DEFINE_PRODUCT(32x32, 2, 1, 8)
+#if ALL_TILES
+DEFINE_PRODUCT(64x64, 4, 2, 4)
+DEFINE_PRODUCT(128x32, 8, 1, 3)
+DEFINE_PRODUCT(128x64, 8, 2, 3)
+DEFINE_PRODUCT(128x128, 8, 4, 2)
+#endif

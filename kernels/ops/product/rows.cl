@@ -1,8 +1,7 @@
 // What both shapes of the product share: its types, where a row lies, and how sums become y.
 // The includer defines LANES.
 
-#include "kernels/ops/map/activations.cl"
-#include "kernels/ops/map/functions.h"
+#include "kernels/activation/activation.cl"
 #include "kernels/ops/product/params.h"
 
 #if IS_FLOAT(X)
@@ -18,6 +17,9 @@
 #define VALUE_OF(n, bits) (bits)
 #define MULTIPLY_ADD(a, b, sum) ((a) * (b) + (sum))
 #endif
+
+// Only such sums have a scale and an activation.
+#define SUMS_F32 (IS_FLOAT(X) && KIND(X) != DOUBLE)
 
 typedef STORED(X) x_t;
 typedef SUM sum_t;
@@ -84,8 +86,9 @@ INLINE Tap tap_at(index_t number, const Params* p) {
 #define TAP_IS_INSIDE(row, tap, axis) \
   inside((row).origin[axis] + (tap).shift[axis], (index_t)p->window[axis].pixels)
 
-INLINE sumv read_addend(global const x_t* from, index_t step, int count) {
+INLINE sumv read_addend(global const x_t* from, index_t step, int count, const Params* p) {
   if (CPU && step == 1 && count == LANES) return VALUE_OF(LANES, LOAD(LANES, from));
+  if (!CPU && p->stores_vectors) return VALUE_OF(LANES, LOAD_ALIGNED(STORED(X), LANES, from));
   x_t lanes[LANES];
 #if CPU
   NO_UNROLL
@@ -94,48 +97,23 @@ INLINE sumv read_addend(global const x_t* from, index_t step, int count) {
   return VALUE_OF(LANES, LOAD(LANES, lanes));
 }
 
-// Only sums of f32 have a scale and an activation.
-INLINE xv activate(sumv v, uint activation, const Params* p) {
-#if IS_FLOAT(X) && KIND(X) != DOUBLE
-  if (activation == kClip) {
-    v = clip_lanes(v, p->least, p->most);
-  } else if (activation != kIdentity) {
-    if (activation == kHardSwish) v = hard_swish_lanes(v);
-    if (activation == kSigmoid) v = sigmoid_lanes(v);
-    if (activation == kSilu) v = silu_lanes(v);
-    if (activation == kTanh) v = tanh_lanes(v);
-    if (activation == kGelu) v = gelu_lanes(v);
-    if (activation == kGeluTanh) v = gelu_tanh_lanes(v);
-  }
-#endif
-#if IS_FLOAT(X)
-  // Which NaN arithmetic gives can depend on the tile that a batch puts a row in.
-  return ENCODE(X, LANES, v != v ? (sumv)as_float(0x7fc00000) : v);
+// `count` columns of a row, from 1 to LANES, before the activation.
+INLINE sumv with_addends(global const x_t* bias, global const x_t* residual, sumv v, const Row* row,
+                         index_t column, int count, const Params* p) {
+  const index_t bias_step = p->bias_step, residual_step = p->residual_step;
+  v *= (sum_t)p->scale;
+  if (p->has_bias) v += read_addend(bias + row->bias + column * bias_step, bias_step, count, p);
+  if (!p->has_residual) return v;
+  return v +
+         read_addend(residual + row->residual + column * residual_step, residual_step, count, p);
+}
+
+INLINE xv bits_of(sumv v) {
+#if SUMS_F32
+  return ENCODE(X, LANES, NVIDIA ? v : with_one_nan(v));  // NVIDIA's arithmetic has only one.
+#elif IS_FLOAT(X)
+  return v != v ? (sumv)as_float(0x7fc00000) : v;
 #else
   return v;
 #endif
-}
-
-// Writes `count` columns of a row, from 1 to LANES.
-INLINE void finish(STORE_BUFFERS, sumv v, const Row* row, index_t column, int count,
-                   const Params* p) {
-  const index_t bias_step = p->bias_step, residual_step = p->residual_step;
-  v *= (sum_t)p->scale;
-  if (p->has_bias) v += read_addend(bias + row->bias + column * bias_step, bias_step, count);
-  if (p->has_residual) {
-    v += read_addend(residual + row->residual + column * residual_step, residual_step, count);
-  }
-  const xv bits = activate(v, p->activation, p);
-  const index_t place = row->y + column;
-  if (CPU && count == LANES) {
-    STORE(LANES, bits, y + place);
-  } else if (!CPU && count == LANES && place % LANES == 0) {
-    STORE_ALIGNED(STORED(X), LANES, bits, y + place);
-  } else {
-    x_t lanes[LANES];
-    STORE(LANES, bits, lanes);
-    for (int i = 0; i < LANES; ++i) {
-      if (i < count) y[place + i] = lanes[i];
-    }
-  }
 }

@@ -1,0 +1,41 @@
+// A FusedActivation, on vectors of LANES floats.
+
+#include "kernels/activation/params.h"
+#include "kernels/ops/map/activations.cl"
+#include "kernels/ops/map/functions.h"
+
+// The usual case, which is short enough to unroll with the loop that makes the sums.
+INLINE bool only_clips(const ActivationParams* a) { return a->function == kClip && !a->rescales; }
+
+// `function` is that of `a`. If it is a constant, nothing is left to choose.
+INLINE floatv activated(floatv v, const uint function, const ActivationParams* a) {
+  if (function == kClip) v = clip_lanes(v, a->least, a->most);
+  if (function == kHardSwish) v = hard_swish_lanes(v);
+  if (function == kSigmoid) v = sigmoid_lanes(v);
+  if (function == kSilu) v = silu_lanes(v);
+  if (function == kTanh) v = tanh_lanes(v);
+  if (function == kGelu) v = gelu_lanes(v);
+  if (function == kGeluTanh) v = gelu_tanh_lanes(v);
+  return a->rescales ? MAD(v, a->scale, a->shift) : v;
+}
+
+// Which NaN arithmetic gives can depend on the tile that a batch puts a row in.
+INLINE floatv with_one_nan(floatv v) { return v != v ? (floatv)as_float(0x7fc00000) : v; }
+
+#if CPU
+// In place, with a loop for each function.
+static __attribute__((noinline)) void activate_vectors(floatv* restrict v, index_t count,
+                                                       const ActivationParams* restrict a) {
+#define ACTIVATE_WITH(name)                                                        \
+  if (a->function == name) {                                                       \
+    NO_UNROLL for (index_t i = 0; i < count; ++i) v[i] = activated(v[i], name, a); \
+  }
+  ACTIVATE_WITH(kClip)
+  ACTIVATE_WITH(kHardSwish)
+  ACTIVATE_WITH(kSigmoid)
+  ACTIVATE_WITH(kSilu)
+  ACTIVATE_WITH(kTanh)
+  ACTIVATE_WITH(kGelu)
+  ACTIVATE_WITH(kGeluTanh)
+}
+#endif

@@ -1,0 +1,78 @@
+// Two ways in which a group multiplies a stage: on the matrix units, and their portable twin. Each
+// adds a sum's terms in one order, whatever the tile.
+//
+// In the end an item gets 4 neighbouring columns of each block, in every DOWN-th row.
+
+#include "kernels/common/matrix_units.cl"
+#include "kernels/ops/product/tiles_gpu.cl"
+
+typedef sumv Sums[MAX_HEIGHT][MAX_WIDTH];
+
+#define FOR_ROWS(i) UNROLL for (int i = 0; i < MAX_HEIGHT; ++i) if (i < height)
+#define OWN_ROW(i) (LOCAL_ID / 8 + (i)*DOWN)
+// The vectors from one row to the next, when a block of sums lies in local memory.
+#define SPILL_PITCH 10
+
+#if MATRIX_UNITS
+// Each of the four warps has half of the rows, and half of each block.
+#define LANE (LOCAL_ID % WARP)
+#define WARP_TOP(height) (LOCAL_ID / (2 * WARP) * (height) * (DOWN / 2))
+#define WARP_HALF (LOCAL_ID / WARP % 2)
+
+INLINE void multiply_stage(Sums sums, local const uint4* stage, const int height, const int width) {
+  UNROLL for (int k = 0; k < 2; ++k) {
+    uint4 a[MAX_HEIGHT / 2], b[MAX_WIDTH];
+    FOR_FETCHED(i) {
+      a[i] = load_parts(stage + (WARP_TOP(height) + 16 * i) * 4 +
+                        shuffled(LANE % 16, 2 * k + LANE / 16));
+    }
+    FOR_BLOCKS(j) {
+      b[j] = load_transposed_parts(stage + STAGE_CHUNKS(height, j) + 64 * k +
+                                   shuffled(LANE % 16, 2 * WARP_HALF + LANE / 16));
+    }
+    FOR_BLOCKS(j) FOR_FETCHED(i) {
+      sums[2 * i][j] = add_matrix_product(a[i], b[j].lo, sums[2 * i][j]);
+      sums[2 * i + 1][j] = add_matrix_product(a[i], b[j].hi, sums[2 * i + 1][j]);
+    }
+  }
+}
+
+// All items call it together.
+INLINE void take_block(sumv* own, Sums sums, int block, local sumv* spill, const int height,
+                       const int width) {
+  local float2* const to = (local float2*)(spill + (WARP_TOP(height) + LANE / 4) * SPILL_PITCH) +
+                           8 * WARP_HALF + LANE % 4;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  FOR_BLOCKS(j) {
+    if (j != block) continue;
+    FOR_ROWS(i) {
+      to[(i / 2 * 16) * 2 * SPILL_PITCH + i % 2 * 4] = sums[i][j].lo;
+      to[(i / 2 * 16 + 8) * 2 * SPILL_PITCH + i % 2 * 4] = sums[i][j].hi;
+    }
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  FOR_ROWS(i) own[i] = spill[OWN_ROW(i) * SPILL_PITCH + LOCAL_ID % 8];
+}
+
+#else
+INLINE void multiply_stage(Sums sums, local const uint4* stage, const int height, const int width) {
+  local const xv* const lines = (local const xv*)(stage + STAGE_CHUNKS(height, 0)) + LOCAL_ID % 8;
+  UNROLL for (int chunk = 0; chunk < 4; ++chunk) {
+    sum_t a[MAX_HEIGHT][CHUNK];
+    FOR_ROWS(i) {
+      STORE(CHUNK, VALUE_OF(CHUNK, AS(STORED(X), CHUNK, stage[shuffled(OWN_ROW(i), chunk)])), a[i]);
+    }
+    UNROLL for (int k = 0; k < CHUNK; ++k) FOR_BLOCKS(j) {
+      const sumv b = VALUE_OF(4, lines[(j * STEP + chunk * CHUNK + k) * 8]);
+      FOR_ROWS(i) sums[i][j] = MULTIPLY_ADD((sumv)a[i][k], b, sums[i][j]);
+    }
+  }
+}
+
+INLINE void take_block(sumv* own, Sums sums, int block, local sumv* spill, const int height,
+                       const int width) {
+  FOR_BLOCKS(j) {
+    if (j == block) FOR_ROWS(i) own[i] = sums[i][j];
+  }
+}
+#endif
