@@ -1,7 +1,7 @@
 """Usage: python -m bench.models.torch_worker MODEL PRECISION EXPECTED.npy
 
-The peer on a GPU. It compiles the model, says so, and then answers each line "BATCH WARM_UP DURATION"
-with a line of JSON. Each worker is a process, so that they can all compile at once.
+The peer on a GPU. It compiles the model and says so. Then it answers each line of the form
+"BATCH WARM_UP DURATION" with JSON. Each worker is a process, so that they can all compile at once.
 """
 
 import itertools

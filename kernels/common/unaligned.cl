@@ -44,7 +44,7 @@ DEFINE_UNALIGNED(double)
 INLINE void fetch_ahead(global const void* p, int bytes) {
 #if CPU && defined(__clang__) && defined(__x86_64__)
   UNROLL for (int i = 0; i < bytes; i += 64) __builtin_prefetch((const char*)((size_t)p + i));
-#elif NVIDIA
+#elif NVIDIA && !CPU
   asm volatile("prefetch.global.L2 [%0];" ::"l"((ulong)p));
 #endif
 }

@@ -6,6 +6,9 @@
 #if CPU
 #define LANES SWEEP_CPU_LANES
 #define LANE_NUMBERS ((maskv)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
+#elif defined(GPU_VECTORS)
+#define LANES 4
+#define LANE_NUMBERS ((maskv)(0, 1, 2, 3))
 #else
 #define LANES 1
 #define LANE_NUMBERS 0
@@ -53,6 +56,24 @@ INLINE maskv first_lanes(index_t count) { return LANE_NUMBERS < (MASK)MIN(count,
     type lanes[LANES];                                                                           \
     STORE(LANES, v, lanes);                                                                      \
     NO_UNROLL for (int i = 0; i < count; ++i) to[i] = lanes[i];                                  \
+  }
+#elif LANES > 1
+#define DEFINE_ACCESS(name, type)                                                         \
+  INLINE VEC(type, 4) load_##name(global const type* from, index_t at, index_t end) {     \
+    if (at % 4 == 0 && inside(at + 3, end)) return LOAD_ALIGNED(type, 4, from + at);      \
+    type lanes[4];                                                                        \
+    UNROLL for (int i = 0; i < 4; ++i) lanes[i] = inside(at + i, end) ? from[at + i] : 0; \
+    return vload4(0, lanes);                                                              \
+  }                                                                                       \
+  INLINE void store_##name(VEC(type, 4) v, global type* to, index_t count) {              \
+    if (count >= 4 && (size_t)to % sizeof(v) == 0) {                                      \
+      STORE_ALIGNED(type, 4, v, to);                                                      \
+      return;                                                                             \
+    }                                                                                     \
+    to[0] = v.x;                                                                          \
+    if (count > 1) to[1] = v.y;                                                           \
+    if (count > 2) to[2] = v.z;                                                           \
+    if (count > 3) to[3] = v.w;                                                           \
   }
 #else
 #define DEFINE_ACCESS(name, type)                                             \

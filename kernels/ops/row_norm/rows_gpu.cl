@@ -1,5 +1,6 @@
 // Norms of rows on a GPU: a team of neighbouring members shares a row.
 
+#define GPU_VECTORS
 #include "kernels/ops/row_norm/rows.cl"
 
 // The members that this item stands for, if their teams have a row.
@@ -10,6 +11,8 @@
 
 #define ROW_OF(slot) row_at(x, first_row + (slot >> team_log2), slot & (team - 1), team, &p)
 
+INLINE number_t sum_of_lanes(numberv v) { return (v.x + v.z) + (v.y + v.w); }
+
 KERNEL row_norm(global const x_t* restrict x, global const x_t* restrict scale,
                 global const x_t* restrict bias, global x_t* restrict y,
                 global number_t* restrict anchors, global number_t* restrict factors,
@@ -19,15 +22,19 @@ KERNEL row_norm(global const x_t* restrict x, global const x_t* restrict scale,
   const index_t first_row = GROUP_ID * (ROW_NORM_MEMBERS >> team_log2);
   number_t anchor[ROW_NORM_MEMBERS / GROUP_SIZE];
 
-  FOR_EACH_MEMBER(slot) parts[slot] = anchor_parts(ROW_OF(slot), &p);
+  FOR_EACH_MEMBER(slot) {
+    numberv v = anchor_parts(ROW_OF(slot), &p);
+    v.lo = JOIN_ANCHORS(v.lo, v.hi);
+    parts[slot] = JOIN_ANCHORS(v.x, v.y);
+  }
   barrier(CLK_LOCAL_MEM_FENCE);
   FOR_EACH_MEMBER(slot) {
     number_t all = ANCHOR_START;
     for (int rank = 0; rank < team; ++rank) all = JOIN_ANCHORS(all, parts[(slot & -team) + rank]);
     anchor[turn] = anchor_of(ROW_OF(slot), all, &p);
-    number_t own_peaks;
-    sums[slot] = sum_parts(ROW_OF(slot), anchor[turn], &own_peaks, &p);
-    peaks[slot] = own_peaks;
+    numberv own_peaks;
+    sums[slot] = sum_of_lanes(sum_parts(ROW_OF(slot), anchor[turn], &own_peaks, &p));
+    peaks[slot] = sum_of_lanes(own_peaks);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   FOR_EACH_MEMBER(slot) {
