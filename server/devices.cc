@@ -47,12 +47,13 @@ absl::StatusOr<std::vector<DeviceInfo>> DevicesOf(const Flags& flags) {
 void LoadTuning(const Flags& flags, DeviceInfo& device) {
   if (flags.service.cache_dir.empty()) return;
   const std::filesystem::path path = TuningPath(flags.service.cache_dir, device);
-  const absl::StatusOr<Tuning> tuning = ReadTuning(path);
-  if (!tuning.ok()) {
-    return Log(LogLevel::kWarning, "using the default tiles: ", tuning.status().message());
+  const absl::StatusOr<TuningFile> file = ReadTuning(path);
+  if (!file.ok()) {
+    return Log(LogLevel::kWarning, "using the default tiles: ", file.status().message());
   }
-  device.traits.tuning = *tuning;
-  if (!tuning->empty()) Log(LogLevel::kInfo, "using the tuning in ", path.string());
+  for (const std::string& why : file->ignored) Log(LogLevel::kWarning, "ignoring ", why);
+  device.traits.tuning = file->tuning;
+  if (!file->tuning.empty()) Log(LogLevel::kInfo, "using the tuning in ", path.string());
 }
 
 absl::Status TuneDevices(const Flags& flags) {

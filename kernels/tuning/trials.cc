@@ -6,13 +6,6 @@
 namespace opserve {
 namespace {
 
-std::vector<Tuning> Values(const std::string& setting, const std::vector<int>& values) {
-  std::vector<Tuning> candidates;
-  candidates.reserve(values.size());
-  for (const int value : values) candidates.push_back({{setting, value}});
-  return candidates;
-}
-
 Trial DepthwiseTrial(DType type, Layout layout, int64_t taps, int64_t stride, int64_t batch) {
   const Quantization q = IsFloat(type) ? Quantization{} : Quantization{{0.01F}, {0}};
   DepthwiseConvOptions options{
@@ -20,15 +13,15 @@ Trial DepthwiseTrial(DType type, Layout layout, int64_t taps, int64_t stride, in
   options.y_scale = q.scale;
   Trial trial{.name = absl::StrCat("depthwise ", taps, "x", taps, " stride ", stride, " ",
                                    Name(type), " ", Name(layout)),
-              .operation = options,
               .work = {},
               .candidates = {}};
   for (const auto& [channels, side] :
        {std::pair(64L, 112L), std::pair(256L, 28L), std::pair(384L, 14L)}) {
     const Shape weights =
         layout == Layout::kNchw ? Shape{channels, taps, taps} : Shape{taps, taps, channels};
-    trial.work.push_back({TensorSpec{type, ShapeOf({batch, channels, side, side}, layout, 4), q},
-                          TensorSpec{type, weights, q}});
+    trial.work.push_back({MakeOp(options),
+                          {TensorSpec{type, ShapeOf({batch, channels, side, side}, layout, 4), q},
+                           TensorSpec{type, weights, q}}});
   }
   return trial;
 }
@@ -61,42 +54,42 @@ Trial GpuDepthwiseTrial(DType type, Layout layout, int taps, int stride) {
 
 Trial ConvertTrial(DType from, DType to, int64_t elements, std::vector<Tuning> candidates) {
   return {absl::StrCat("convert ", Name(from), " to ", Name(to)),
-          ConvertOptions{.y_dtype = to},
-          {{TensorSpec{from, {elements}}}},
+          {{MakeOp(ConvertOptions{.y_dtype = to}), {TensorSpec{from, {elements}}}}},
           std::move(candidates)};
 }
 
 Trial PadTrial(int64_t batch, std::vector<Tuning> candidates) {
   return {"pad",
-          PadOptions{.before = {0, 0, 1, 1}, .after = {0, 0, 1, 1}},
-          {{TensorSpec{DType::kF32, {batch, 64, 112, 112}}}},
+          {{MakeOp(PadOptions{.before = {0, 0, 1, 1}, .after = {0, 0, 1, 1}}),
+            {TensorSpec{DType::kF32, {batch, 64, 112, 112}}}}},
           std::move(candidates)};
 }
 
 std::vector<Trial> CpuTrials() {
   Trial planes = DepthwiseTrial(DType::kF32, Layout::kNchw, 3, 1, 8);
-  planes.candidates = Values("depthwise.stage", {1536, 3072});
+  planes.candidates = CandidatesOf("depthwise.stage", {1536, 3072});
   Trial pixels = DepthwiseTrial(DType::kF32, Layout::kNhwc, 3, 1, 8);
-  pixels.candidates = Values("depthwise.run", {1024, 16384});
-  return {ConvertTrial(DType::kU8, DType::kF32, 1 << 24, Values("convert.run", {8192, 131072})),
-          PadTrial(8, Values("pad.run_bytes", {32 << 10, 512 << 10})), planes, pixels};
+  pixels.candidates = CandidatesOf("depthwise.run", {1024, 16384});
+  return {
+      ConvertTrial(DType::kU8, DType::kF32, 1 << 24, CandidatesOf("convert.run", {8192, 131072})),
+      PadTrial(8, CandidatesOf("pad.run_bytes", {32 << 10, 512 << 10})), planes, pixels};
 }
 
 std::vector<Trial> GpuTrials() {
   constexpr int64_t kElements = 1 << 25;
   const std::vector<int> groups{64, 256};
   std::vector<Trial> trials{
-      ConvertTrial(DType::kS32, DType::kF32, kElements, Values("convert.group", groups)),
-      PadTrial(32, Values("pad.group", groups)),
+      ConvertTrial(DType::kS32, DType::kF32, kElements, CandidatesOf("convert.group", groups)),
+      PadTrial(32, CandidatesOf("pad.group", groups)),
       DepthwiseTrial(DType::kF32, Layout::kNchw, 3, 1, 32)};
   trials.back().name = "depthwise group size";
-  trials.back().candidates = Values("depthwise.group", groups);
+  trials.back().candidates = CandidatesOf("depthwise.group", groups);
   for (const DType narrow : {DType::kU8, DType::kF16}) {
     for (const auto& [from, to] :
          {std::pair(narrow, DType::kF32), std::pair(DType::kF32, narrow)}) {
       const std::string setting =
           absl::StrCat("convert.steps.", SizeOf(from), "b", SizeOf(to), "b");
-      trials.push_back(ConvertTrial(from, to, kElements, Values(setting, {1, 2, 4})));
+      trials.push_back(ConvertTrial(from, to, kElements, CandidatesOf(setting, {1, 2, 4})));
     }
   }
   for (const DType type : {DType::kF32, DType::kF16}) {
@@ -113,8 +106,17 @@ std::vector<Trial> GpuTrials() {
 
 }  // namespace
 
+std::vector<Tuning> CandidatesOf(const std::string& setting, const std::vector<int>& values) {
+  std::vector<Tuning> candidates;
+  candidates.reserve(values.size());
+  for (const int value : values) candidates.push_back({{setting, value}});
+  return candidates;
+}
+
 std::vector<Trial> Trials(KernelShape shape) {
-  return shape == KernelShape::kCpu ? CpuTrials() : GpuTrials();
+  std::vector<Trial> trials = shape == KernelShape::kCpu ? CpuTrials() : GpuTrials();
+  for (Trial& trial : ModelTrials(shape)) trials.push_back(std::move(trial));
+  return trials;
 }
 
 }  // namespace opserve

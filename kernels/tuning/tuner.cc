@@ -26,21 +26,21 @@ absl::StatusOr<Buffer> Filled(Device& device, Queue& queue, int64_t bytes) {
   return buffer;
 }
 
-// For each tuning, the seconds on these operands. One that the device cannot run takes forever.
+// For each tuning, the seconds of this work. One that the device cannot run takes forever.
 absl::StatusOr<std::vector<double>> TimeAll(Device& device, const Stopwatch& stopwatch,
-                                            const Operation& operation, const Operands& operands,
+                                            const TrialWork& work,
                                             const std::vector<Tuning>& tunings) {
   std::vector<Buffer> inputs;
-  for (const std::optional<TensorSpec>& operand : operands) {
+  for (const std::optional<TensorSpec>& operand : work.operands) {
     ASSIGN_OR_RETURN(inputs.emplace_back(), Filled(device, stopwatch.queue(), operand->bytes()));
   }
-  ASSIGN_OR_RETURN(const TensorSpec y, OutputOf(operation, operands));
-  ASSIGN_OR_RETURN(const Buffer output, device.Allocate(y.bytes()));
+  ASSIGN_OR_RETURN(const Invocation call, Invoke(*work.op, work.operands));
+  ASSIGN_OR_RETURN(const Buffer output, device.Allocate(call.y().bytes()));
   const auto time = [&](const Tuning& tuning) -> absl::StatusOr<double> {
     DeviceTraits traits = device.traits();
     traits.tuning = tuning;
     const auto plan_and_load = [&]() -> absl::StatusOr<LoadedPlan> {
-      ASSIGN_OR_RETURN(LaunchPlan plan, Plan(operation, operands, 1, traits));
+      ASSIGN_OR_RETURN(LaunchPlan plan, Plan(*work.op, call, traits));
       return device.Load(std::move(plan));
     };
     ASSIGN_OR_RETURN(const LoadedPlan loaded, InGroupsThatFit(plan_and_load));
@@ -61,8 +61,8 @@ absl::StatusOr<std::vector<double>> TimeAll(Device& device, const Stopwatch& sto
 absl::StatusOr<std::vector<double>> Gains(Device& device, const Stopwatch& stopwatch,
                                           const Trial& trial, const std::vector<Tuning>& tunings) {
   std::vector<double> gains(tunings.size(), 1);
-  for (const Operands& operands : trial.work) {
-    const auto times = TimeAll(device, stopwatch, trial.operation, operands, tunings);
+  for (const TrialWork& work : trial.work) {
+    const auto times = TimeAll(device, stopwatch, work, tunings);
     if (!times.ok()) return WithContext(trial.name, times.status());
     for (size_t i = 0; i < gains.size(); ++i) {
       gains[i] *= std::pow((*times)[0] / (*times)[i], 1.0 / static_cast<double>(trial.work.size()));

@@ -42,9 +42,9 @@ std::filesystem::path TuningPath(const std::filesystem::path& cache_dir, const D
          (name + (device.traits.shape == KernelShape::kCpu ? ".cpu.txt" : ".gpu.txt"));
 }
 
-absl::StatusOr<Tuning> ReadTuning(const std::filesystem::path& path) {
+absl::StatusOr<TuningFile> ReadTuning(const std::filesystem::path& path) {
   std::ifstream file(path);
-  if (std::error_code error; !file && !std::filesystem::exists(path, error)) return Tuning{};
+  if (std::error_code error; !file && !std::filesystem::exists(path, error)) return TuningFile{};
   std::ostringstream bytes;
   bytes << file.rdbuf();
   ASSIGN_OR_RETURN(const std::string text, DecodeText(path.string(), bytes.str()));
@@ -55,25 +55,28 @@ absl::StatusOr<Tuning> ReadTuning(const std::filesystem::path& path) {
     return Invalid(path.string(), " does not begin with \"", kFormat, "\"");
   }
   const std::map<std::string, std::set<int>> allowed = AllowedValues();
-  Tuning tuning;
+  TuningFile read;
   for (int number = 2; std::getline(lines, line); ++number) {
     const std::vector<std::string> words =
         absl::StrSplit(line.substr(0, line.find('#')), absl::ByAnyChar(" \t"), absl::SkipEmpty());
     if (words.empty()) continue;
+    const std::string place = absl::StrCat(path.string(), ":", number, ": ");
+    int value = 0;
+    if (words.size() != 2 || !absl::SimpleAtoi(words[1], &value)) {
+      return Invalid(place, "\"", Printable(line), "\" must be a setting and a number");
+    }
     const auto setting = allowed.find(words[0]);
     if (setting == allowed.end()) {
-      return Invalid(path.string(), ":", number, ": there is no setting \"", Printable(words[0]),
-                     "\"");
+      read.ignored.push_back(
+          absl::StrCat(place, "there is no setting \"", Printable(words[0]), "\""));
+    } else if (!setting->second.contains(value)) {
+      read.ignored.push_back(
+          absl::StrCat(place, words[0], " must be one of ", absl::StrJoin(setting->second, ", ")));
+    } else {
+      read.tuning[words[0]] = value;
     }
-    int value = 0;
-    if (words.size() != 2 || !absl::SimpleAtoi(words[1], &value) ||
-        !setting->second.contains(value)) {
-      return Invalid(path.string(), ":", number, ": \"", Printable(line), "\" must set one of ",
-                     absl::StrJoin(setting->second, ", "));
-    }
-    tuning[words[0]] = value;
   }
-  return tuning;
+  return read;
 }
 
 absl::Status WriteTuning(const std::filesystem::path& path, const Tuning& tuning) {

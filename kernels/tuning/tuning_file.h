@@ -14,8 +14,14 @@ namespace opserve {
 // By the name of the device and its kernel shape, so it outlasts an update of the driver.
 std::filesystem::path TuningPath(const std::filesystem::path& cache_dir, const DeviceInfo& device);
 
-// Empty if there is no such file. Fails, naming the line, on what Tune could not have chosen.
-absl::StatusOr<Tuning> ReadTuning(const std::filesystem::path& path);
+struct TuningFile {
+  Tuning tuning;
+  // Why each of the other lines is left out. Another release may have had its setting or its value.
+  std::vector<std::string> ignored;
+};
+
+// Empty if there is no such file. Fails, naming the line, on what is not a setting and a number.
+absl::StatusOr<TuningFile> ReadTuning(const std::filesystem::path& path);
 
 // Replaces the file in one step.
 absl::Status WriteTuning(const std::filesystem::path& path, const Tuning& tuning);

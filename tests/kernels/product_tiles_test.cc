@@ -1,0 +1,88 @@
+// The size of the device and its tuning choose a product's tile, and change none of its bytes.
+
+#include <set>
+
+#include "kernels/common/planning.h"
+#include "kernels/ops/filter/filter.h"
+#include "kernels/ops/product/params.h"
+#include "kernels/ops/product/product.h"
+#include "kernels/tuning/trials.h"
+#include "selftest/reference/random.h"
+#include "tests/kernels/harness.h"
+#include "tests/support/status_matchers.h"
+
+namespace opserve::testing {
+namespace {
+
+class ProductTiles : public ::testing::TestWithParam<KernelShape> {
+ protected:
+  // Runs the work as devices of many sizes would, untuned and with each candidate.
+  void ExpectOneResult(const TrialWork& work) {
+    reference::Inputs inputs;
+    for (const std::optional<TensorSpec>& operand : work.operands) {
+      inputs.emplace_back(reference::RandomTensor(*operand, inputs.size()));
+    }
+    ASSERT_OK_AND_ASSIGN(const Invocation call, Invoke(*work.op, work.operands));
+    std::vector<Tuning> tunings{{}};
+    for (const Trial& trial : ModelTrials(GetParam())) {
+      tunings.insert(tunings.end(), trial.candidates.begin(), trial.candidates.end());
+    }
+    std::optional<Tensor> first;
+    for (const int units : {1, 5, 24, 1000}) {
+      for (const Tuning& tuning : tunings) {
+        DeviceTraits traits = TraitsFor(GetParam());
+        traits.compute_units = units;
+        traits.tuning = tuning;
+        ASSERT_OK_AND_ASSIGN(const LaunchPlan plan, Plan(*work.op, call, traits));
+        const Launch& launch = plan.launches[0];
+        kernels_.insert(launch.kernel);
+        if (!plans_.emplace(launch.program.options, launch.params).second) continue;
+        const std::array trips{Trip{{inputs}}};
+        ASSERT_OK_AND_ASSIGN(const auto outcomes,
+                             Rig(TestDevice(), traits).Run(*work.op, call, inputs, trips));
+        const Tensor y{call.y(), outcomes[0][0].outputs[0]};
+        if (!first) first = y;
+        EXPECT_OK(CheckIdentical(y, *first)) << launch.kernel << " on " << units << " units";
+      }
+    }
+  }
+
+  std::set<std::string> kernels_;
+  std::set<std::pair<std::string, std::vector<std::byte>>> plans_;
+};
+
+TEST_P(ProductTiles, GiveTheSameBytes) {
+  for (const DType type : {DType::kF32, DType::kF16}) {
+    // The first is stored in vectors. The rows of the second are not even read in them.
+    for (const auto& [depth, columns, function] :
+         {std::tuple(136L, 248L, Fn::kClip), {75, 119, Fn::kSilu}}) {
+      constexpr int64_t kRows = 250;
+      const MatrixProduct product{.a = View::Dense({kRows, depth}),
+                                  .b = {{kRows}, {0}},
+                                  .columns = columns,
+                                  .bias = View::Dense({columns}).Broadcast({kRows, columns}),
+                                  .residual = View::Dense({kRows, columns}),
+                                  .activation = {function}};
+      ExpectOneResult({MakeProductOp(product),
+                       {TensorSpec{type, {kRows, depth}},
+                        TensorSpec{type, {1, CeilDiv(columns, PANEL), depth, PANEL}},
+                        TensorSpec{type, {columns}}, TensorSpec{type, {kRows, columns}}}});
+    }
+  }
+  EXPECT_EQ(kernels_.size(), GetParam() == KernelShape::kGpu ? 5 : 1);
+  EXPECT_GE(plans_.size(), 12);
+}
+
+TEST_P(ProductTiles, OfAFilterGiveTheSameBytes) {
+  const FilterAxis axis{DivisorOf(15), 15, 3, 1, 1};
+  ExpectOneResult({MakeFilterOp({axis, axis, 40, FusedActivation{}.Params()}),
+                   {TensorSpec{DType::kF32, {2, 15, 15, 40}}, TensorSpec{DType::kF32, {3, 3, 40}},
+                    TensorSpec{DType::kF32, {40}}}});
+  EXPECT_GE(plans_.size(), 3);
+}
+
+INSTANTIATE_TEST_SUITE_P(, ProductTiles, ::testing::ValuesIn(TestShapes()),
+                         [](const auto& shape) { return NameOf(shape.param); });
+
+}  // namespace
+}  // namespace opserve::testing
