@@ -115,7 +115,7 @@ void AddTuning(CLI::App& app, Flags& flags, int64_t& batch_delay_us) {
   add_count("--batch_delay_us", batch_delay_us, 3'600'000'000,
             "How long a request waits for others to fill its batch");
   add_count("--lanes", flags.service.engine.lanes, 64,
-            "Batches on the device at once; 0: two on a GPU, one on a CPU");
+            "Batches on the device at once; 0: two on a GPU, and as suits the jobs on a CPU");
   add_count("--rpc_threads", flags.rpc.threads, 1024,
             "Threads that read requests; 0: half the cores, from 2 to 16");
   add_count("--min_ping_seconds", flags.rpc.min_ping_seconds, 86400,

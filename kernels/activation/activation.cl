@@ -26,10 +26,16 @@ INLINE floatv with_one_nan(floatv v) { return v != v ? (floatv)as_float(0x7fc000
 // In place, with a loop for each function.
 static __attribute__((noinline)) void activate_vectors(floatv* restrict v, index_t count,
                                                        const ActivationParams* restrict a) {
-#define ACTIVATE_WITH(name)                                                        \
-  if (a->function == name) {                                                       \
-    NO_UNROLL for (index_t i = 0; i < count; ++i) v[i] = activated(v[i], name, a); \
+#define ACTIVATE_WITH(name)                                                         \
+  if (a->function == name) {                                                        \
+    NO_UNROLL for (; i + 3 <= count; i += 3) {                                      \
+      UNROLL for (int j = 0; j < 3; ++j) results[j] = activated(v[i + j], name, a); \
+      UNROLL for (int j = 0; j < 3; ++j) v[i + j] = results[j];                     \
+    }                                                                               \
+    NO_UNROLL for (; i < count; ++i) v[i] = activated(v[i], name, a);               \
   }
+  index_t i = 0;
+  floatv results[3];  // One alone would wait for each of its own instructions.
   ACTIVATE_WITH(kClip)
   ACTIVATE_WITH(kHardSwish)
   ACTIVATE_WITH(kSigmoid)

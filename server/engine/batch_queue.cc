@@ -27,14 +27,14 @@ void BatchQueue::Push(std::unique_ptr<Job> job) {
   jobs_.push_back(std::move(job));
 }
 
-BatchQueue::Taken BatchQueue::Take(Clock::time_point now, const Cost& most) {
+BatchQueue::Taken BatchQueue::Take(Clock::time_point now, const Cost& most, bool beside) {
   Taken taken;
   for (std::unique_ptr<Job>& job : jobs_) {
     if (!CheckWanted(*job, now).ok()) taken.unwanted.push_back(Remove(job));
   }
   if (!taken.unwanted.empty()) std::erase(jobs_, nullptr);
 
-  const Job* const leader = Leader(now, most);
+  const Job* const leader = Leader(now, most, beside);
   if (leader == nullptr) return taken;
   ++batches_;
   callers_[leader->caller].turn = ++turns_;
@@ -52,7 +52,7 @@ Batch BatchQueue::TakeAll() {
   return all;
 }
 
-const Job* BatchQueue::Leader(Clock::time_point now, const Cost& most) const {
+const Job* BatchQueue::Leader(Clock::time_point now, const Cost& most, bool beside) const {
   absl::flat_hash_map<size_t, int64_t> of_kind;
   if (delays()) {
     for (const std::unique_ptr<Job>& job : jobs_) ++of_kind[job->kind];
@@ -65,6 +65,7 @@ const Job* BatchQueue::Leader(Clock::time_point now, const Cost& most) const {
   const Job* leader = nullptr;
   std::pair<uint64_t, int64_t> best;
   for (const std::unique_ptr<Job>& job : jobs_) {
+    if (beside && !job->side_by_side) continue;
     const std::pair order(plain ? 0 : RankOf(*job), callers_.at(job->caller).turn);
     if ((leader == nullptr || order < best) && due(*job) && Fit(*job, most) > 0) {
       leader = job.get();

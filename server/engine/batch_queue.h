@@ -23,8 +23,9 @@ class BatchQueue {
 
   void Push(std::unique_ptr<Job> job);
 
-  // The next batch that is due and costs no more than `most`, if any.
-  Taken Take(Clock::time_point now, const Cost& most = Cost::Unlimited());
+  // The next batch that is due and costs no more than `most`, if any. With `beside`, it is one
+  // that can run side by side with others.
+  Taken Take(Clock::time_point now, const Cost& most = Cost::Unlimited(), bool beside = false);
 
   Batch TakeAll();
 
@@ -42,7 +43,7 @@ class BatchQueue {
     int64_t turn = 0;  // The lowest is next.
   };
 
-  const Job* Leader(Clock::time_point now, const Cost& most) const;
+  const Job* Leader(Clock::time_point now, const Cost& most, bool beside) const;
   // The places in jobs_ of `leader` and those that join it, `count` at most.
   std::vector<size_t> Members(const Job& leader, int64_t count) const;
   // Leaves a null in `place`.

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/status_macros.h"
 #include "opserve/errors.h"
+#include "server/engine/sharing.h"
 
 namespace opserve {
 namespace {
@@ -49,6 +50,7 @@ Engine::Engine(std::unique_ptr<Device> device, const Limits& limits, const Engin
                std::function<void(Batch)> turn_away)
     : device_(std::move(device)),
       limits_(limits),
+      shares_cores_(options.lanes == 0 && device_->zero_copy()),
       turn_away_(std::move(turn_away)),
       executables_(*device_, limits, /*batch_all=*/options.batch_delay.count() > 0),
       runner_(*device_, executables_, limits),
@@ -58,7 +60,9 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Start(std::unique_ptr<Device> de
                                                       const Limits& limits,
                                                       const EngineOptions& options,
                                                       std::function<void(Batch)> turn_away) {
-  const int lanes = options.lanes > 0 ? options.lanes : device->zero_copy() ? 1 : 2;
+  const int lanes = options.lanes > 0     ? options.lanes
+                    : device->zero_copy() ? LanesOfCpu(*device)
+                                          : 2;
   std::unique_ptr<Engine> engine(
       new Engine(std::move(device), limits, options, std::move(turn_away)));
   Engine* const self = engine.get();
@@ -136,7 +140,7 @@ void Engine::Submit(std::unique_ptr<Job> job, bool alone) {
     lock.unlock();
     return turn_away_(BatchOf(std::move(job)));
   }
-  const bool lane_is_free = lanes_.any_free();
+  const bool lane_is_free = lanes_.any_free() && (job->side_by_side || !OnlyBeside());
   if (run_here && lane_is_free && waiting_.empty() && !waiting_.delays()) {
     return Run(lock, lanes_.Take(), BatchOf(std::move(job)), LaneAllowance());
   }
@@ -168,7 +172,7 @@ void Engine::Work() {
       continue;
     }
     const Clock::time_point now = Clock::now();
-    BatchQueue::Taken taken = waiting_.Take(now);
+    BatchQueue::Taken taken = waiting_.Take(now, Cost::Unlimited(), OnlyBeside());
     if (!taken.batch.empty()) {
       Lane& lane = lanes_.Take();
       if (!waiting_.empty() && lanes_.any_free()) changed_.notify_one();
@@ -183,6 +187,8 @@ void Engine::Work() {
       lock.unlock();
       Drop(std::move(taken.unwanted), now);
       lock.lock();
+    } else if (OnlyBeside()) {
+      changed_.wait(lock);
     } else {
       changed_.wait_until(lock, std::min(waiting_.NextDue(), now + kSweepInterval));
     }

@@ -17,7 +17,7 @@
 namespace opserve {
 
 struct EngineOptions {
-  int lanes = 0;  // 0: one under zero copy, where there is no transfer to overlap, and else two.
+  int lanes = 0;  // 0: two, or under zero copy as sharing.h says.
   std::chrono::microseconds batch_delay = {};
 };
 
@@ -74,9 +74,12 @@ class Engine {
   // Finds out whether the device is lost.
   void Probe(Lane& lane);
   Cost LaneAllowance() const;
+  // Whether a free lane may take only jobs that run side by side.
+  bool OnlyBeside() const { return shares_cores_ && lanes_.any_exclusive(); }
 
   const std::unique_ptr<Device> device_;
   const Limits limits_;
+  const bool shares_cores_;
   const std::function<void(Batch)> turn_away_;
   ExecutableCache executables_;
   BatchRunner runner_;

@@ -22,7 +22,8 @@ struct Executable {
   std::vector<LoadedPlan> plans;                       // Those of the schedule have moved here.
   mutable std::vector<std::vector<LaunchTime>> times;  // For each plan, one for each launch.
   std::shared_ptr<const DeviceConstants> constants;    // Null unless it is a model's.
-  int64_t capacity = 1;  // If it is for one job: how many such jobs a batch may hold.
+  int64_t capacity = 1;       // If it is for one job: how many such jobs a batch may hold.
+  bool side_by_side = false;  // The same, as in sharing.h.
   // Some drivers generate code at a kernel's first launch, so only a later one is sure to be quick.
   mutable std::atomic<bool> has_run = false;
 };

@@ -5,6 +5,7 @@
 
 #include "core/status_macros.h"
 #include "kernels/runtime/group_limits.h"
+#include "server/engine/sharing.h"
 
 namespace opserve {
 namespace {
@@ -28,6 +29,7 @@ bool FasterAlone(const Graph& graph, const MemoryPlan& memory, const Device& dev
 
 void Assign(std::shared_ptr<const Executable> single, Job& job) {
   job.capacity = job.profile ? 1 : single->capacity;
+  job.side_by_side = single->side_by_side;
   job.cost = {job.plan->size.arithmetic,
               static_cast<double>(single->schedule.memory.working_bytes)};
   job.executable = std::move(single);
@@ -101,10 +103,13 @@ ExecutableCache::Result ExecutableCache::Load(const std::shared_ptr<const Reques
                                               std::shared_ptr<const DeviceConstants> constants) {
   const bool of_model = plan->constants != nullptr;
   const int64_t capacity = jobs == 1 ? CapacityOf(*plan, schedule) : 1;
+  const int64_t beside =
+      batch_all_ ? 0 : SideBySideCapacity(*plan, schedule.memory.working_bytes, device_, limits_);
   ASSIGN_OR_RETURN(std::shared_ptr<Executable> executable,
                    LoadExecutable(device_, {plan, &plan->graph}, jobs, std::move(schedule),
                                   of_model ? ProgramLife::kKept : ProgramLife::kEvictable));
-  executable->capacity = capacity;
+  executable->capacity = beside > 0 ? std::min(beside, capacity) : capacity;
+  executable->side_by_side = beside > 0;
   executable->constants = std::move(constants);
   // However large a model is, its shelf holds every batch size of one plan.
   const int64_t most = of_model ? shelf_capacity_ / limits_.max_batch_size : plan->cache_entries();

@@ -74,8 +74,9 @@ struct Job {
 
   // Set by the engine.
   Clock::time_point submitted;
-  size_t kind = 0;       // Equal for jobs that can share a batch, and very rarely for others.
-  int64_t capacity = 1;  // The most jobs in its batch.
+  size_t kind = 0;            // Equal for jobs that can share a batch, and very rarely for others.
+  int64_t capacity = 1;       // The most jobs in its batch.
+  bool side_by_side = false;  // See sharing.h.
   Cost cost;
   // Why it has failed while its batch runs on. It then writes no shared memory.
   absl::Status given_up;

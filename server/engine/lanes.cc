@@ -1,5 +1,6 @@
 #include "server/engine/lanes.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/status_macros.h"
@@ -13,6 +14,12 @@ absl::Status Lanes::Open(Device& device, int count) {
     free_.push_back(&lane);
   }
   return absl::OkStatus();
+}
+
+bool Lanes::any_exclusive() const {
+  return std::ranges::any_of(all_, [](const Lane& lane) {
+    return !lane.running.empty() && (lane.running[0].empty() || !lane.running[0][0]->side_by_side);
+  });
 }
 
 Lane& Lanes::Take() {

@@ -24,6 +24,9 @@ class Lanes {
   bool any_free() const { return !free_.empty(); }
   bool all_free() const { return free_.size() == all_.size(); }
 
+  // Whether a lane has been taken for anything but a batch that runs side by side with others.
+  bool any_exclusive() const;
+
   // One must be free.
   Lane& Take();
 

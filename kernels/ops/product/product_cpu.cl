@@ -28,9 +28,8 @@ typedef struct {
   int row_count;
   bool first, last;  // Part.
   Panels b;
-  index_t pitch;            // From one panel to the next.
-  global const x_t* ahead;  // The strip of b that comes next.
-  sumv* sums;               // Between the parts, a tile after another.
+  index_t pitch;  // From one panel to the next.
+  sumv* sums;     // Between the parts, a tile after another.
   index_t left;
   int columns;  // From there to the end of the block.
 } Strip;
@@ -38,9 +37,8 @@ typedef struct {
 #define FOR_PANELS UNROLL for (int j = 0; j < STRIP_PANELS; ++j) if (j < panels)
 #define FOR_TILE UNROLL for (int r = 0; r < TILE_ROWS; ++r) if (r < rows) FOR_PANELS
 
-// Meanwhile it asks the cache for a quarter as much of b as it reads, from `ahead` on.
 INLINE void add_terms(sumv tile[TILE_ROWS][STRIP_PANELS], const TileSource* source, Panels b,
-                      index_t pitch, global const x_t* ahead, const int rows, const int panels) {
+                      index_t pitch, const int rows, const int panels) {
   const index_t a_pitch = source->pitch;
 #define ADD_TERM(k)     \
   FOR_TILE tile[r][j] = \
@@ -48,8 +46,7 @@ INLINE void add_terms(sumv tile[TILE_ROWS][STRIP_PANELS], const TileSource* sour
   NO_UNROLL for (int run = 0; run < source->runs->count; ++run) {
     const sum_t* a = source->a + source->runs->start[run];
     index_t left = source->runs->length[run];
-    NO_UNROLL for (; left >= 4; left -= 4, a += 4, b += 4 * PANEL, ahead += PANEL) {
-      if (rows == TILE_ROWS) FOR_PANELS fetch_ahead(ahead + j * pitch, 1);
+    NO_UNROLL for (; left >= 4; left -= 4, a += 4, b += 4 * PANEL) {
       ADD_TERM(0);
       ADD_TERM(1);
       ADD_TERM(2);
@@ -62,33 +59,44 @@ INLINE void add_terms(sumv tile[TILE_ROWS][STRIP_PANELS], const TileSource* sour
 // The tiles from row `top` up to `end`.
 INLINE void multiply_tiles(const Strip* s, int top, int end, const int rows, const int panels) {
   const Params* const p = s->store.p;
-  const bool plain = SUMS_F32 && only_clips(&p->activation) && adds_vectors(p) && p->has_bias &&
-                     s->columns >= panels * PANEL;
+  const bool plain = adds_vectors(p) && p->has_bias;
+  const int last_lanes = MIN(PANEL, s->columns - (panels - 1) * PANEL);
   NO_UNROLL for (int t = top / TILE_ROWS; top < end; top += TILE_ROWS, ++t) {
     const Row* const own = s->rows + top;
     const int count = MIN(rows, end - top);
     sumv* const sums = s->sums + (s->first && s->last ? 0 : top * panels);
-    NO_UNROLL for (int r = 0; r < count && s->last; ++r) {
-      FOR_PANELS fetch_ahead(s->store.y + own[r].y + s->left + j * PANEL, 1);
-      if (!p->has_residual) continue;
-      FOR_PANELS fetch_ahead(s->store.residual + own[r].residual + s->left + j * PANEL, 1);
+    if (s->last && count == rows) {
+#define FETCH_TILE(buffer) \
+  FOR_TILE fetch_ahead(s->store.buffer + own[r].buffer + s->left + j * PANEL, 1)
+      FETCH_TILE(y);
+      if (p->has_residual) FETCH_TILE(residual);
     }
     sumv tile[TILE_ROWS][STRIP_PANELS];
     FOR_TILE tile[r][j] = 0;
     if (!s->first) FOR_TILE tile[r][j] = sums[r * panels + j];
-    add_terms(tile, s->sources + t, s->b, s->pitch, s->ahead + t % 4 * p->part * (PANEL / 4), rows,
-              panels);
-#if SUMS_F32
+    add_terms(tile, s->sources + t, s->b, s->pitch, rows, panels);
+#if KIND(X) == SINGLE
+#define LANES_OF(j) (j == panels - 1 ? last_lanes : PANEL)
+#define ADD_TO_TILE(addend) \
+  FOR_TILE tile[r][j] +=    \
+      load_first(s->store.addend + own[r].addend + s->left + j * PANEL, LANES_OF(j))
     if (s->last && plain && count == rows) {
+      ADD_TO_TILE(bias);
+      if (p->has_residual) ADD_TO_TILE(residual);
       const sumv least = p->activation.least, most = p->activation.most;
-      FOR_TILE tile[r][j] += VALUE_OF(16, vload16(j, s->store.bias + own[r].bias + s->left));
-      if (p->has_residual) {
-        FOR_TILE tile[r][j] +=
-            VALUE_OF(16, vload16(j, s->store.residual + own[r].residual + s->left));
+      if (only_clips(&p->activation)) {
+        FOR_TILE tile[r][j] = clip_lanes(tile[r][j], least, most);
+      } else {
+        FOR_TILE sums[r * panels + j] = tile[r][j];
+        activate_vectors(sums, rows * panels, &p->activation);
+        FOR_TILE tile[r][j] = sums[r * panels + j];
       }
-      global x_t* to[TILE_ROWS];
-      UNROLL for (int r = 0; r < rows; ++r) to[r] = s->store.y + own[r].y + s->left;
-      FOR_TILE vstore16(bits_of(clip_lanes(tile[r][j], least, most)), j, to[r]);
+      global x_t* const to = s->store.y + s->left;
+      UNROLL for (int r = 0; r < TILE_ROWS; ++r) {
+        if (r >= rows) continue;
+        global x_t* const row = to + own[r].y;
+        FOR_PANELS store_first(bits_of(tile[r][j]), row + j * PANEL, LANES_OF(j));
+      }
       continue;
     }
 #endif
@@ -178,7 +186,6 @@ KERNEL product(PRODUCT_BUFFERS, FEED_BUFFERS, Params params, long first_group) {
 #else
       s.b = packed, s.pitch = b_pitch;
 #endif
-      s.ahead = strips > 1 ? packed + panels * b_pitch : b + (k + part.depth) * PANEL;
       s.sums = sums + (s.first && s.last ? 0 : done * p->row_tile);
       s.left = left + done * PANEL, s.columns = columns - done * PANEL;
       multiply_strip(&s, panels);

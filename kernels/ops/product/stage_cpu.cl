@@ -132,7 +132,8 @@ INLINE void stage_part(TileSource* sources, sum_t* stage, global const x_t* a, F
                        const Row* rows, index_t top, int row_count, const Part* part,
                        const Params* p) {
 #if KIND(X) == SINGLE
-  const Filtering filtering = {a, feed_weights, feed_bias, part->first, part->depth, &p->filter};
+  const Filtering filtering = {a,           feed_weights, feed_bias, part->first,
+                               part->depth, STAGE_PITCH,  &p->filter};
   if (p->feeds == PRODUCT_FEEDS_FILTER) filter_pixels(stage, &filtering, top, row_count);
   if (p->feeds == PRODUCT_FEEDS_GATE) stage_gated(stage, a, feed_weights, top, row_count, part, p);
 #endif

@@ -2,6 +2,12 @@
 
 #include "kernels/ops/product/rows.cl"
 
+#if defined(__clang__) && defined(__AVX512F__)
+#define MASKS 1
+#else
+#define MASKS 0
+#endif
+
 typedef struct {
   global const x_t *bias, *residual;
   global x_t* y;
@@ -24,6 +30,27 @@ INLINE void store_lanes(xv bits, global x_t* to, int count) {
   STORE_HALF(2, four, two)
   if (count & 1) *to = two.x;
 }
+
+#if KIND(X) == SINGLE
+// The first `count` lanes, from 1 to 16.
+INLINE float16 load_first(global const float* from, int count) {
+#if MASKS
+  return __builtin_ia32_loadups512_mask((const float*)(size_t)from, (float16)0,
+                                        0xffff >> (16 - count));
+#else
+  return read_addend(from, 1, count, 0);
+#endif
+}
+
+INLINE void store_first(float16 v, global float* to, int count) {
+#if MASKS
+  __builtin_ia32_storeups512_mask((float*)(size_t)to, v, 0xffff >> (16 - count));
+#else
+  if (count == 16) vstore16(v, 0, to);
+  if (count < 16) store_lanes(v, to, count);
+#endif
+}
+#endif
 
 // `sums` has `panels` vectors for each row, and they hold `columns` from `left` on.
 static __attribute__((noinline)) void store_tile(const Store* restrict s, sumv* restrict sums,
