@@ -8,15 +8,12 @@ import statistics
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from html import escape
 from pathlib import Path
 from typing import Any
 
+from bench.svg import text, write_svg
+
 PANEL, LABELS, FULL, LINE = 440, 130, 250, 20  # In pixels.
-
-
-def text(x: float, y: float, content: str, style: str = "") -> str:
-    return f'<text x="{x:.0f}" y="{y:.0f}" {style}>{escape(content)}</text>'
 
 
 def shares_by_kind(results: dict[str, Any]) -> dict[str, list[float]]:
@@ -46,14 +43,8 @@ def panel(results: dict[str, Any], left: int) -> Iterator[str]:
 def main(chart: str, *files: str) -> None:
     results = [json.loads(Path(file).read_text()) for file in files]
     height = 65 + LINE * max(len(shares_by_kind(result)) for result in results)
-    lines = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{PANEL * len(results)}" '
-        f'height="{height}" font-family="sans-serif" font-size="12">',
-        '<rect width="100%" height="100%" fill="white"/>',
-        *(line for i, result in enumerate(results) for line in panel(result, PANEL * i)),
-        "</svg>\n",
-    ]
-    Path(chart).write_text("\n".join(lines))
+    parts = (line for i, result in enumerate(results) for line in panel(result, PANEL * i))
+    write_svg(Path(chart), PANEL * len(results), height, parts)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from bench.measure import Case, Load, Sample, take_turns
+from bench.models import chart
 from bench.report import Row
 from tests.onnx.support import case
 
@@ -59,6 +60,19 @@ def test_the_loading_suite_writes_times_and_memory(bench, tmp_path):
     report = json.loads((tmp_path / "loading.json").read_text())
     assert [row["ours"] > 0 and row["peer"] > 0 for row in report["rows"]] == [True] * 2
     assert f"It holds {report['ours_bytes'] / 2**20:.0f} MiB" in result.stdout
+
+
+def test_the_models_suite_writes_rows_that_the_chart_draws(bench, tmp_path):
+    result = bench("models", "--quick", "--device=cpu", "--only=ocr", "--no-openvino")
+    assert result.returncode == 0, result.stderr
+    rows = json.loads((tmp_path / "models.json").read_text())["rows"]
+    assert [(row["model"], row["precision"], row["callers"]) for row in rows] == [
+        ("ocr-detector", "f32", 4),
+        ("ocr-detector", "f32", 1),
+    ]
+    assert all(row[key] > 0 for row in rows for key in ("ours", "socket", "peer", "limit"))
+    chart.main(tmp_path / "chart.svg", tmp_path / "models.json")
+    assert f">{rows[0]['peer'] / rows[0]['ours']:.2f}x<" in (tmp_path / "chart.svg").read_text()
 
 
 def test_server_flags_reach_the_server(bench, tmp_path):

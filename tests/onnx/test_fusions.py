@@ -41,10 +41,21 @@ def residual_block():
     return b.case("residual_block", [b("Relu", b("Add", y, x))])
 
 
+def mobile_block():
+    """On a CPU, the depthwise convolution and the gate are parts of the products after them."""
+    b = Builder(0)
+    x = b.input(1, 16, 1, 1)
+    y = b("Conv", x, b.weight(16, 1, 3, 3), pads=[1] * 4, group=16, shape=x.shape)
+    y = b("Conv", b("HardSwish", b("Mul", y, b.weight(1))), b.weight(16, 16, 1, 1), shape=x.shape)
+    y = b("Conv", b("Mul", y, x), b.weight(16, 16, 1, 1), shape=x.shape)
+    return b.case("mobile_block", [y])
+
+
 EXPECTED = {
     **{spelled(pattern, variant): count for pattern, variant, count in LAUNCHES},
     **{after_product(pattern): 1 for pattern in ACTIVATIONS},
     residual_block(): 1,
+    mobile_block(): 2,
 }
 
 
@@ -57,7 +68,7 @@ def launches_of(served, case):
 @pytest.mark.parametrize("fuse", [True, False])
 def test_launches(fuse, environment, tmp_path):
     flags = [f"--fuse={str(fuse).lower()}"]
-    with Served.of(environment, tmp_path, EXPECTED, flags=flags) as served:
+    with Served.of(environment, tmp_path, EXPECTED, "cpu", flags) as served:
         found = {case.name: launches_of(served, case) for case in EXPECTED}
     for case, count in EXPECTED.items():
         assert found[case.name] == count if fuse else found[case.name] > count, found

@@ -46,6 +46,15 @@ TEST(BatchQueue, TheOldestJobGoesFirstSoAFloodStarvesNoOtherKind) {
   EXPECT_THAT(Arrivals(queue.Take(At(9)).batch), ElementsAre(7, 8));
 }
 
+TEST(BatchQueue, ASecondLaneOfACpuTakesOnlyWhatRunsSideBySide) {
+  BatchQueue queue({});
+  Push(queue, 0, 'a');
+  Push(queue, 1, 'b').side_by_side = true;
+  EXPECT_THAT(Arrivals(queue.Take(At(2), Cost::Unlimited(), true).batch), ElementsAre(1));
+  EXPECT_THAT(queue.Take(At(2), Cost::Unlimited(), true).batch, IsEmpty());
+  EXPECT_THAT(Arrivals(queue.Take(At(2)).batch), ElementsAre(0));
+}
+
 TEST(BatchQueue, ADelayHoldsBackOnlyBatchesThatAreNotFull) {
   BatchQueue queue(std::chrono::seconds(10));
   Push(queue, 0, 'a');

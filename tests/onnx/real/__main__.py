@@ -17,6 +17,7 @@ def main():
     parser.add_argument("-k", metavar="PATTERN", default="", help="a part of the models' names")
     parser.add_argument("--kernel_shape", default="auto", choices=["auto", "cpu", "gpu"])
     parser.add_argument("--device", default="auto", help="as for opserved")
+    parser.add_argument("--precision", default="f32", choices=["f32", "f16"])
     parser.add_argument("--prepare", action="store_true", help="only make the models' files")
     arguments = parser.parse_args()
     chosen = [model for model in MODELS if re.search(arguments.k, model.name)]
@@ -30,7 +31,8 @@ def main():
             if arguments.prepare:
                 print(model.file())
                 continue
-            f = check(model, ENVIRONMENT, arguments.kernel_shape, [f"--device={arguments.device}"])
+            flags = [f"--device={arguments.device}"]
+            f = check(model, ENVIRONMENT, arguments.kernel_shape, flags, arguments.precision)
         except (AssertionError, opserve.Error, UnavailableError) as error:
             print(f"FAILED: {error}")
             failed.append(model.name)

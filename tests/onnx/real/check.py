@@ -9,7 +9,7 @@ import numpy as np
 
 from tests.onnx.support import BATCH, Served, assert_close, onnxruntime_session
 
-TOLERANCE = 1e-3
+TOLERANCES = {"f32": 1e-3, "f16": 0.1}  # By --precision.
 
 
 class Figures(NamedTuple):
@@ -24,7 +24,7 @@ def _programs(served):
     return counts["programs_built"] + counts["programs_loaded"]
 
 
-def _check_shape(served, peer, model, shape):
+def _check_shape(served, peer, model, shape, tolerance):
     names = [value.name for value in peer.get_inputs()]
     calls = [dict(zip(names, model.inputs(seed, *shape), strict=True)) for seed in range(BATCH)]
     answers, error = served.check_batch(model.name, calls), 0
@@ -32,14 +32,15 @@ def _check_shape(served, peer, model, shape):
         for (name, got), expected in zip(answer.items(), peer.run(None, inputs), strict=True):
             largest = np.abs(expected).max()
             assert 0 < largest < np.inf, f"{name} of ONNX Runtime reaches {largest}"
-            assert_close(got, expected, TOLERANCE, f"{name} at {shape}")
+            assert_close(got, expected, tolerance, f"{name} at {shape}")
             error = max(error, np.abs(got - expected).max() / largest)
     return error, min(answer.execution.compute_seconds for answer in answers)
 
 
-def check(model, environment, kernel_shape="auto", flags=()):
+def check(model, environment, kernel_shape="auto", flags=(), precision="f32"):
     """At each shape, alone and batched. Only the first shape may need programs."""
     peer = onnxruntime_session(model.file())
+    flags, tolerance = [*flags, f"--precision={precision}"], TOLERANCES[precision]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "models")
         (folder / model.name).mkdir(parents=True)
@@ -48,13 +49,13 @@ def check(model, environment, kernel_shape="auto", flags=()):
         start = time.monotonic()
         with Served(environment, folder, kernel_shape, flags, delay_us=100_000) as served:
             load_seconds = time.monotonic() - start
-            error, call_seconds = _check_shape(served, peer, model, model.shapes[0])
+            error, call_seconds = _check_shape(served, peer, model, model.shapes[0], tolerance)
             programs = _programs(served)
             for shape in model.shapes[1:]:
-                error = max(error, _check_shape(served, peer, model, shape)[0])
+                error = max(error, _check_shape(served, peer, model, shape, tolerance)[0])
                 assert _programs(served) == programs, f"the shape {shape} needed a new program"
             for shape in model.other_modes:
-                error = max(error, _check_shape(served, peer, model, shape)[0])
+                error = max(error, _check_shape(served, peer, model, shape, tolerance)[0])
     return Figures(error, load_seconds, call_seconds, programs)
 
 
