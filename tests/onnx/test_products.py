@@ -14,6 +14,12 @@ def einsum(equation, *shapes):
     return case("Einsum", *operands, equation=equation, expected=lambda *x: np.einsum(equation, *x))
 
 
+def winograd(name, shape, filters, *ending, **options):
+    operands = ["x", normal(filters, shape[1], 3, 3, scale=0.05), normal(filters)]
+    conv = node("Conv", operands, "a" if ending else "y", **options)
+    return graph(f"winograd_{name}", [conv, *ending], {"x": normal(*shape)}, tolerance=5e-5)
+
+
 SIZES = [(1, 1, 1), (1, 300, 70), (5, 15, 17), (7, 16, 48), (97, 257, 65), (13, 600, 273)]
 
 CASES = [
@@ -110,6 +116,25 @@ CASES = [
         for t, strides in [("f32", [1, 1]), ("f32", [1, 2]), ("f16", [2, 1])]
     ),
     case("ConvTranspose", normal(1, 8, 3, 7), weights(8, 1, 2, 3), strides=[2, 3]),
+    winograd("whole_tiles", (2, 64, 8, 4), 64, pads=[1] * 4),
+    winograd("no_border", (1, 80, 7, 13), 128, node("Relu", "a", "y")),
+    winograd("one_pixel", (1, 64, 1, 1), 64, node("Tanh", "a", "y"), pads=[2, 0, 7, 2]),
+    winograd(
+        "residual",
+        (1, 64, 5, 6),
+        64,
+        node("Add", ["x", "a"], "b"),
+        node("Relu", "b", "y"),
+        pads=[1] * 4,
+    ),
+    winograd("common_residual", (1, 64, 3, 4), 64, node("Add", ["a", normal(1, 64, 1, 2)], "y")),
+    winograd(
+        "broadcast_residual",
+        (1, 64, 4, 4),
+        64,
+        node("Add", ["a", normal(64, 1, 1)], "b"),
+        node("Relu", "b", "y"),
+    ),
     einsum("bhqd,bhkd->bhqk", (2, 3, 5, 4), (2, 3, 6, 4)),
     einsum("ij,jk,kl", (2, 3), (3, 4), (4, 5)),
     einsum("...ii->...i", (2, 3, 3)),

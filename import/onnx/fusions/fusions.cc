@@ -2,10 +2,19 @@
 
 #include <algorithm>
 
+#include "import/onnx/convolution.h"
+
 namespace opserve::onnx {
 namespace {
 
 using FusionRule = Fused (*)(Matcher&, const Instruction&);
+
+Fused AllowAnyMethod(Matcher&, const Instruction& root) {
+  if (root.type != "Conv") return std::nullopt;
+  Instruction conv = root;
+  conv.attributes.push_back(MakeInt(kFusedAnyMethod, 1));
+  return conv;
+}
 
 void ApplyRule(FusionRule rule, Block& block, Matcher& matcher) {
   for (Instruction& root : block.instructions) {
@@ -24,7 +33,8 @@ void ApplyRule(FusionRule rule, Block& block, Matcher& matcher) {
 }  // namespace
 
 void Fuse(Program& program) {
-  for (const FusionRule rule : {FuseActivation, FuseNorm, FuseSoftmax, FuseAttention, FuseEnding}) {
+  for (const FusionRule rule :
+       {FuseActivation, FuseNorm, FuseSoftmax, FuseAttention, FuseEnding, AllowAnyMethod}) {
     Matcher matcher(program, RemoveUnused(program));
     ApplyRule(rule, program.main, matcher);
   }
