@@ -50,6 +50,8 @@ CASES = [
     attention(5, 9, 8, 8, softcap=2.0, outputs=["y0", "", "", "y3"], qk_matmul_output_mode=3),
     attention(2, 3, 8, 4, None, normal(2, 2, 6, 8), normal(2, 2, 6, 4), is_causal=1, outputs=3),
     attention(9, 70, 16, 16, dtype="f16", tolerance=4e-3),
+    attention(70, 131, 64, 40, normal(70, 131, dtype="f16"), dtype="f16", tolerance=4e-3),
+    attention(17, 5, 13, 7, is_causal=1, dtype="f16", tolerance=4e-3),
     attention(2, 3, 8, 8, heads=(3, 2), refused="3 heads of Q are no multiple of the 2 of K"),
     case(
         "RotaryEmbedding",
