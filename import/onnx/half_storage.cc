@@ -17,6 +17,10 @@ bool IsProduct(const Instruction& instruction) {
   return kNames.contains(instruction.type);
 }
 
+bool IsSum(const Instruction& instruction) {
+  return instruction.type == "Add" || instruction.type == "Sub" || instruction.type == "Sum";
+}
+
 size_t ProductOperands(const Instruction& instruction) {
   return instruction.type == "opserve.Attend" ? kAttendFactors : instruction.inputs.size();
 }
@@ -34,7 +38,7 @@ size_t CarriedInputs(const Instruction& instruction) {
                                          : kFirst.count(instruction.type);
 }
 
-// Whether its result is of about the size of its operands. A square or an exponential is not.
+// Whether its result can be of about the size of its operands. An exponential is not.
 bool KeepsRange(const Instruction& instruction) {
   static const Names kNames{"Add",         "BatchNormalization",
                             "Clip",        "Div",
@@ -46,8 +50,7 @@ bool KeepsRange(const Instruction& instruction) {
                             "Sigmoid",     "Sub",
                             "Sum",         "Swish",
                             "Tanh"};
-  return kNames.contains(instruction.type) &&
-         (instruction.type != "Mul" || instruction.inputs.front() != instruction.inputs.back());
+  return kNames.contains(instruction.type);
 }
 
 // Masks hold the lowest f32 so as to stay finite, or else a row of them would give NaN.
@@ -69,9 +72,18 @@ bool HalfStorage::FitInputs(Lowering& g, const Instruction& instruction,
   const auto varies = [](const std::optional<Value>& x) { return x && !x->constant(); };
   const bool any_halved = std::ranges::any_of(instruction.inputs, halved);
   if (inputs.empty() || !inputs[0]) return false;
-  const bool single = inputs[0]->dtype == DType::kF32 || halved(instruction.inputs[0]);
+  bool single = inputs[0]->dtype == DType::kF32 || halved(instruction.inputs[0]);
+  bool adds_wide = false;  // Such as a mask, which holds the lowest f32.
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i] || halved(instruction.inputs[i])) continue;
+    single &= inputs[i]->dtype != DType::kF16 && inputs[i]->dtype != DType::kBF16;
+    adds_wide |= IsSum(instruction) && (varies(inputs[i]) || inputs[i]->elements() > 1);
+  }
+  const bool squares = instruction.type == "Mul" && std::ranges::all_of(inputs, varies);
   const bool product = IsProduct(instruction) && single && std::ranges::any_of(inputs, varies);
-  const bool carries = instruction.type == "Concat" ? any_halved : halved(instruction.inputs[0]);
+  const bool carries = instruction.type == "Concat"
+                           ? std::ranges::all_of(instruction.inputs, halved)
+                           : halved(instruction.inputs[0]);
   const size_t narrow = product   ? ProductOperands(instruction)
                         : carries ? CarriedInputs(instruction)
                                   : 0;
@@ -87,7 +99,7 @@ bool HalfStorage::FitInputs(Lowering& g, const Instruction& instruction,
       x = g.Cast(may_mask ? WithinHalfRange(g, x) : x, DType::kF16);
     }
   }
-  return narrow > 0 || (any_halved && KeepsRange(instruction));
+  return narrow > 0 || (any_halved && KeepsRange(instruction) && !adds_wide && !squares);
 }
 
 void HalfStorage::KeepResults(Lowering& g, const Instruction& instruction,

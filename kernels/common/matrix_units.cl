@@ -31,10 +31,10 @@ DEFINE_LOAD(load_transposed_parts, ".trans")
 // sums + a b, where a is 16x16 and b is 16x8. The parts of a and of the sums go down first. b is
 // held transposed.
 INLINE float4 add_matrix_product(uint4 a, uint2 b, float4 sums) {
-  asm("mma.sync.aligned.m16n8k16.row.col.f32." MATRIX_TYPES
-      ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-      : "+f"(sums.x), "+f"(sums.y), "+f"(sums.z), "+f"(sums.w)
-      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." MATRIX_TYPES
+               ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+               : "+f"(sums.x), "+f"(sums.y), "+f"(sums.z), "+f"(sums.w)
+               : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
   return sums;
 }
 #endif

@@ -17,9 +17,10 @@ absl::Status Lanes::Open(Device& device, int count) {
 }
 
 bool Lanes::any_exclusive() const {
-  return std::ranges::any_of(all_, [](const Lane& lane) {
-    return !lane.running.empty() && (lane.running[0].empty() || !lane.running[0][0]->side_by_side);
+  const size_t side_by_side = std::ranges::count_if(all_, [](const Lane& lane) {
+    return !lane.running.empty() && !lane.running[0].empty() && lane.running[0][0]->side_by_side;
   });
+  return side_by_side + free_.size() < all_.size();
 }
 
 Lane& Lanes::Take() {

@@ -78,6 +78,56 @@ CASES = [
         ],
         TOKENS,
     ),
+    *(
+        graph(
+            f"scale_past_f16_weights_in_{groups}_groups",
+            [
+                node("Conv", ["x", normal(16, 16 // groups, 1, 1, scale=0.01)], "a", group=groups),
+                node("Mul", ["a", np.float32(2**-16)], "b"),
+                node("Add", ["b", np.float32(2**-8)], "y"),
+            ],
+            {"x": normal(1, 16, 4, 4, scale=1e4)},
+        )
+        for groups in (1, 16)
+    ),
+    graph(
+        "mask_between_reshapes",
+        [
+            product("x", "scores", size=5),
+            node("Reshape", ["scores", np.int64([1, 1, 5, 5])], "heads"),
+            node("Mul", ["hidden", np.float32(LOWEST)], "mask"),
+            node("Add", ["heads", "mask"], "masked"),
+            node("Reshape", ["masked", np.int64([1, 5, 5])], "rows"),
+            node("Softmax", "rows", "y", axis=-1),
+        ],
+        TOKENS | {"hidden": np.float32([[1] * 5, *[[0, 0, 1, 0, 1]] * 4])},
+        vary=["x"],
+    ),
+    graph(
+        "values_that_are_f16_in_the_file",
+        [
+            node("MatMul", ["x", normal(1, 16, 5, scale=0.25)], "scores"),
+            node("Softmax", "scores", "wide", axis=-1),
+            node("Cast", "wide", "weights", to=10),
+            node("MatMul", ["weights", "v"], "y"),
+        ],
+        TOKENS | {"v": normal(1, 5, 8, dtype="f16")},
+    ),
+    graph(
+        "ids_beside_a_product",
+        [product("x", "a"), node("Concat", ["a", "ids"], "y", axis=2)],
+        TOKENS | {"ids": np.float32([[[2049], [4099], [70000], [3], [5]]])},
+        vary=["x"],
+    ),
+    graph(
+        "areas_past_f16",
+        [
+            *(node("MatMul", ["x", normal(16, 16, scale=200)], side) for side in "ab"),
+            node("Mul", ["a", "b"], "areas"),
+            node("Reshape", ["areas", np.int64([-1])], "y"),
+        ],
+        TOKENS,
+    ),
     graph(
         "shape_from_a_product",
         [
@@ -118,7 +168,11 @@ def test_one_model_can_differ(halved):
 
 @pytest.mark.parametrize(
     ("choice", "error"),
-    [("bf16", '"bf16" must be f32 or f16'), ("resnet=f16", 'names the model "resnet"')],
+    [
+        ("=f16", "name must come before ="),
+        ("bf16", '"bf16" must be f32 or f16'),
+        ("resnet=f16", 'names the model "resnet"'),
+    ],
 )
 def test_a_mistaken_choice_is_named(choice, error, tmp_path):
     (tmp_path / "block.onnx").write_bytes(CASES[0].model().SerializeToString())

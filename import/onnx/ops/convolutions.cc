@@ -23,10 +23,16 @@ void FoldBatchNorm(Lowering& g, const Node& node, Value& w, std::optional<Value>
   w = g.Map(Fn::kMul, {w, AlongAxis(norm.factor, w, 0)}, type);
 }
 
-void FoldNumbers(Lowering& g, const Node& node, Value& w, std::optional<Value>& bias) {
-  const double scale = node.Float(kFusedScale, 1), shift = node.Float(kFusedShift, 0);
-  if (scale != 1) w = g.Map(Fn::kMul, {w, scale});
-  if (scale != 1 && bias) bias = g.Map(Fn::kMul, {*bias, scale});
+void FoldNumbers(Lowering& g, const Node& node, Value& w, ProductEnding& ending) {
+  const float scale = node.Float(kFusedScale, 1);
+  const double shift = node.Float(kFusedShift, 0);
+  std::optional<Value>& bias = ending.bias;
+  if (SizeOf(w.dtype) == 2) {
+    ending.scale = scale;  // Scaled weights could leave the range of their type.
+  } else if (scale != 1) {
+    w = g.Map(Fn::kMul, {w, double{scale}});
+  }
+  if (scale != 1 && bias) bias = g.Map(Fn::kMul, {*bias, double{scale}});
   if (shift != 0)
     bias = g.Map(Fn::kAdd, {bias.value_or(g.Full(w.dtype, {w.length(0)}, 0.0)), shift});
 }
@@ -44,6 +50,7 @@ FilterAxis AxisOfFilter(const Sliding& w, int64_t outputs) {
 }
 
 Value ConvolveDepthwise(Lowering& g, ConvGeometry conv, ProductEnding ending, const Shape& shape) {
+  if (ending.scale != 1) return ApplyEnding(g, ConvolveDepthwise(g, conv, {}, shape), ending);
   const bool line = conv.windows.size() == 1;
   if (line) {
     conv.windows.insert(conv.windows.begin(), Sliding{});
@@ -173,7 +180,7 @@ Values LowerConv(Lowering& g, const Node& node) {
   const TensorSpec y = ValueOrRefuse(CheckSpec("Y", {conv.x.dtype, shape}));
   ProductEnding ending = FusedEnding(node);
   if (node.has(kFusedEpsilon)) FoldBatchNorm(g, node, conv.w, ending.bias);
-  FoldNumbers(g, node, conv.w, ending.bias);
+  FoldNumbers(g, node, conv.w, ending);
   if (ending.bias) ending.bias = BiasOfFilters(g, *ending.bias, y);
   if (conv.x.elements() == 0 || y.elements() == 0) {
     return {ApplyEnding(g, g.Full(y.dtype, shape, int64_t{0}), ending)};

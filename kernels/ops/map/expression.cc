@@ -123,7 +123,8 @@ class ExpressionOp : public ModelOp {
     }
     buffers.push_back(kY);
 
-    ProgramBuilder program("ops/map/expression.cl", device, GroupSize(device, 256), largest);
+    // Unoptimized, a group of 256 items of a chain overflows the stack of PoCL's threads.
+    ProgramBuilder program("ops/map/expression.cl", device, GroupSize(device, 128), largest);
     program.DefineType("T", type).Define("RARE", rare);
     const bool chain = !IsCpu(device) && type == DType::kF32 && RewriteAsChain(params);
     const int each = IsCpu(device) ? MAP_CPU_BLOCK : MAP_GPU_BLOCK * (chain ? MAP_CHAIN_BLOCKS : 1);
