@@ -123,7 +123,6 @@ class FedProductOp : public ModelOp {
 }  // namespace
 
 OpPtr MakeFedProductOp(const MatrixProduct& product, const Op& producer) {
-  if (getenv("DEV_TILE")) return nullptr;
   const int64_t depth = product.a.shape.back();
   for (int axis = 0; axis < product.b.rank(); ++axis) {
     if (product.b.shape[axis] > 1 && product.b.strides[axis] != 0) return nullptr;

@@ -79,9 +79,7 @@ std::string TileProductForGpu(int64_t matrices, DType type, const DeviceTraits& 
   const int widest = Tuned(device, prefix + "columns", 128);
   double best = INFINITY;
   GpuTile chosen{};
-  int dev = 0;
   for (const GpuTile tile : std::span(kGpuTiles).first(all_tiles ? kGpuTiles.size() : 1)) {
-    if (const char* e = getenv("DEV_TILE"); e && atoi(e) != dev++) continue;
     const int rows = tile.rows * program.group_size() / 128;
     const int64_t groups = matrices * CeilDiv(p.rows, rows) * CeilDiv(p.columns, tile.columns);
     const double time = (static_cast<double>(CeilDiv(groups, device.compute_units)) + 0.5) *
