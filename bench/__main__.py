@@ -13,6 +13,7 @@ SUITES = {
     "loading": ("bench.loading", "an ONNX model's start and memory, beside ONNX Runtime's"),
     "models": ("bench.models.suite", "seven imported models, beside ONNX Runtime or PyTorch"),
     "network": ("bench.network", "MobileNetV1, beside PyTorch or ONNX Runtime in-process"),
+    "rest": ("bench.serving.rest", "perf_analyzer over HTTP, beside the same over gRPC"),
     "serving": ("bench.serving.suite", "a stock inference client, beside Triton with ONNX Runtime"),
 }
 

@@ -90,12 +90,14 @@ opserve_library(
   PRIVATE opserve_health_proto opserve_reflection_proto OpenSSL::Crypto ZLIB::ZLIB ${MICROHTTPD}
           ${PROMETHEUS_CORE})
 
+add_subdirectory(http)
 add_subdirectory(inference)
+add_subdirectory(rest)
 
 opserve_program(
   opserved
   SOURCES devices.cc driver_folder.cc flags.cc main.cc
-  PRIVATE opserve_inference opserve_selftest opserve_server CLI11::CLI11)
+  PRIVATE opserve_http opserve_rest opserve_selftest opserve_server CLI11::CLI11)
 
 set_property(
   SOURCE flags.cc main.cc native/native_api.cc status/exposition.cc

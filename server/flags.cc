@@ -39,6 +39,7 @@ void SetPrecisions(ModelOptions& options, const std::vector<std::string>& choice
     if (type != "f32" && type != "f16") {
       throw CLI::ValidationError("--precision", "\"" + type + "\" must be f32 or f16");
     }
+    if (sign == 0) throw CLI::ValidationError("--precision", "a model's name must come before =");
     options.half[named ? choice.substr(0, sign) : ""] = type == "f16";
   }
 }
@@ -46,6 +47,8 @@ void SetPrecisions(ModelOptions& options, const std::vector<std::string>& choice
 void AddServing(CLI::App& app, Flags& flags) {
   app.add_option("--listen", flags.rpc.listen, "HOST:PORT (port 0 picks a free one) or unix:PATH")
       ->type_name("ADDRESS");
+  app.add_option("--http", flags.http, "Also serve the Open Inference Protocol over HTTP here")
+      ->type_name("HOST:PORT");
   app.add_option("--device", flags.device,
                  "auto (a GPU if there is one), gpu, cpu, all, or indices like 0,2")
       ->type_name("DEVICE");

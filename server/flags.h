@@ -19,6 +19,7 @@ struct Flags {
   std::string kernel_shape = "auto";
   std::string log_level = "info";
   std::string log_format = "text";
+  std::string http;     // Empty: none.
   std::string metrics;  // Empty: none.
   double drain_delay_seconds = 0;
   double grace_seconds = 25;

@@ -13,9 +13,11 @@
 #include "server/devices.h"
 #include "server/driver_folder.h"
 #include "server/flags.h"
+#include "server/http/http_server.h"
 #include "server/inference/inference_api.h"
 #include "server/log.h"
 #include "server/native/native_api.h"
+#include "server/rest/rest_api.h"
 #include "server/rpc/health.h"
 #include "server/rpc/rpc_server.h"
 #include "server/service/service.h"
@@ -103,16 +105,24 @@ absl::Status Serve(const Flags& flags) {
     Log(LogLevel::kInfo, "metrics on ", status->address());
   }
   ASSIGN_OR_RETURN(service, StartService(flags));
-  ASSIGN_OR_RETURN(
-      const std::unique_ptr<RpcServer> server,
-      RpcServer::Start(flags.rpc, service->limits(), *access, service->monitor(),
-                       {NativeApi(*service), InferenceApi(*service, health), health.Methods()}));
+  const oip::Catalog catalog(service->models(), service->broken_models());
+  ASSIGN_OR_RETURN(const std::unique_ptr<RpcServer> server,
+                   RpcServer::Start(flags.rpc, service->limits(), *access, service->monitor(),
+                                    {NativeApi(*service), InferenceApi(*service, health, catalog),
+                                     health.Methods()}));
   ShowGrpcErrors();
   access->WarnIfExposed(server->address());
+  std::unique_ptr<HttpServer> http;
+  if (!flags.http.empty()) {
+    ASSIGN_OR_RETURN(http, HttpServer::Start(flags.http, ThreadsOf(flags.rpc), service->limits(),
+                                             *access, RestApi(*service, health, catalog, *access)));
+    access->WarnIfExposed(http->address());
+  }
   if (status) status->SetStarted(*service);
   std::cout << "opserved listening on " << server->address() << " (" << service->engines().Names()
             << ")\n";
   if (status) std::cout << "opserved metrics on " << status->address() << '\n';
+  if (http) std::cout << "opserved http on " << http->address() << '\n';
   std::cout.flush();
   Supervise(*service, *server, health, signals);
   if (status) status->SetDraining();

@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -51,20 +52,16 @@ def borrow_libraries(package: Path) -> None:
         (package / "bin" / name).symlink_to(next(libraries.glob(pattern)))
 
 
-def perf_analyzer(side: Side, layer: Layer, callers: int, quick: bool) -> Turn:
-    """The mean of its three windows, each of a second or more, and of a request for each caller."""
+def perf_analyzer(side: Side, layer: Layer, callers: int, quick: bool, http: str = "") -> Turn:
+    """The mean of its three windows, each of a second or more, and of a request for each caller.
+
+    It calls over gRPC, unless `http` gives an address.
+    """
     folder = install(PERF_ANALYZER_PACKAGE, borrow_libraries) / "bin"
     with tempfile.TemporaryDirectory() as scratch:
         table = Path(scratch, "table.csv")
-        command: list[str | Path] = [
-            folder / "perf_analyzer",
-            "-i",
-            "grpc",
-            "-u",
-            side.address,
-            "-m",
-            layer.name,
-        ]
+        command: list[str | Path] = [folder / "perf_analyzer", "-m", layer.name]
+        command += ["-i", "http" if http else "grpc", "-u", http or side.address]
         command += ["-f", table, f"--concurrency-range={callers}", "--stability-percentage=999"]
         command += ["--measurement-mode=count_windows", f"--measurement-request-count={callers}"]
         variables = os.environ | {"LD_LIBRARY_PATH": str(folder)}
@@ -77,4 +74,7 @@ def perf_analyzer(side: Side, layer: Layer, callers: int, quick: bool) -> Turn:
     return side.counters(layer).turn_since(before, float(row["Inferences/Second"]), p50, p99)
 
 
-CLIENTS = {"perf_analyzer": perf_analyzer, "tritonclient": python_client}
+CLIENTS: dict[str, Callable[[Side, Layer, int, bool], Turn]] = {
+    "perf_analyzer": perf_analyzer,
+    "tritonclient": python_client,
+}

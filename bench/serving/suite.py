@@ -20,6 +20,17 @@ from bench.serving.layers import LAYERS, Layer
 from bench.serving.sides import Side, Turn, children_of
 
 TARGET = 2.0  # For the geometric mean of the throughput ratios.
+HEADER = [
+    "case",
+    "per second",
+    "p50",
+    "p99",
+    "server CPU",
+    "client CPU",
+    "other CPU",
+    "batch",
+    "speed",
+]
 
 
 @dataclass(frozen=True)
@@ -90,8 +101,7 @@ def compare(device: str, measured: Mapping[Case, Turns], quick: bool) -> None:
 
     runtime = f"ONNX Runtime {onnxruntime.__version__} on the CPU"
     print(f"\nserving on {device}, beside Triton with {runtime}\n")
-    header = ["case", "per second", "p50", "p99", "server CPU", "client CPU", "other CPU"]
-    print_table([*header, "batch", "speed"], lines)
+    print_table(HEADER, lines)
     clients = sorted({case.client for case in measured})
     means = {client: summarise(client, rows) for client in clients}
     write_json("serving", device, rows, quick=quick, runtime=runtime, target=TARGET, means=means)

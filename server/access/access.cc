@@ -56,7 +56,10 @@ absl::Status Access::WatchCertificates(const AccessOptions& options) {
     if (identity.expiry < std::chrono::system_clock::now()) {
       Log(LogLevel::kWarning, files.front().name, " has expired, so clients will refuse it");
     }
-    tls_->Replace(std::move(identity), std::move(authorities));
+    tls_->Replace(identity, authorities);
+    const std::lock_guard lock(mutex_);
+    certificates_ = std::make_shared<const Certificates>(
+        Certificates{std::move(identity), std::move(authorities)});
     return absl::OkStatus();
   };
   return watched_.emplace_back(std::move(paths), apply).Load();
@@ -92,13 +95,21 @@ std::shared_ptr<grpc::ServerCredentials> Access::credentials() const {
 }
 
 absl::Status Access::Identify(Call& call) const {
-  if (tokens_) {
-    ASSIGN_OR_RETURN(Tokens::Grant grant, tokens_->Check(call.metadata(wire::kAuthorizationKey)));
-    call.SetIdentity(std::move(grant.caller), std::move(grant.withdrawn));
-  } else if (mutual_) {
-    call.SetIdentity("certificate " + CertificateName(call), nullptr);
-  }
+  const std::string certificate = mutual_ && !tokens_ ? CertificateName(call) : "";
+  ASSIGN_OR_RETURN(Tokens::Grant grant, Check(call.metadata(wire::kAuthorizationKey), certificate));
+  if (!grant.caller.empty()) call.SetIdentity(std::move(grant.caller), std::move(grant.withdrawn));
   return absl::OkStatus();
+}
+
+absl::StatusOr<Tokens::Grant> Access::Check(absl::string_view authorization,
+                                            const std::string& certificate) const {
+  if (tokens_) return tokens_->Check(authorization);
+  return Tokens::Grant{mutual_ ? "certificate " + certificate : "", nullptr};
+}
+
+std::shared_ptr<const Certificates> Access::certificates() const {
+  const std::lock_guard lock(mutex_);
+  return certificates_;
 }
 
 void Access::WarnIfExposed(const std::string& address) const {

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
@@ -16,6 +17,11 @@
 namespace opserve {
 
 class TlsCredentials;
+
+struct Certificates {
+  wire::TlsIdentity identity;
+  std::string client_authorities;  // If there are any, every client needs a certificate.
+};
 
 // Paths, each set by the flag of its name. Empty: none.
 struct AccessOptions {
@@ -35,6 +41,14 @@ class Access final : public Authenticator {
   // Checks the token of a call that has just arrived, and tells the call who makes it.
   absl::Status Identify(Call& call) const override;
 
+  // The same for any protocol. `certificate` is the name in the client's. The grant names no caller
+  // if there are neither tokens nor client certificates.
+  absl::StatusOr<Tokens::Grant> Check(absl::string_view authorization,
+                                      const std::string& certificate) const;
+
+  // Null without TLS. It is another object after each change.
+  std::shared_ptr<const Certificates> certificates() const;
+
   // Logs what strangers could do to a server on `address`, unless that is loopback.
   void WarnIfExposed(const std::string& address) const;
 
@@ -48,6 +62,8 @@ class Access final : public Authenticator {
   void PollFiles(const std::stop_token& stop);
 
   std::shared_ptr<TlsCredentials> tls_;  // Null without TLS.
+  mutable std::mutex mutex_;             // Guards certificates_.
+  std::shared_ptr<const Certificates> certificates_;
   bool mutual_ = false;
   std::optional<Tokens> tokens_;
   std::vector<WatchedFiles> watched_;

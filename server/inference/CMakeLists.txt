@@ -6,14 +6,15 @@ opserve_library(
   SOURCES catalog.cc
           classes.cc
           contents.cc
+          control.cc
           decode.cc
           describe.cc
           encode.cc
           infer.cc
+          inference.cc
           inference_api.cc
           parameters.cc
           statistics.cc
   PUBLIC opserve_server opserve_inference_proto)
 
-set_property(SOURCE inference_api.cc PROPERTY COMPILE_DEFINITIONS
-                                              OPSERVE_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE control.cc PROPERTY COMPILE_DEFINITIONS OPSERVE_VERSION="${PROJECT_VERSION}")

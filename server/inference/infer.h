@@ -1,15 +1,13 @@
 // The RPCs of the Open Inference Protocol that run jobs.
 #pragma once
 
-#include <memory>
-
 #include "server/inference/catalog.h"
 #include "server/rpc/method.h"
 #include "server/service/service.h"
 
 namespace opserve::oip {
 
-Handler InferHandler(Service& service, std::shared_ptr<const Catalog> catalog);
-Handler StreamInferHandler(Service& service, std::shared_ptr<const Catalog> catalog);
+Handler InferHandler(Service& service, const Catalog& catalog);
+Handler StreamInferHandler(Service& service, const Catalog& catalog);
 
 }  // namespace opserve::oip

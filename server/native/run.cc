@@ -19,7 +19,8 @@ absl::Status Answer(Call& call, const ResponseForm& form, const absl::StatusOr<J
 absl::Status RunUnary(Service& service, const std::shared_ptr<Call>& call, Ticket& ticket,
                       wire::WireRequest request, bool named) {
   ResponseForm form{request.destinations, request.numbers(), /*chunked=*/false, named};
-  ASSIGN_OR_RETURN(PreparedJob prepared, PrepareFor(service, *call, ticket, std::move(request)));
+  ASSIGN_OR_RETURN(PreparedJob prepared,
+                   PrepareFor(service, OriginOf(*call), ticket, std::move(request)));
   prepared.job->done = [call, form = std::move(form)](const absl::StatusOr<JobResult>& result) {
     if (const absl::Status error = Answer(*call, form, result); !error.ok()) call->Finish(error);
   };

@@ -22,8 +22,8 @@ class ChunkedRun : public std::enable_shared_from_this<ChunkedRun> {
     if (!request.has_run()) return Invalid("the first message of RunChunked must hold `run`");
     ASSIGN_OR_RETURN(wire::WireRequest decoded, wire::DecodeRunRequest(request.run(), payloads));
     form_ = {.destinations = decoded.destinations, .chunked = true};
-    ASSIGN_OR_RETURN(prepared_,
-                     PrepareFor(service_, *call_, ticket, std::move(decoded), {.chunked = true}));
+    ASSIGN_OR_RETURN(prepared_, PrepareFor(service_, OriginOf(*call_), ticket, std::move(decoded),
+                                           {.chunked = true}));
     for (const auto& [name, bytes] : prepared_.unfilled) assembler_.Expect(name, bytes);
     ReadOrRun();
     return absl::OkStatus();

@@ -35,7 +35,7 @@ absl::Status Submit(Service& service, const std::shared_ptr<RequestStream>& stre
   ResponseForm form{decoded.destinations, decoded.numbers()};
   ASSIGN_OR_RETURN(
       PreparedJob prepared,
-      PrepareFor(service, stream->call(), *ticket, std::move(decoded),
+      PrepareFor(service, OriginOf(stream->call()), *ticket, std::move(decoded),
                  {.timeout_seconds = seconds, .message_id = absl::StrCat(request.id())}));
   stream->Count(*ticket);
   prepared.job->done = [stream, id = request.id(), form = std::move(form),
@@ -55,7 +55,8 @@ void OnRequest(Service& service, const std::shared_ptr<RequestStream>& stream, I
   absl::Status submitted =
       admitted.ok() ? Submit(service, stream, request, *std::move(admitted)) : admitted.status();
   if (submitted.ok()) return;
-  const Caller caller = CallerOf(stream->call(), absl::StrCat(request.id()));
+  Caller caller = CallerOf(stream->call());
+  caller.message_id = absl::StrCat(request.id());
   service.monitor().Record(Monitor::Label::kNone, caller, submitted);
   Answer(*stream, request.id(), submitted, {}, nullptr);
 }

@@ -24,20 +24,14 @@ absl::Status TooLarge(absl::string_view size, const Limits& limits) {
                                             "; RunChunked or shared memory can carry its tensors"));
 }
 
-Clock::time_point DeadlineOf(const Call& call, double timeout_seconds) {
+Clock::time_point DeadlineOf(const Origin& origin, double timeout_seconds) {
   constexpr double kNever = 1e9;
-  if (timeout_seconds == 0 || timeout_seconds > kNever) return call.deadline();
+  if (timeout_seconds == 0 || timeout_seconds > kNever) return origin.deadline;
   const std::chrono::duration<double> timeout(timeout_seconds);
-  return std::min(call.deadline(), Clock::now() + std::chrono::ceil<Clock::duration>(timeout));
+  return std::min(origin.deadline, Clock::now() + std::chrono::ceil<Clock::duration>(timeout));
 }
 
 }  // namespace
-
-Caller CallerOf(const Call& call, absl::string_view message_id) {
-  Caller caller = call.caller();
-  caller.message_id = Printable(message_id);
-  return caller;
-}
 
 absl::Status CheckMessageSize(const grpc::ByteBuffer& message, const Limits& limits) {
   if (static_cast<int64_t>(message.Length()) <= limits.max_message_bytes) return absl::OkStatus();
@@ -71,14 +65,14 @@ absl::StatusOr<StreamRequest> AdmitOnStream(Service& service, const Call& call, 
   return admitted;
 }
 
-absl::StatusOr<PreparedJob> PrepareFor(Service& service, Call& call, Ticket& ticket,
+absl::StatusOr<PreparedJob> PrepareFor(Service& service, Origin origin, Ticket& ticket,
                                        wire::WireRequest request, const JobOptions& options) {
-  const Clock::time_point deadline = DeadlineOf(call, options.timeout_seconds);
+  const Clock::time_point deadline = DeadlineOf(origin, options.timeout_seconds);
+  origin.caller.message_id = Printable(options.message_id);
   ASSIGN_OR_RETURN(PreparedJob prepared,
-                   service.Prepare(std::move(request), CallerOf(call, options.message_id), ticket,
-                                   options.chunked));
+                   service.Prepare(std::move(request), origin.caller, ticket, options.chunked));
   prepared.job->deadline = deadline;
-  prepared.job->cancelled = call.over();
+  prepared.job->cancelled = std::move(origin.cancelled);
   return prepared;
 }
 

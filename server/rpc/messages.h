@@ -13,8 +13,13 @@ namespace opserve {
 
 inline const Caller& CallerOf(const Call& call) { return call.caller(); }
 
-// The caller of a request whose message has an id.
-Caller CallerOf(const Call& call, absl::string_view message_id);
+// Who wants a job, and for how long.
+struct Origin {
+  Caller caller;
+  Clock::time_point deadline;
+  std::shared_ptr<const std::atomic<bool>> cancelled;
+};
+inline Origin OriginOf(Call& call) { return {call.caller(), call.deadline(), call.over()}; }
 
 absl::Status CheckMessageSize(const grpc::ByteBuffer& message, const Limits& limits);
 
@@ -38,8 +43,9 @@ struct JobOptions {
   absl::string_view message_id = {};  // For the log.
 };
 
-// Service::Prepare, for a job that is wanted only as long as `call` is. It lacks only its `done`.
-absl::StatusOr<PreparedJob> PrepareFor(Service& service, Call& call, Ticket& ticket,
+// Service::Prepare, for a job that is wanted only as long as its origin says. It lacks only its
+// `done`.
+absl::StatusOr<PreparedJob> PrepareFor(Service& service, Origin origin, Ticket& ticket,
                                        wire::WireRequest request, const JobOptions& options = {});
 
 // Ends the call with `response`.

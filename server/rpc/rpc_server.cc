@@ -48,11 +48,12 @@ void AllowPings(grpc::ServerBuilder& builder, const RpcOptions& options) {
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, int{options.idle_pings});
 }
 
-int DefaultThreads() {
+}  // namespace
+
+int ThreadsOf(const RpcOptions& options) {
+  if (options.threads > 0) return options.threads;
   return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / 2, 2, 16);
 }
-
-}  // namespace
 
 // Every method is a two-way stream to gRPC, so that even a unary call is seen before its message.
 class RpcServer::RawService : public grpc::Service {
@@ -106,7 +107,7 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const RpcOptions& op
   }
   self->address_ = WithPort(options.listen, port);
 
-  const int threads = options.threads > 0 ? options.threads : DefaultThreads();
+  const int threads = ThreadsOf(options);
   const std::shared_ptr<std::promise<void>> alive(&self->calls_gone_,
                                                   [](auto* gone) { gone->set_value(); });
   for (int i = 0; i < threads; ++i) {

@@ -29,6 +29,8 @@ struct RpcOptions {
   bool idle_pings = true;
 };
 
+int ThreadsOf(const RpcOptions& options);
+
 class RpcServer {
  public:
   // It adds reflection. A call that `authenticator` refuses reaches no handler, and goes to

@@ -34,6 +34,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PYTHON_FOLDER = Path(sys.executable).parent
 DEFAULT_ADDRESS = re.compile(r"(?:127\.0\.0\.1|localhost):50051")
 METRICS_ADDRESS = "127.0.0.1:9090"
+HTTP_ADDRESS = "127.0.0.1:8000"
 ANY_PORT = "127.0.0.1:0"
 
 # The real network's name and types, without its cost. tests/examples runs the real one.
@@ -125,7 +126,7 @@ class Page(contextlib.ExitStack):
         super().__init__()
         self._folder = folder
         self._address = address
-        self._metrics = ANY_PORT
+        self._metrics = self._http = ANY_PORT
         self._environment = environment | {
             "PATH": f"{environment['OPSERVE_BIN']}:{PYTHON_FOLDER}:{os.environ['PATH']}",
             "PYTHONPATH": str(ROOT / "client/python"),
@@ -134,6 +135,7 @@ class Page(contextlib.ExitStack):
     def aimed(self, text):
         """`text`, with the test's server in place of the default one."""
         text = re.sub(r"\b(Client|Connect)\(\)", rf'\1("{self._address}")', text)
+        text = text.replace(HTTP_ADDRESS, self._http)
         return DEFAULT_ADDRESS.sub(self._address, text).replace(METRICS_ADDRESS, self._metrics)
 
     def start_server(self, flags):
@@ -150,6 +152,8 @@ class Page(contextlib.ExitStack):
         self._address = announced("listening")
         if "--metrics" in flags:
             self._metrics = announced("metrics")
+        if "--http" in flags:
+            self._http = announced("http")
 
     def output(self, *command):
         return output_of(*command, cwd=self._folder, env=self._environment)

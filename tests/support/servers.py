@@ -70,6 +70,8 @@ class Server:
             self.address = self._announced("listening", output)
             if any(str(flag).startswith("--metrics") for flag in self._flags):
                 self.metrics_address = self._announced("metrics", output)
+            if any(str(flag).startswith("--http") for flag in self._flags):
+                self.http_address = self._announced("http", output)
         return self
 
     def _announced(self, what, output):
