@@ -159,7 +159,7 @@ absl::Status OpenFile::Read(int64_t offset, std::span<std::byte> bytes) const {
   if (!bytes.empty() || fstat(descriptor_, &now) != 0 || now.st_size != size_ ||
       now.st_mtim.tv_sec != modified_.tv_sec || now.st_mtim.tv_nsec != modified_.tv_nsec) {
     return absl::FailedPreconditionError(absl::StrCat(
-        path_.filename().string(), " has changed since it was loaded; restart the server"));
+        path_.filename().string(), " has changed since it was loaded; load the model again"));
   }
   return absl::OkStatus();
 }

@@ -1,6 +1,7 @@
 #include "kernels/runtime/discovery.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -24,11 +25,20 @@ std::string Trimmed(const std::string& text) {
   return std::string(absl::StripAsciiWhitespace(text.c_str()));
 }
 
-std::vector<std::pair<cl::Platform, cl::Device>> AllDevices() {
+// Khronos's loader cuts its list of drivers short at the first colon, in the environment itself.
+// The compiler processes would then find only the first driver.
+std::vector<cl::Platform> AllPlatforms() {
+  char* const drivers = std::getenv("OCL_ICD_FILENAMES");
+  const std::string whole = drivers == nullptr ? "" : drivers;
   std::vector<cl::Platform> platforms;
   cl::Platform::get(&platforms);  // With no driver installed this fails, and the list is empty.
+  if (drivers != nullptr && drivers != whole) std::ranges::copy(whole, drivers);
+  return platforms;
+}
+
+std::vector<std::pair<cl::Platform, cl::Device>> AllDevices() {
   std::vector<std::pair<cl::Platform, cl::Device>> all;
-  for (const cl::Platform& platform : platforms) {
+  for (const cl::Platform& platform : AllPlatforms()) {
     std::vector<cl::Device> devices;
     platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
     for (const cl::Device& device : devices) all.emplace_back(platform, device);

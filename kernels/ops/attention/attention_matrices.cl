@@ -43,6 +43,7 @@ INLINE float2 from_neighbour(float2 v, const int distance) {
 }
 
 INLINE uint2 pairs_of(float4 v) { return as_uint2(ENCODE(X, 4, v)); }
+INLINE float4 value_of(uint2 pairs) { return DECODE(X, 4, as_ushort4(pairs)); }
 
 KERNEL attention(ATTENTION_BUFFERS, AttentionParams p, long first_group) {
   local uint4 key_rows[ATTENTION_KEYS * PITCH], value_rows[ATTENTION_KEYS * PITCH];
@@ -115,12 +116,15 @@ KERNEL attention(ATTENTION_BUFFERS, AttentionParams p, long first_group) {
       const float4 left = weight_of(scores[2 * n], highest.xxyy);
       const float4 right = weight_of(scores[2 * n + 1], highest.xxyy);
       weights += left + right;
+      // What rounding takes from the weights is multiplied too, or results would be off by 2 ulp.
       const uint4 a = (uint4)(pairs_of(left), pairs_of(right));
+      const uint4 rest = (uint4)(pairs_of(left - value_of(a.lo)), pairs_of(right - value_of(a.hi)));
       UNROLL for (int d = 0; d < PARTS; ++d) {
         const uint4 b =
             load_transposed_parts(value_rows + (16 * n + LANE % 16) * PITCH + 2 * d + LANE / 16);
-        sums[2 * d] = add_matrix_product(a, b.lo, sums[2 * d]);
-        sums[2 * d + 1] = add_matrix_product(a, b.hi, sums[2 * d + 1]);
+        sums[2 * d] = add_matrix_product(a, b.lo, add_matrix_product(rest, b.lo, sums[2 * d]));
+        sums[2 * d + 1] =
+            add_matrix_product(a, b.hi, add_matrix_product(rest, b.hi, sums[2 * d + 1]));
       }
     }
   }

@@ -71,15 +71,19 @@ INLINE void compute_tile(PRODUCT_BUFFERS, index_t matrix, local uint4* ring, con
   const index_t depth = (index_t)p->depth, columns = (index_t)p->columns - left;
   const int rows = MIN(height * DOWN, (index_t)p->rows - top);
   const Row start = start_of_matrix(matrix, p);
-  Fetcher f;
-  f.a = a, f.b = b + (start.b + left * depth), f.columns = columns;
-  FOR_FETCHED(i) {
-    f.rows[i] = row_of_matrix(start, top + MIN(FETCHED_ROW(i), rows - 1), p);
-    const int block = LOCAL_ID % 4;
-    if (p->has_residual && p->stores_vectors && block < width && block * BLOCK < columns) {
-      fetch_ahead(residual + (f.rows[i].residual + left + block * BLOCK), 1);
+  // Finding a row takes long, so each item finds one, and shares it.
+  const Row row = row_of_matrix(start, top + MIN(LOCAL_ID, rows - 1), p);
+  const Target target = {row.bias, row.residual, row.y};
+  local Source* const sources = (local Source*)ring;
+  if (LOCAL_ID < height * DOWN) sources[LOCAL_ID] = source_of(row);
+  if (p->has_residual && p->stores_vectors && LOCAL_ID < rows) {
+    FOR_BLOCKS(j) {
+      if (j * BLOCK < columns) fetch_ahead(residual + (row.residual + left + j * BLOCK), 1);
     }
   }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  Fetcher f;
+  aim(&f, a, sources, b + (start.b + left * depth), columns, height, width, p);
 
   Sums sums;
   FOR_ROWS(i) FOR_BLOCKS(j) sums[i][j] = 0;
@@ -100,15 +104,12 @@ INLINE void compute_tile(PRODUCT_BUFFERS, index_t matrix, local uint4* ring, con
   local sumv* const spill = (local sumv*)ring;
   local Target* const targets = (local Target*)(ring + SPILL_CHUNKS(height));
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (LOCAL_ID < height * DOWN) {
-    const Row row = row_of_matrix(start, top + MIN(LOCAL_ID, rows - 1), p);
-    const Target target = {row.bias, row.residual, row.y};
-    targets[LOCAL_ID] = target;
-  }
+  if (LOCAL_ID < height * DOWN) targets[LOCAL_ID] = target;
   barrier(CLK_LOCAL_MEM_FENCE);
   NO_UNROLL for (int block = 0; block < width && block * BLOCK < columns; ++block) {
     sumv own[MAX_HEIGHT];
-    take_block(own, sums, block, spill, height, width);
+    take_block(own, sums, spill, height);
+    drop_block(sums, height, width);
     const int column = block * BLOCK + LOCAL_ID % 8 * 4;
     if (column >= columns) continue;
     store_block(bias, residual, y, own, targets, rows, left + column, spill, height, p);
@@ -129,5 +130,5 @@ DEFINE_PRODUCT(32x32, 2, 1, 8)
 DEFINE_PRODUCT(64x64, 4, 2, 4)
 DEFINE_PRODUCT(128x32, 8, 1, 3)
 DEFINE_PRODUCT(128x64, 8, 2, 3)
-DEFINE_PRODUCT(128x128, 8, 4, 2)
+DEFINE_PRODUCT(128x128, 8, 4, 3)
 #endif

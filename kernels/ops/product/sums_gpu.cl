@@ -13,6 +13,13 @@ typedef sumv Sums[MAX_HEIGHT][MAX_WIDTH];
 // The vectors from one row to the next, when a block of sums lies in local memory.
 #define SPILL_PITCH 10
 
+// The next block becomes the first. Choosing a block by its number would put the sums in memory.
+INLINE void drop_block(Sums sums, const int height, const int width) {
+  FOR_BLOCKS(j) {
+    if (j > 0) FOR_ROWS(i) sums[i][j - 1] = sums[i][j];
+  }
+}
+
 #if MATRIX_UNITS
 // Each of the four warps has half of the rows, and half of each block.
 #define LANE (LOCAL_ID % WARP)
@@ -37,18 +44,14 @@ INLINE void multiply_stage(Sums sums, local const uint4* stage, const int height
   }
 }
 
-// All items call it together.
-INLINE void take_block(sumv* own, Sums sums, int block, local sumv* spill, const int height,
-                       const int width) {
+// The first block. All items call it together.
+INLINE void take_block(sumv* own, Sums sums, local sumv* spill, const int height) {
   local float2* const to = (local float2*)(spill + (WARP_TOP(height) + LANE / 4) * SPILL_PITCH) +
                            8 * WARP_HALF + LANE % 4;
   barrier(CLK_LOCAL_MEM_FENCE);
-  FOR_BLOCKS(j) {
-    if (j != block) continue;
-    FOR_ROWS(i) {
-      to[(i / 2 * 16) * 2 * SPILL_PITCH + i % 2 * 4] = sums[i][j].lo;
-      to[(i / 2 * 16 + 8) * 2 * SPILL_PITCH + i % 2 * 4] = sums[i][j].hi;
-    }
+  FOR_ROWS(i) {
+    to[(i / 2 * 16) * 2 * SPILL_PITCH + i % 2 * 4] = sums[i][0].lo;
+    to[(i / 2 * 16 + 8) * 2 * SPILL_PITCH + i % 2 * 4] = sums[i][0].hi;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   FOR_ROWS(i) own[i] = spill[OWN_ROW(i) * SPILL_PITCH + LOCAL_ID % 8];
@@ -69,10 +72,7 @@ INLINE void multiply_stage(Sums sums, local const uint4* stage, const int height
   }
 }
 
-INLINE void take_block(sumv* own, Sums sums, int block, local sumv* spill, const int height,
-                       const int width) {
-  FOR_BLOCKS(j) {
-    if (j == block) FOR_ROWS(i) own[i] = sums[i][j];
-  }
+INLINE void take_block(sumv* own, Sums sums, local sumv* spill, const int height) {
+  FOR_ROWS(i) own[i] = sums[i][0];
 }
 #endif

@@ -41,10 +41,21 @@ INLINE int place_in_block(int line, int chunk) {
   return MATRIX_UNITS ? shuffled(line, chunk) : line * LINE_CHUNKS + chunk;
 }
 
+// Where a row of the tile is read.
 typedef struct {
-  global const x_t *a, *b;  // b from the tile's first column on.
-  index_t columns;          // From there on.
-  Row rows[MAX_HEIGHT / 2];
+  uindex_t a;
+  index_t origin[PRODUCT_WINDOWS];
+} Source;
+
+INLINE Source source_of(Row row) {
+  const Source source = {row.a, {row.origin[0], row.origin[1], row.origin[2]}};
+  return source;
+}
+
+typedef struct {
+  global const x_t* a;
+  Source rows[MAX_HEIGHT / 2];
+  global const x_t* b[MAX_WIDTH];  // The item's first chunk of each block, in the first step.
   uint4 from_a[MAX_HEIGHT / 2], from_b[MAX_WIDTH][B_TURNS];
 } Fetcher;
 
@@ -65,7 +76,7 @@ INLINE Term term_at(index_t k, const Params* p) {
   return term;
 }
 
-INLINE bool row_has(Row row, Term term, const Params* p) {
+INLINE bool row_has(Source row, Term term, const Params* p) {
   return term.exists & TAP_IS_INSIDE(row, term.tap, 0) & TAP_IS_INSIDE(row, term.tap, 1) &
          TAP_IS_INSIDE(row, term.tap, 2);
 }
@@ -95,20 +106,36 @@ INLINE int place_of_b(int j, int turn, const int height) {
   return STAGE_CHUNKS(height, j) + place_in_block(own / LINE_CHUNKS, own % LINE_CHUNKS);
 }
 
+// `b` and `columns` start at the tile. Past the last column it reads the first, and stores nothing.
+INLINE void aim(Fetcher* f, global const x_t* a, local const Source* rows, global const x_t* b,
+                index_t columns, const int height, const int width, const Params* p) {
+  f->a = a;
+  FOR_FETCHED(i) f->rows[i] = rows[FETCHED_ROW(i)];
+  FOR_BLOCKS(j) {
+    const int across = LOCAL_ID % LINE_CHUNKS * CHUNK, panel = j * BLOCK + across / PANEL * PANEL;
+    f->b[j] = b + ((panel < columns ? panel : 0) * (index_t)p->depth +
+                   LOCAL_ID / LINE_CHUNKS * PANEL + across % PANEL);
+  }
+}
+
 // Starts to fill a stage with the step that begins at term `k`.
 INLINE void start_step(Fetcher* f, local uint4* stage, index_t k, const int height, const int width,
                        const Params* p) {
-  const index_t depth = (index_t)p->depth;
+  const index_t depth = (index_t)p->depth, first = k + LOCAL_ID % 4 * CHUNK;
   FOR_B_CHUNKS(j, turn) {
-    const int own = LOCAL_ID + turn * GROUP_SIZE;
-    const int across = own % LINE_CHUNKS * CHUNK, panel = j * BLOCK + across / PANEL * PANEL;
-    const index_t line = k + own / LINE_CHUNKS;
-    f->from_b[j][turn] = start_copy(stage + place_of_b(j, turn, height),
-                                    f->b + (panel * depth + line * PANEL + across % PANEL),
-                                    (line < depth) & (panel < f->columns));
+    const index_t line = k + turn * (GROUP_SIZE / LINE_CHUNKS);
+    f->from_b[j][turn] = start_copy(stage + place_of_b(j, turn, height), f->b[j] + line * PANEL,
+                                    line + LOCAL_ID / LINE_CHUNKS < depth);
   }
-  if (!p->a_in_chunks) return gather_elements(f, stage, k + LOCAL_ID % 4 * CHUNK, height, p);
-  const Term term = term_at(k + LOCAL_ID % 4 * CHUNK, p);
+  if (!p->a_in_chunks) return gather_elements(f, stage, first, height, p);
+  if (p->windows == 0) {
+    FOR_FETCHED(i) {
+      f->from_a[i] = start_copy(stage + shuffled(FETCHED_ROW(i), LOCAL_ID % 4),
+                                f->a + (index_t)(f->rows[i].a + first), first < depth);
+    }
+    return;
+  }
+  const Term term = term_at(first, p);
   FOR_FETCHED(i) {
     f->from_a[i] =
         start_copy(stage + shuffled(FETCHED_ROW(i), LOCAL_ID % 4),

@@ -56,10 +56,11 @@ DEFINE_COLUMNS(reduce_column_vectors, x_t, lanes_t, N, SUM_ALIGNED, emit_lanes, 
 DEFINE_COLUMNS(reduce_columns, x_t, lane_t, 1, sum_elements, emit, lane_t, team_lanes)
 DEFINE_COLUMNS(combine_columns, sum_t, sum_t, 1, sum_sums, emit, sum_t, team_sums)
 
-// Rows. A team of neighbouring members takes one segment of a row.
-#define FOR_EACH_MEMBER                                                  \
-  for (int turn = 0, member = LOCAL_ID; turn < ROW_MEMBERS / GROUP_SIZE; \
-       ++turn, member += GROUP_SIZE)
+// Rows. A team of neighbouring members takes one segment of a row. Unless it is told to unroll,
+// NVIDIA's compiler keeps even a loop of one turn, which slows a small mean by 15%.
+#define FOR_EACH_MEMBER                                                         \
+  UNROLL for (int turn = 0, member = LOCAL_ID; turn < ROW_MEMBERS / GROUP_SIZE; \
+              ++turn, member += GROUP_SIZE)
 
 // All elements of the segment.
 INLINE Share segment_of(index_t group, int member, const ReduceParams* p) {

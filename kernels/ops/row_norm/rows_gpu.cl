@@ -4,10 +4,9 @@
 #include "kernels/ops/row_norm/rows.cl"
 
 // The members that this item stands for, if their teams have a row.
-#define FOR_EACH_MEMBER(slot)                                               \
-  for (int turn = 0, slot = LOCAL_ID; turn < ROW_NORM_MEMBERS / GROUP_SIZE; \
-       ++turn, slot += GROUP_SIZE)                                          \
-    if (first_row + (slot >> team_log2) < (index_t)p.rows)
+#define FOR_EACH_MEMBER(slot)                                                      \
+  UNROLL for (int turn = 0, slot = LOCAL_ID; turn < ROW_NORM_MEMBERS / GROUP_SIZE; \
+              ++turn, slot += GROUP_SIZE) if (first_row + (slot >> team_log2) < (index_t)p.rows)
 
 #define ROW_OF(slot) row_at(x, first_row + (slot >> team_log2), slot & (team - 1), team, &p)
 
