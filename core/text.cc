@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_replace.h"
 #include "core/status_macros.h"
 
@@ -61,6 +62,10 @@ bool IsUtf8(absl::string_view bytes) {
     if (!rapidjson::UTF8<>::Validate(input, output)) return false;
   }
   return true;
+}
+
+std::string AsUtf8(absl::string_view bytes) {
+  return IsUtf8(bytes) ? std::string(bytes) : absl::CHexEscape(bytes);
 }
 
 }  // namespace opserve

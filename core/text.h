@@ -21,4 +21,8 @@ absl::StatusOr<std::string> DecodeText(absl::string_view name, absl::string_view
 
 bool IsUtf8(absl::string_view bytes);
 
+// For a string field, over which protobuf would refuse the whole message: escaped unless it is
+// UTF-8.
+std::string AsUtf8(absl::string_view bytes);
+
 }  // namespace opserve

@@ -33,6 +33,8 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {0, {"MM\0+", 4}, "a TIFF picture", FileFormat::kTiff},
     {0, "BM", "a BMP picture", FileFormat::kBmp},
     {0, "\x1F\x8B", "compressed with gzip"},
+    {0, "------", "a form (with curl, use --data-binary @FILE in place of -F)"},
+    {0, "/9j/", "a JPEG picture in base64"},
     {0, "version https://git-lfs", "a Git LFS pointer (run git lfs pull)"},
 });
 

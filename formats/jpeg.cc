@@ -8,7 +8,6 @@
 
 #include "absl/strings/match.h"
 #include "core/status_macros.h"
-#include "formats/picture.h"
 
 // These need <cstdio> first, and this order.
 // clang-format off
@@ -20,6 +19,8 @@ namespace opserve {
 namespace {
 
 constexpr int kExifMarker = JPEG_APP0 + 1;
+// Encoders write about ten. Each costs a pass over the picture, however few bytes it takes.
+constexpr int kMaxScans = 100;
 
 class Decoder {
  public:
@@ -28,12 +29,14 @@ class Decoder {
     state_.client_data = this;
     errors_.error_exit = OnError;
     errors_.emit_message = OnMessage;
+    progress_.progress_monitor = OnProgress;
   }
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
   ~Decoder() { jpeg_destroy_decompress(&state_); }
 
   jpeg_decompress_struct& state() { return state_; }
+  jpeg_progress_mgr& progress() { return progress_; }
 
   // Runs calls(), which holds nothing that has a destructor.
   template <class Calls>
@@ -58,7 +61,15 @@ class Decoder {
     }
   }
 
+  static void OnProgress(j_common_ptr state) {
+    if (static_cast<Decoder*>(state->client_data)->state_.input_scan_number > kMaxScans)
+      OnError(state);
+  }
+
   absl::Status LastError() {
+    if (state_.input_scan_number > kMaxScans) {
+      return Invalid("the JPEG picture has more than ", kMaxScans, " scans");
+    }
     std::array<char, JMSG_LENGTH_MAX> message{};
     errors_.format_message(reinterpret_cast<j_common_ptr>(&state_), message.data());
     return Invalid("cannot decode the JPEG picture: ",
@@ -67,6 +78,7 @@ class Decoder {
 
   jpeg_decompress_struct state_{};
   jpeg_error_mgr errors_{};
+  jpeg_progress_mgr progress_{};
   std::jmp_buf on_error_{};
 };
 
@@ -93,11 +105,12 @@ void CmykToRgb(std::span<const uint8_t> cmyk, bool inverted, uint8_t* rgb) {
 
 }  // namespace
 
-absl::StatusOr<Tensor> DecodeJpeg(const Bytes& contents) {
+absl::StatusOr<Tensor> DecodeJpeg(const Bytes& contents, const PictureCheck& check) {
   Decoder decoder;
   jpeg_decompress_struct& state = decoder.state();
   RETURN_IF_ERROR(decoder.Try([&] {
     jpeg_create_decompress(&state);
+    state.progress = &decoder.progress();
     jpeg_mem_src(&state, reinterpret_cast<const uint8_t*>(contents.data()), contents.size());
     jpeg_save_markers(&state, kExifMarker, 0xFFFF);
     jpeg_read_header(&state, TRUE);
@@ -106,7 +119,7 @@ absl::StatusOr<Tensor> DecodeJpeg(const Bytes& contents) {
   const bool cmyk = state.out_color_space == JCS_CMYK;
   const int channels = cmyk ? 3 : state.num_components;
   TensorSpec spec{DType::kU8, {1, state.image_height, state.image_width, channels}};
-  ASSIGN_OR_RETURN(WritableBytes pixels, AllocatePixels(spec));
+  ASSIGN_OR_RETURN(WritableBytes pixels, AllocatePixels(spec, check));
   const std::vector<uint8_t> exif = FindExif(state);
   std::vector<uint8_t> inks(cmyk ? size_t{4} * state.image_width : 0);
   RETURN_IF_ERROR(decoder.Try([&] {

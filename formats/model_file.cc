@@ -16,6 +16,7 @@
 #include "formats/npy.h"
 #include "opserve/errors.h"
 #include "opserve/v1/model.pb.h"
+#include "wire/fields.h"
 #include "wire/requests.h"
 
 namespace opserve {
@@ -45,7 +46,8 @@ bool HoldsOnlyUtf8(const v1::Model& model) {
   return v1::Model().ParseFromString(model.SerializeAsString());
 }
 
-absl::StatusOr<v1::Model> ParseModel(const std::string& text) {
+absl::StatusOr<v1::Model> ParseModel(const fs::path& path) {
+  ASSIGN_OR_RETURN(const std::string text, ReadText(path, Comments::kAfterHash));
   FirstError errors;
   google::protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&errors);
@@ -94,14 +96,56 @@ absl::StatusOr<Tensor> ReadWeights(const fs::path& model_file, const wire::WireT
   return tensor;
 }
 
-}  // namespace
+absl::StatusOr<ImageRecipe> ReadRecipe(const v1::ImageRecipe& message) {
+  if (!v1::ImageFit_IsValid(message.fit()) || !v1::ImageFilter_IsValid(message.filter())) {
+    return Invalid("image has an unknown fit or filter");
+  }
+  ImageRecipe recipe{.source = kModelFileName,
+                     .fit = static_cast<ImageRecipe::Fit>(std::max(message.fit() - 1, 0)),
+                     .size = {message.height(), message.width()},
+                     .box = {message.shorter_side(), message.shorter_side()},
+                     .filter = static_cast<ImageRecipe::Filter>(std::max(message.filter() - 1, 0)),
+                     .bgr = message.bgr(),
+                     .mean = {message.mean().begin(), message.mean().end()},
+                     .deviation = {message.deviation().begin(), message.deviation().end()}};
+  if (message.shorter_side() != 0 && recipe.fit != ImageRecipe::Fit::kCrop) {
+    return Invalid("image: shorter_side is for IMAGE_FIT_CROP");
+  }
+  if (message.has_fill()) recipe.fill = message.fill();
+  if (message.has_white()) recipe.white = message.white();
+  ASSIGN_OR_RETURN(recipe.layout, wire::DecodeEnum<Layout>("layout", message.layout()));
+  return recipe;
+}
 
-absl::StatusOr<ModelFile> ReadModelFile(const fs::path& path) {
-  ASSIGN_OR_RETURN(const std::string text, ReadText(path, Comments::kAfterHash));
-  ASSIGN_OR_RETURN(const v1::Model message, ParseModel(text));
+// All but the inputs and the steps.
+absl::StatusOr<ModelFile> SettingsOf(const v1::Model& message, const fs::path& path) {
   ModelFile model;
   model.description = message.description();
+  if (!message.labels_file().empty()) {
+    ASSIGN_OR_RETURN(model.labels, ReadLabels(path, message.labels_file()));
+  }
+  if (message.has_image()) {
+    ASSIGN_OR_RETURN(model.image, ReadRecipe(message.image()));
+  }
+  return model;
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<ModelFile>> ReadModelSettings(const fs::path& path) {
+  ASSIGN_OR_RETURN(const v1::Model message, ParseModel(path));
+  if (!message.steps().empty()) return std::nullopt;
+  if (!message.inputs().empty() || !message.outputs().empty()) {
+    return Invalid("it has no steps, so it can have neither inputs nor outputs");
+  }
+  ASSIGN_OR_RETURN(ModelFile settings, SettingsOf(message, path));
+  return settings;
+}
+
+absl::StatusOr<ModelFile> ReadModelFile(const fs::path& path) {
+  ASSIGN_OR_RETURN(const v1::Model message, ParseModel(path));
   if (message.steps().empty()) return Invalid("it has no steps");
+  ASSIGN_OR_RETURN(ModelFile model, SettingsOf(message, path));
   for (const v1::ModelTensor& input : message.inputs()) {
     if (std::ranges::count(model.inputs, input.name(), &Port::name) > 0) {
       return Invalid("two inputs are named \"", Printable(input.name()), "\"");
@@ -114,9 +158,6 @@ absl::StatusOr<ModelFile> ReadModelFile(const fs::path& path) {
     absl::StatusOr<Tensor> tensor = ReadWeights(path, given);
     if (!tensor.ok()) return WithContext(Printable(given.name), tensor.status());
     model.weights.emplace_back(given.name, *std::move(tensor));
-  }
-  if (!message.labels_file().empty()) {
-    ASSIGN_OR_RETURN(model.labels, ReadLabels(path, message.labels_file()));
   }
   return model;
 }

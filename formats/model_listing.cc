@@ -1,11 +1,14 @@
 #include "formats/model_listing.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "core/printable.h"
 #include "core/status_macros.h"
+#include "formats/hub_config.h"
 #include "formats/model_file.h"
 #include "formats/model_folder.h"
 #include "formats/triton_config.h"
@@ -53,10 +56,18 @@ fs::path FirstThatExists(std::initializer_list<fs::path> paths) {
   return found == paths.end() ? fs::path() : *found;
 }
 
-ModelPlace PlaceOfFile(const fs::path& file) {
+// What the file's own folder lacks may lie in `outer`, which is the model's folder.
+ModelPlace PlaceOfFile(const fs::path& file, fs::path outer = {}) {
+  const fs::path folder = file.parent_path();
+  if (outer.empty()) outer = folder.filename() == kHubFolderName ? folder.parent_path() : folder;
+  const auto beside = [&](const char* name) {
+    return FirstThatExists({folder / name, outer / name});
+  };
   return {.file = file,
-          .labels = FirstThatExists({fs::path(file).replace_extension(".labels.txt"),
-                                     file.parent_path() / "labels.txt"})};
+          .labels = FirstThatExists(
+              {fs::path(file).replace_extension(".labels.txt"), beside("labels.txt")}),
+          .preprocessor = beside(kPreprocessorFileName),
+          .hub_config = beside(kHubConfigFileName)};
 }
 
 // Those in the folder, or else in its folder onnx, where Hugging Face repositories have them.
@@ -74,24 +85,29 @@ std::vector<fs::path> OnnxFilesIn(const fs::path& folder) {
 
 std::optional<int64_t> VersionOf(const fs::path& entry) {
   int64_t version = 0;
-  if (!absl::SimpleAtoi(entry.filename().string(), &version) || !IsFolder(entry))
+  if (!absl::SimpleAtoi(entry.filename().string(), &version) || version < 0 || !IsFolder(entry))
     return std::nullopt;
   return version;
 }
 
-// The newest version that has a model, and that the policy allows. Empty if there is none.
-fs::path VersionFolder(const std::vector<fs::path>& entries, const TritonConfig& config) {
-  std::pair<int64_t, fs::path> newest{-1, {}};
+using VersionFolders = std::map<int64_t, fs::path, std::greater<>>;
+
+// Those that have a model, and that the policy allows.
+VersionFolders VersionsAmong(const std::vector<fs::path>& entries, const TritonConfig& config) {
+  VersionFolders folders;
   for (const fs::path& entry : entries) {
     const std::optional<int64_t> version = VersionOf(entry);
-    if (!version || (config.model_file.empty() ? OnnxFilesIn(entry).empty()
-                                               : !Exists(entry / config.model_file)))
+    if (!version ||
+        (!config.versions.empty() && std::ranges::count(config.versions, *version) == 0))
       continue;
-    if (config.versions.empty() || std::ranges::count(config.versions, *version) > 0) {
-      newest = std::max(newest, {*version, entry});
+    if (config.model_file.empty() ? !OnnxFilesIn(entry).empty() || Exists(entry / kModelFileName)
+                                  : Exists(entry / config.model_file)) {
+      folders.emplace(*version, entry);
     }
   }
-  return newest.second;
+  while (config.latest > 0 && folders.size() > config.latest)
+    folders.erase(std::prev(folders.end()));
+  return folders;
 }
 
 // `name` if there is one. Otherwise model.onnx, or else the only ONNX file.
@@ -110,27 +126,27 @@ absl::StatusOr<fs::path> OnnxFileIn(const fs::path& folder, const std::string& n
                  files[0].parent_path().string());
 }
 
-absl::StatusOr<ModelPlace> PlaceOfFolder(const fs::path& folder) {
-  if (Exists(folder / kModelFileName)) {
-    return ModelPlace{folder / kModelFileName, ModelPlace::Format::kPipeline};
-  }
-  TritonConfig config;
-  if (Exists(folder / kConfigFileName)) {
-    ASSIGN_OR_RETURN(config, ReadTritonConfig(folder / kConfigFileName));
-  }
-  ASSIGN_OR_RETURN(const std::vector<fs::path> entries, EntriesOf(folder));
-  const fs::path version = VersionFolder(entries, config);
-  if (version.empty() && !config.versions.empty()) {
-    return Invalid(folder.string(), " has none of the versions that its ", kConfigFileName,
-                   " names");
-  }
+// Whether the folder has a model.txtpb that is more than the settings of another file.
+bool HoldsPipeline(const fs::path& folder, bool has_others) {
+  if (!Exists(folder / kModelFileName)) return false;
+  return !has_others || !ReadModelSettings(folder / kModelFileName).value_or(std::nullopt);
+}
+
+// `own` is the version's folder, or else the model's.
+absl::StatusOr<ModelPlace> PlaceOfVersion(const fs::path& own, const fs::path& folder,
+                                          const TritonConfig& config, bool pipeline) {
   ASSIGN_OR_RETURN(const fs::path file,
-                   OnnxFileIn(version.empty() ? folder : version, config.model_file));
-  ModelPlace place = PlaceOfFile(file);
-  if (!version.empty()) place.version = version.filename();
-  if (place.labels.empty()) place.labels = FirstThatExists({folder / "labels.txt"});
-  place.layouts = std::move(config.layouts);
-  place.ignored_settings = std::move(config.ignored);
+                   pipeline ? own / kModelFileName : OnnxFileIn(own, config.model_file));
+  ModelPlace place = PlaceOfFile(file, folder);
+  place.folder = own;
+  if (pipeline) {
+    place.format = ModelPlace::Format::kPipeline;
+    return place;
+  }
+  place.settings = FirstThatExists({own / kModelFileName, folder / kModelFileName});
+  place.triton_config = FirstThatExists({folder / kConfigFileName});
+  place.layouts = config.layouts;
+  place.ignored_settings = config.ignored;
   for (const auto& [output, name] : config.label_files) {
     if (!place.labelled_output.empty()) {
       place.ignored_settings.push_back(absl::StrCat("label_filename of ", Printable(output)));
@@ -142,9 +158,35 @@ absl::StatusOr<ModelPlace> PlaceOfFolder(const fs::path& folder) {
   return place;
 }
 
+ModelVersions VersionsIn(const fs::path& folder) {
+  const absl::StatusOr<std::vector<fs::path>> entries = EntriesOf(folder);
+  const bool has_others =
+      entries.ok() && !(OnnxFilesIn(folder).empty() && VersionsAmong(*entries, {}).empty());
+  if (HoldsPipeline(folder, has_others))
+    return std::vector{*PlaceOfVersion(folder, folder, {}, true)};
+  RETURN_IF_ERROR(entries.status());
+  TritonConfig config;
+  if (Exists(folder / kConfigFileName)) {
+    ASSIGN_OR_RETURN(config, ReadTritonConfig(folder / kConfigFileName));
+  }
+  VersionFolders folders = VersionsAmong(*entries, config);
+  if (folders.empty() && !config.versions.empty()) {
+    return Invalid(folder.string(), " has none of the versions that its ", kConfigFileName,
+                   " names");
+  }
+  if (folders.empty()) folders = {{1, folder}};
+  std::vector<ModelPlace> places;
+  for (const auto& [version, own] : folders) {
+    const bool pipeline = own != folder && HoldsPipeline(own, !OnnxFilesIn(own).empty());
+    ASSIGN_OR_RETURN(places.emplace_back(), PlaceOfVersion(own, folder, config, pipeline));
+    places.back().version = version;
+  }
+  return places;
+}
+
 bool HoldsModel(const fs::path& entry) {
   if (!IsFolder(entry)) return IsOnnxFile(entry);
-  return Exists(entry / kModelFileName) || PlaceOfFolder(entry).ok() ||
+  return Exists(entry / kModelFileName) || VersionsIn(entry).ok() ||
          Exists(entry / kConfigFileName) || !OnnxFilesIn(entry).empty();
 }
 
@@ -162,12 +204,10 @@ bool IsOneModel(const fs::path& folder, const std::vector<fs::path>& holders) {
 
 }  // namespace
 
-absl::StatusOr<std::map<std::string, absl::StatusOr<ModelPlace>>> ListModels(const fs::path& root) {
-  std::map<std::string, absl::StatusOr<ModelPlace>> models;
+absl::StatusOr<ModelListing> ListModels(const fs::path& root) {
   std::error_code error;
   if (fs::is_regular_file(root, error) && root.filename() != kModelFileName) {
-    models[root.stem()] = PlaceOfFile(root);
-    return models;
+    return ModelListing{{root.stem(), std::vector{PlaceOfFile(root)}}};
   }
   if (IsOnnxFile(root)) return Invalid(root.string(), ": there is no such file");
   ASSIGN_OR_RETURN(std::vector<fs::path> entries, EntriesOf(root));
@@ -177,29 +217,51 @@ absl::StatusOr<std::map<std::string, absl::StatusOr<ModelPlace>>> ListModels(con
   if (holders.size() == 1 && IsOnnxFile(holders[0])) entries = holders;
   if (IsOneModel(root, holders)) {
     const fs::path folder = fs::canonical(root, error);
-    models[folder.filename()] = PlaceOfFolder(folder);
-    return models;
+    return ModelListing{{folder.filename(), VersionsIn(folder)}};
   }
+  ModelListing models;
   for (const fs::path& entry : entries) {
-    if (!IsFolder(entry)) continue;
-    models[entry.filename()] = PlaceOfFolder(entry);
+    if (IsFolder(entry)) models[entry.filename()] = VersionsIn(entry);
   }
   for (const fs::path& entry : entries) {
     if (!IsOnnxFile(entry)) continue;
-    const auto [model, added] = models.emplace(entry.stem(), PlaceOfFile(entry));
     // A folder that is no model may hold the file's external data. A pipeline keeps its name.
-    if (added || (model->second.ok() && model->second->format == ModelPlace::Format::kPipeline))
-      continue;
-    model->second = !model->second.ok() ? absl::StatusOr<ModelPlace>(PlaceOfFile(entry))
-                                        : Invalid(entry.string(), " and ",
-                                                  model->second->file.string(), " have one name");
-  }
-  if (models.empty()) {
-    return Invalid(root.string(),
-                   " holds no model; each is an .onnx file, or a folder with one or with a ",
-                   kModelFileName);
+    ModelVersions& model = models[entry.stem()];
+    if (!model.ok()) {
+      model = std::vector{PlaceOfFile(entry)};
+    } else if (model->front().format != ModelPlace::Format::kPipeline) {
+      model = Invalid(entry.string(), " and ", model->front().file.string(), " have one name");
+    }
   }
   return models;
+}
+
+std::string FingerprintOf(const ModelPlace& place) {
+  std::vector<fs::path> files{place.file,         place.labels,     place.settings,
+                              place.preprocessor, place.hub_config, place.triton_config};
+  const auto add_entries = [&](const fs::path& folder, const std::string& start) {
+    for (fs::path& entry : EntriesOf(folder).value_or(std::vector<fs::path>())) {
+      if (entry.filename().string().starts_with(start)) files.push_back(std::move(entry));
+    }
+  };
+  // The external data of a file that shares its folder is named after it.
+  if (place.folder.empty()) add_entries(place.file.parent_path() / ".", place.file.filename());
+  files.push_back(place.folder);
+  std::string text;
+  constexpr size_t kMostFiles = 10000;
+  for (size_t i = 0; i < std::min(files.size(), kMostFiles); ++i) {
+    const fs::path file = files[i];
+    struct stat facts {};
+    if (stat(file.c_str(), &facts) != 0) continue;
+    std::error_code ignored;
+    if (!S_ISDIR(facts.st_mode)) {
+      absl::StrAppend(&text, file.string(), " ", facts.st_ino, " ", facts.st_size, " ",
+                      facts.st_ctim.tv_sec, ".", facts.st_ctim.tv_nsec, "\n");
+    } else if (file == place.folder || !fs::is_symlink(file, ignored)) {
+      add_entries(file, "");
+    }
+  }
+  return text;
 }
 
 }  // namespace opserve

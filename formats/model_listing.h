@@ -11,22 +11,32 @@
 
 namespace opserve {
 
-// Where one model's files are.
+// Where the files of one version of a model are. A path is empty if there is no such file.
 struct ModelPlace {
   enum class Format { kPipeline, kOnnx };
 
   std::filesystem::path file;
   Format format = Format::kOnnx;
-  std::string version = "1";
-  std::filesystem::path labels = {};  // Empty if there are none.
-  std::string labelled_output = {};   // Empty if no setting says which output has them.
+  int64_t version = 1;
+  std::filesystem::path folder = {};  // If all that it holds belongs to this version.
+  std::filesystem::path labels = {};
+  std::filesystem::path settings = {};  // A model.txtpb with no steps.
+  std::filesystem::path preprocessor = {};
+  std::filesystem::path hub_config = {};
+  std::filesystem::path triton_config = {};
+  std::string labelled_output = {};  // Empty if no setting says which output has the labels.
   std::vector<std::string> ignored_settings = {};
   std::map<std::string, Layout> layouts = {};  // By input.
 };
 
-// By name. `root` is a model's file, its folder, or a folder of models. One that is broken has the
-// cause in place of its files.
-absl::StatusOr<std::map<std::string, absl::StatusOr<ModelPlace>>> ListModels(
-    const std::filesystem::path& root);
+// The newest version first, or why the model's folder is broken.
+using ModelVersions = absl::StatusOr<std::vector<ModelPlace>>;
+using ModelListing = std::map<std::string, ModelVersions>;
+
+// By name. `root` is a model's file, its folder, or a folder of any number of models.
+absl::StatusOr<ModelListing> ListModels(const std::filesystem::path& root);
+
+// A text that changes whenever one of the files does.
+std::string FingerprintOf(const ModelPlace& place);
 
 }  // namespace opserve

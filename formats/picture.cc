@@ -47,7 +47,8 @@ size_t ReadOrientation(std::span<const uint8_t> exif) {
 
 }  // namespace
 
-absl::StatusOr<WritableBytes> AllocatePixels(const TensorSpec& spec) {
+absl::StatusOr<WritableBytes> AllocatePixels(const TensorSpec& spec, const PictureCheck& check) {
+  if (check) RETURN_IF_ERROR(check(spec));
   if (spec.shape[1] * spec.shape[2] > kMaxPixels) {
     return Invalid("the picture has ", spec.shape[2], "x", spec.shape[1], " pixels; the most is ",
                    kMaxPixels);

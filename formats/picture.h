@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 
 #include "absl/status/statusor.h"
@@ -13,8 +14,12 @@ namespace opserve {
 // A file of a few bytes can claim any size.
 inline constexpr int64_t kMaxPixels = int64_t{1} << 30;
 
+// Gets a picture's description before any pixel is decoded, and may refuse it.
+using PictureCheck = std::function<absl::Status(const TensorSpec&)>;
+
 // Room for the pixels of a [1,H,W,C] picture. Refuses more than kMaxPixels.
-absl::StatusOr<WritableBytes> AllocatePixels(const TensorSpec& spec);
+absl::StatusOr<WritableBytes> AllocatePixels(const TensorSpec& spec,
+                                             const PictureCheck& check = {});
 
 // Turns and mirrors a [1,H,W,C] picture as its EXIF block says, so that it is what a viewer shows.
 // `exif` starts at the block's TIFF header. If it is empty or damaged, the picture stays as it is.

@@ -10,7 +10,6 @@
 #include <string>
 
 #include "core/status_macros.h"
-#include "formats/picture.h"
 
 namespace opserve {
 namespace {
@@ -107,13 +106,16 @@ absl::StatusOr<Shape> PictureShape(const TensorSpec& spec) {
 
 }  // namespace
 
-absl::StatusOr<Tensor> DecodePng(const Bytes& contents) {
+absl::StatusOr<Tensor> DecodePng(const Bytes& contents, const PictureCheck& check) {
   Codec codec(Codec::Direction::kRead);
   absl::string_view unread = AsText(contents);
   TensorSpec spec;
   int passes = 0;
   RETURN_IF_ERROR(codec.Try([&](png_structp png, png_infop info) {
     png_set_read_fn(png, &unread, ReadFromView);
+    // These are not needed, and a few compressed bytes of them can take gigabytes.
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER,
+                                reinterpret_cast<png_const_bytep>("iCCP\0iTXt\0tEXt\0zTXt"), 4);
     png_read_info(png, info);
     passes = ChooseSamples(png, info);
     spec.dtype = png_get_bit_depth(png, info) == 16 ? DType::kU16 : DType::kU8;
@@ -121,7 +123,7 @@ absl::StatusOr<Tensor> DecodePng(const Bytes& contents) {
                   png_get_channels(png, info)};
   }));
 
-  ASSIGN_OR_RETURN(WritableBytes pixels, AllocatePixels(spec));
+  ASSIGN_OR_RETURN(WritableBytes pixels, AllocatePixels(spec, check));
   png_bytep exif = nullptr;
   png_uint_32 exif_size = 0;
   RETURN_IF_ERROR(codec.Try([&](png_structp png, png_infop info) {

@@ -75,6 +75,7 @@ absl::StatusOr<TritonConfig> ReadTritonConfig(const std::filesystem::path& path)
                       {},
                       {policy.specific().versions().begin(), policy.specific().versions().end()},
                       std::move(skipped.names)};
+  if (policy.has_latest()) config.latest = std::max(policy.latest().num_versions(), 1U);
   for (const triton::Input& input : message.input()) {
     if (input.format() == triton::Input::FORMAT_NCHW) config.layouts[input.name()] = Layout::kNchw;
     if (input.format() == triton::Input::FORMAT_NHWC) config.layouts[input.name()] = Layout::kNhwc;

@@ -17,6 +17,7 @@ struct TritonConfig {
   std::vector<int64_t> versions;                   // Those that it allows, or none for any.
   std::vector<std::string> ignored;                // The settings that have no effect here.
   std::map<std::string, Layout> layouts = {};      // By input.
+  size_t latest = 0;  // It allows only so many of the newest versions, unless this is 0.
 };
 
 absl::StatusOr<TritonConfig> ReadTritonConfig(const std::filesystem::path& path);

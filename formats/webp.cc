@@ -8,7 +8,6 @@
 
 #include "absl/strings/strip.h"
 #include "core/status_macros.h"
-#include "formats/picture.h"
 
 namespace opserve {
 namespace {
@@ -25,7 +24,7 @@ std::span<const uint8_t> ExifOf(const WebPDemuxer* file) {
 
 }  // namespace
 
-absl::StatusOr<Tensor> DecodeWebp(const Bytes& contents) {
+absl::StatusOr<Tensor> DecodeWebp(const Bytes& contents, const PictureCheck& check) {
   const auto damaged = [] {
     return Invalid("cannot decode the WebP picture: the file is truncated or damaged");
   };
@@ -34,7 +33,7 @@ absl::StatusOr<Tensor> DecodeWebp(const Bytes& contents) {
   if (WebPGetFeatures(data.bytes, data.size, &features) != VP8_STATUS_OK) return damaged();
   const int64_t channels = features.has_alpha != 0 ? 4 : 3;
   TensorSpec spec{DType::kU8, {1, features.height, features.width, channels}};
-  ASSIGN_OR_RETURN(WritableBytes pixels, AllocatePixels(spec));
+  ASSIGN_OR_RETURN(WritableBytes pixels, AllocatePixels(spec, check));
 
   // This decoder takes still pictures too, and gives RGBA.
   const std::unique_ptr<WebPAnimDecoder, decltype(&WebPAnimDecoderDelete)> decoder(

@@ -43,6 +43,7 @@ opserve_library(
           engine/workspace.cc
           plan/model_planner.cc
           plan/onnx_planner.cc
+          plan/parts.cc
           plan/pipeline_planner.cc
           plan/planner.cc
           plan/request_plan.cc
@@ -53,6 +54,24 @@ opserve_library(
   PUBLIC opserve_import absl::hash absl::node_hash_map Threads::Threads
   PRIVATE PkgConfig::XXHASH)
 
+# Models from their files, and what is counted of them. Knows no front end.
+opserve_library(
+  opserve_models
+  SOURCES images/decoders.cc
+          images/image_input.cc
+          metrics/statistics.cc
+          models/caller_reader.cc
+          models/lifecycle.cc
+          models/load.cc
+          models/model.cc
+          models/onnx_reader.cc
+          models/pipeline_reader.cc
+          models/repository.cc
+          models/side_files.cc
+          models/updater.cc
+          models/warm.cc
+  PUBLIC opserve_encoded_image opserve_engine opserve_log opserve_model_file)
+
 opserve_library(
   opserve_server
   SOURCES access/access.cc
@@ -60,11 +79,9 @@ opserve_library(
           access/tokens.cc
           access/watched_files.cc
           metrics/monitor.cc
-          models/load.cc
-          models/model.cc
-          models/onnx_reader.cc
-          models/pipeline_reader.cc
-          models/warm.cc
+          metrics/spans.cc
+          metrics/tracer.cc
+          native/model_methods.cc
           native/native_api.cc
           native/run.cc
           native/run_chunked.cc
@@ -81,12 +98,13 @@ opserve_library(
           rpc/rpc_server.cc
           rpc/traffic.cc
           service/admission.cc
+          service/flow.cc
           service/prepare.cc
           service/service.cc
           service/shares.cc
           status/exposition.cc
           status/status_server.cc
-  PUBLIC opserve_engine opserve_log opserve_model_file opserve_wire
+  PUBLIC opserve_models opserve_wire
   PRIVATE opserve_health_proto opserve_reflection_proto OpenSSL::Crypto ZLIB::ZLIB ${MICROHTTPD}
           ${PROMETHEUS_CORE})
 

@@ -13,6 +13,7 @@ struct Caller {
   std::string request_id = {};
   std::string traceparent = {};
   std::string message_id = {};  // The `id` in the request itself. The other two are the call's.
+  bool may_control = false;     // It may load and unload models, if the server allows that at all.
 };
 
 }  // namespace opserve

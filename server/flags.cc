@@ -58,18 +58,6 @@ void AddServing(CLI::App& app, Flags& flags) {
   app.add_option("--self_test_seconds", flags.self_test_seconds, "About how long that may take")
       ->type_name("N")
       ->check(Between(1.0, 86400.0));
-  app.add_option("--models", flags.service.models, "An .onnx file, or a folder of models")
-      ->type_name("PATH")
-      ->default_str("");
-  app.add_option_function<std::vector<std::string>>(
-         "--precision", std::bind_front(SetPrecisions, std::ref(flags.service.reading)),
-         "f32, or f16 to store ONNX models' f32 tensors so; MODEL=f16 for one model")
-      ->type_name("[MODEL=]TYPE")
-      ->delimiter(',')
-      ->take_all();
-  app.add_flag("--check", flags.check, "Describe the models, or what they lack, and exit");
-  app.add_flag("--skip_broken_models", flags.service.skip_broken_models,
-               "Serve the other models if one cannot be loaded");
   app.add_flag("--shared_memory", flags.service.shared_memory,
                "Let callers on this host use shared memory, which trusts them");
   app.add_option("--cache_dir", flags.service.cache_dir, "Where built programs are kept")
@@ -91,6 +79,58 @@ void AddServing(CLI::App& app, Flags& flags) {
       ->check(CLI::IsMember({"text", "json"}).description(""));
   app.add_option("--metrics", flags.metrics, "Serve /metrics, /livez and /readyz over HTTP here")
       ->type_name("HOST:PORT");
+  app.add_option("--otlp", flags.service.tracing.address, "Send spans to this collector, over gRPC")
+      ->type_name("HOST:PORT");
+  app.add_option("--otlp_share", flags.service.tracing.share,
+                 "How many of the calls with no traceparent are traced, from 0 to 1")
+      ->type_name("SHARE")
+      ->check(Between(0.0, 1.0));
+}
+
+void AddModelFlags(CLI::App& app, ModelOptions& models, bool& check) {
+  app.option_defaults()->group("Models");
+  app.add_option("--models", models.root, "An .onnx file, or a folder of models")
+      ->type_name("PATH")
+      ->default_str("");
+  app.add_option("--model_name", models.only_name, "The name of the one model there")
+      ->type_name("NAME");
+  const auto set_control = [&models](const std::string& mode) {
+    models.control = mode == "poll"       ? ModelControl::kPoll
+                     : mode == "explicit" ? ModelControl::kExplicit
+                                          : ModelControl::kNone;
+  };
+  app.add_option_function<std::string>(
+         "--model_control", set_control,
+         "none: load at the start and on SIGHUP; poll: as files change; explicit: by call")
+      ->type_name("MODE")
+      ->default_str("none")
+      ->check(CLI::IsMember({"none", "poll", "explicit"}).description(""));
+  app.add_option("--model_poll_seconds", models.poll_seconds, "How often poll looks at the files")
+      ->type_name("N")
+      ->check(Between(0.01, 86400.0));
+  app.add_option("--load_model", models.load_first, "What explicit loads at the start; * for all")
+      ->type_name("NAME,...")
+      ->default_str("")
+      ->delimiter(',')
+      ->take_all();
+  app.add_option_function<std::vector<std::string>>(
+         "--precision", std::bind_front(SetPrecisions, std::ref(models)),
+         "f32, or f16 to store ONNX models' f32 tensors so; MODEL=f16 for one model")
+      ->type_name("[MODEL=]TYPE")
+      ->delimiter(',')
+      ->take_all();
+  app.add_flag("--check", check, "Describe the models, or what they lack, and exit");
+  app.add_flag("--skip_broken_models", models.skip_broken,
+               "Serve the other models if one cannot be loaded");
+}
+
+void CheckModelFlags(const ModelOptions& models) {
+  if (models.root.empty() && (models.control != ModelControl::kNone || !models.only_name.empty())) {
+    throw CLI::ValidationError("--model_control and --model_name need --models");
+  }
+  if (!models.load_first.empty() && models.control != ModelControl::kExplicit) {
+    throw CLI::ValidationError("--load_model needs --model_control=explicit");
+  }
 }
 
 void AddAccess(CLI::App& app, AccessOptions& access) {
@@ -105,6 +145,8 @@ void AddAccess(CLI::App& app, AccessOptions& access) {
   add_file("--tls_key", access.tls_key, "Its private key, if that is not in the same file");
   add_file("--tls_client_ca", access.tls_client_ca, "Clients need a certificate from one of these");
   add_file("--token_file", access.token_file, "Calls need one of these tokens, except for health");
+  add_file("--control_token_file", access.control_token_file,
+           "Loading and unloading need one of these");
 }
 
 void AddTuning(CLI::App& app, Flags& flags, int64_t& batch_delay_us) {
@@ -124,7 +166,7 @@ void AddTuning(CLI::App& app, Flags& flags, int64_t& batch_delay_us) {
   add_count("--min_ping_seconds", flags.rpc.min_ping_seconds, 86400,
             "Disconnect clients whose keepalive pings come faster than this");
   add_switch("--idle_pings", flags.rpc.idle_pings, "Allow those pings with no call under way");
-  add_switch("--fuse", flags.service.reading.fuse,
+  add_switch("--fuse", flags.service.models.fuse,
              "Merge neighbouring steps; results stay the same");
   add_switch("--zero_copy", flags.service.zero_copy, "On a CPU, compute where the bytes arrived");
   add_switch("--vendor_paths", flags.vendor_paths, "Use the instructions of one vendor's GPUs");
@@ -159,11 +201,13 @@ std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
   app.get_formatter()->column_width(40);
   app.option_defaults()->always_capture_default()->take_last();
   AddServing(app, flags);
+  AddModelFlags(app, flags.service.models, flags.check);
   AddAccess(app, flags.access);
   AddTuning(app, flags, batch_delay_us);
   AddLimits(app, flags.service.limits);
   try {
     app.parse(argc, argv);
+    CheckModelFlags(flags.service.models);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageError;
   }

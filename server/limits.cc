@@ -45,6 +45,9 @@ constexpr auto kLimits = std::to_array<LimitInfo>({
     {&Limits::max_build_seconds, "max_build_seconds",
      "Time for a driver's compiler to build one program", 1, kYear},
     {&Limits::max_stored_bytes, "max_stored_bytes", "Size of all stored tensors", 0},
+    {&Limits::max_model_bytes, "max_model_bytes", "Weights of all loaded models"},
+    {&Limits::max_image_pixels, "max_image_pixels", "Width times height of an encoded image", 1,
+     1 << 29},
     {&Limits::max_regions, "max_regions", "Registered regions of shared memory"},
     {&Limits::max_plans, "max_plans", "Plans kept for each model, and for all other calls"},
     {&Limits::max_programs, "max_programs", "Built programs kept in memory"},
@@ -73,6 +76,7 @@ void FitToMemory(int64_t host_bytes, int64_t device_bytes, bool device_is_host,
   if (device_is_host) lower(&Limits::max_working_bytes, host / 3);
   lower(&Limits::max_stored_bytes, std::min(host / 16, device_bytes / 8));
   lower(&Limits::max_pooled_bytes, std::min(host / 16, device_bytes / 8));
+  lower(&Limits::max_model_bytes, (device_is_host ? host_bytes : device_bytes) / 4 * 3);
   lower(&Limits::max_transport_bytes, host / 4);
 }
 

@@ -30,6 +30,8 @@ struct Limits {
   int64_t max_device_wait_seconds = 60;
   int64_t max_build_seconds = 120;
   int64_t max_stored_bytes = int64_t{1} << 30;
+  int64_t max_model_bytes = int64_t{1} << 40;
+  int64_t max_image_pixels = 1 << 27;
   int64_t max_regions = 256;
   int64_t max_plans = 1024;
   int64_t max_programs = 1024;

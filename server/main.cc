@@ -27,8 +27,8 @@
 namespace opserve {
 namespace {
 
-// SIGTERM and SIGINT, as events to wait for. SIGHUP, which terminals and log rotators send, only
-// leaves a line in the log. Make it before any thread, since they inherit its mask.
+// SIGTERM and SIGINT, as events to wait for. A SIGHUP that comes meanwhile calls `on_hang_up`.
+// Make it before any thread, since they inherit its mask.
 class StopSignals {
  public:
   StopSignals() {
@@ -39,13 +39,14 @@ class StopSignals {
     pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
   }
 
-  bool Arrived(std::chrono::nanoseconds within = {}) const {
+  bool Arrived(std::chrono::nanoseconds within = {},
+               const std::function<void()>& on_hang_up = {}) const {
     for (const auto end = Clock::now() + within;; within = std::max(end - Clock::now(), {})) {
       const auto seconds = std::chrono::floor<std::chrono::seconds>(within);
       const timespec timeout{.tv_sec = seconds.count(), .tv_nsec = (within - seconds).count()};
       const int arrived = sigtimedwait(&signals_, nullptr, &timeout);
       if (arrived != SIGHUP) return arrived > 0;
-      Log(LogLevel::kInfo, "ignoring SIGHUP; SIGTERM stops the server");
+      if (on_hang_up) on_hang_up();
     }
   }
 
@@ -70,7 +71,11 @@ absl::StatusOr<std::unique_ptr<Service>> StartService(const Flags& flags) {
 // Watches the devices and the calls until a signal comes.
 void Supervise(Service& service, RpcServer& server, Health& health, const StopSignals& signals) {
   constexpr std::chrono::milliseconds kInterval(250);
-  while (!signals.Arrived(kInterval)) {
+  const auto rescan = [&] {
+    Log(LogLevel::kInfo, "rescanning the models for SIGHUP");
+    service.lifecycle().Rescan();
+  };
+  while (!signals.Arrived(kInterval, rescan)) {
     for (const std::string& change : service.engines().Watch(kInterval)) {
       Log(LogLevel::kError, change);
     }
@@ -105,7 +110,7 @@ absl::Status Serve(const Flags& flags) {
     Log(LogLevel::kInfo, "metrics on ", status->address());
   }
   ASSIGN_OR_RETURN(service, StartService(flags));
-  const oip::Catalog catalog(service->models(), service->broken_models());
+  const oip::Catalog catalog(service->models());
   ASSIGN_OR_RETURN(const std::unique_ptr<RpcServer> server,
                    RpcServer::Start(flags.rpc, service->limits(), *access, service->monitor(),
                                     {NativeApi(*service), InferenceApi(*service, health, catalog),
@@ -132,7 +137,8 @@ absl::Status Serve(const Flags& flags) {
       std::chrono::milliseconds(static_cast<int64_t>(flags.drain_delay_seconds * 1000)));
   Drain(*service, signals, hurry ? 0 : flags.grace_seconds);
   // Nothing can interrupt a thread that waits for a failed device, and freeing its memory may wait.
-  if (!service->engines().SafeToStop()) std::_Exit(EXIT_SUCCESS);
+  // Nor is a model that is being loaded worth waiting for.
+  if (!service->lifecycle().Close() || !service->engines().SafeToStop()) std::_Exit(EXIT_SUCCESS);
   return absl::OkStatus();
 }
 
@@ -151,13 +157,12 @@ int Main(const Flags& flags) {
   RaiseDescriptorLimit();
   const DriverFolder driver_folder(flags.service.cache_dir);
   ConfigureDrivers(driver_folder.path());
-  const absl::Status status = flags.list_devices ? PrintDevices()
-                              : flags.check
-                                  ? CheckModels(flags.service.models, flags.service.limits,
-                                                flags.service.reading, std::cout)
-                              : flags.tune      ? TuneDevices(flags)
-                              : flags.self_test ? TestDevices(flags)
-                                                : Serve(flags);
+  const absl::Status status =
+      flags.list_devices ? PrintDevices()
+      : flags.check      ? CheckModels(flags.service.models, flags.service.limits, std::cout)
+      : flags.tune       ? TuneDevices(flags)
+      : flags.self_test  ? TestDevices(flags)
+                         : Serve(flags);
   if (status.ok()) return EXIT_SUCCESS;
   LogLine(LogLevel::kError, status.message());
   return EXIT_FAILURE;

@@ -13,6 +13,9 @@ inline constexpr char kUnregisterSharedMemory[] =
     "/opserve.v1.OperatorService/UnregisterSharedMemory";
 inline constexpr char kGetInfo[] = "/opserve.v1.OperatorService/GetInfo";
 inline constexpr char kGetModel[] = "/opserve.v1.OperatorService/GetModel";
+inline constexpr char kListModels[] = "/opserve.v1.OperatorService/ListModels";
+inline constexpr char kLoadModel[] = "/opserve.v1.OperatorService/LoadModel";
+inline constexpr char kUnloadModel[] = "/opserve.v1.OperatorService/UnloadModel";
 inline constexpr char kHealthCheck[] = "/grpc.health.v1.Health/Check";
 
 }  // namespace opserve::wire

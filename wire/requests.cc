@@ -29,10 +29,22 @@ absl::Status CheckBareRef(absl::string_view name, const v1::Tensor& tensor) {
   const size_t size = tensor.ref().size();
   const size_t bare = 1 + google::protobuf::io::CodedOutputStream::VarintSize64(size) + size;
   if (tensor.ByteSizeLong() == bare) return absl::OkStatus();
-  return Invalid(name, " has a ref, which excludes its other fields");
+  return Invalid(Printable(name), " has a ref, which excludes its other fields");
 }
 
-// Adds a step to `request`, and the tensors that it gives in place to the inputs.
+// Gives the name by which a step reads `tensor`. One that is given in place joins the inputs.
+absl::StatusOr<std::string> AddOperand(const std::string& name, const v1::Tensor& tensor,
+                                       const std::string& output, const Payloads& payloads,
+                                       Place place, WireRequest& request) {
+  if (!tensor.ref().empty() && place != Place::kOwnCall) {
+    RETURN_IF_ERROR(CheckBareRef(name, tensor));
+    return tensor.ref();
+  }
+  ASSIGN_OR_RETURN(WireTensor input, DecodeInput(name, tensor, payloads, place));
+  if (place != Place::kOwnCall) input.name = absl::StrCat(output, ".", name);
+  return request.inputs.emplace_back(std::move(input)).name;
+}
+
 absl::Status AddStep(const Message& message, const std::string& output, const Payloads& payloads,
                      Place place, WireRequest& request) {
   ASSIGN_OR_RETURN(Operation operation, DecodeOperation(message));
@@ -40,23 +52,30 @@ absl::Status AddStep(const Message& message, const std::string& output, const Pa
   const std::vector<const v1::Tensor*> tensors = OperandsOf(info, message);
   std::vector<std::string> names(tensors.size());
   for (size_t i = 0; i < names.size(); ++i) {
-    const v1::Tensor* tensor = tensors[i];
-    if (tensor == nullptr) {
+    if (tensors[i] == nullptr) {
       if (info.operands[i].required) return Invalid(info.operands[i].name, " is required");
       continue;
     }
-    const std::string name = OperandName(info.operands, i);
-    if (!tensor->ref().empty() && place != Place::kOwnCall) {
-      RETURN_IF_ERROR(CheckBareRef(name, *tensor));
-      names[i] = tensor->ref();
-    } else {
-      ASSIGN_OR_RETURN(WireTensor input, DecodeInput(name, *tensor, payloads, place));
-      if (place != Place::kOwnCall) input.name = absl::StrCat(output, ".", name);
-      names[i] = input.name;
-      request.inputs.push_back(std::move(input));
-    }
+    ASSIGN_OR_RETURN(names[i], AddOperand(OperandName(info.operands, i), *tensors[i], output,
+                                          payloads, place, request));
   }
   request.pipeline.steps.push_back({std::move(operation), std::move(names), output});
+  return absl::OkStatus();
+}
+
+absl::Status AddCall(const v1::ModelCall& message, const std::string& output,
+                     const Payloads& payloads, Place place, WireRequest& request) {
+  RETURN_IF_ERROR(CheckKnownFields(message));
+  if (message.model().empty()) return Invalid("its call names no model");
+  Step step{{}, {}, output, ModelCall{message.model(), message.version(), {}, message.output()}};
+  for (v1::Tensor tensor : message.inputs()) {
+    const std::string name = std::exchange(*tensor.mutable_name(), "");
+    if (name.empty() && message.inputs_size() > 1) return Invalid("each of `inputs` needs a name");
+    step.call->inputs.push_back(name);
+    ASSIGN_OR_RETURN(step.inputs.emplace_back(), AddOperand(name.empty() ? "x" : name, tensor,
+                                                            output, payloads, place, request));
+  }
+  request.pipeline.steps.push_back(std::move(step));
   return absl::OkStatus();
 }
 
@@ -70,7 +89,10 @@ absl::Status AddSteps(const google::protobuf::RepeatedPtrField<v1::Step>& steps,
     const std::string output = step.output().empty() ? "y" : step.output();
     const Message* message = RequestOf(step);
     absl::Status status = CheckKnownFields(step);
-    if (message == nullptr) {
+    if (step.has_call()) {
+      status.Update(message != nullptr ? Invalid("it has both an operator and a call")
+                                       : AddCall(step.call(), output, payloads, place, request));
+    } else if (message == nullptr) {
       status.Update(Invalid("it has no operator"));
     } else if (status.ok()) {
       status = AddStep(*message, output, payloads, place, request);
@@ -92,10 +114,26 @@ absl::Status AddOutput(const v1::Output& output, WireRequest& request) {
   return absl::OkStatus();
 }
 
+void EncodeCall(const ModelCall& call, std::span<const std::string> inputs,
+                v1::ModelCall& message) {
+  message.set_model(call.model);
+  message.set_version(call.version);
+  message.set_output(call.output);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    v1::Tensor& input = *message.add_inputs();
+    input.set_ref(inputs[i]);
+    if (i < call.inputs.size()) input.set_name(call.inputs[i]);
+  }
+}
+
 absl::Status EncodeStep(const Step& step, v1::Step& message) {
+  message.set_output(step.output);
+  if (step.call) {
+    EncodeCall(*step.call, step.inputs, *message.mutable_call());
+    return absl::OkStatus();
+  }
   const OperatorInfo& info = InfoOf(step.operation);
   RETURN_IF_ERROR(CheckOperandsFit(step));
-  message.set_output(step.output);
   Message& request = MutableRequest(info, message);
   for (size_t i = 0; i < step.inputs.size(); ++i) {
     if (!step.inputs[i].empty()) MutableOperand(info, request, i).set_ref(step.inputs[i]);
@@ -121,7 +159,12 @@ absl::StatusOr<WireRequest> DecodeRunRequest(const v1::RunRequest& request,
     return Invalid("a request needs either steps or a model, but has ",
                    request.model().empty() ? "neither" : "both");
   }
-  WireRequest decoded{.model = request.model(), .profile = request.profile()};
+  if (request.model().empty() && !request.model_version().empty()) {
+    return Invalid("model_version needs a model; a step's call has a version of its own");
+  }
+  WireRequest decoded{.model = request.model(),
+                      .profile = request.profile(),
+                      .model_version = request.model_version()};
   for (const v1::Tensor& tensor : request.inputs()) {
     if (tensor.name().empty()) return Invalid("each of `inputs` needs a name");
     ASSIGN_OR_RETURN(WireTensor input,
@@ -145,6 +188,7 @@ absl::StatusOr<WireRequest> DecodeModelSteps(const v1::Model& model) {
 absl::Status EncodeRunRequest(const WireRequest& request, v1::RunRequest& message,
                               Payloads& payloads) {
   message.set_model(request.model);
+  message.set_model_version(request.model_version);
   message.set_profile(request.profile);
   for (const Step& step : request.pipeline.steps) {
     RETURN_IF_ERROR(EncodeStep(step, *message.add_steps()));

@@ -27,6 +27,7 @@ struct WireRequest {
   // For each of pipeline.outputs, the shared memory to write it to, if any.
   std::vector<std::optional<Shared>> destinations = {};
   bool profile = false;
+  std::string model_version = {};  // Empty: the newest.
 
   // Whether to answer in numbers: the first input is written so.
   bool numbers() const { return !inputs.empty() && inputs.front().numbers; }

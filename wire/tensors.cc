@@ -53,6 +53,7 @@ absl::Status CheckOneSource(absl::string_view name, const v1::Tensor& message) {
            std::pair("shared_memory", message.has_shared_memory()),
            std::pair("chunked", message.chunked()),
            std::pair("file", !message.file().empty()),
+           std::pair("images", !message.images().empty()),
        }) {
     if (given && found != nullptr) {
       return Invalid(name, " has both ", found, " and ", field, "; its elements come from one");
@@ -141,6 +142,15 @@ absl::StatusOr<WireTensor> DecodeTensor(absl::string_view name, const v1::Tensor
     ASSIGN_OR_RETURN(tensor.source, DecodeStored(shown, message));
     return tensor;
   }
+  if (!message.images().empty()) {
+    if (message.dtype() != 0 || !message.shape().empty() || message.has_quantization() ||
+        message.store()) {
+      return Invalid(shown, " has images, which exclude dtype, shape, quantization and store");
+    }
+    auto& files = tensor.source.emplace<Images>().files;
+    for (const std::string& image : message.images()) files.push_back(payloads.Get(image));
+    return tensor;
+  }
   if (!message.file().empty()) {
     if (message.dtype() != 0 || !message.shape().empty()) {
       return Invalid(shown, " is a file, which gives its dtype and shape; leave them out");
@@ -175,6 +185,10 @@ void EncodeTensor(const WireTensor& tensor, v1::Tensor& message, Payloads& paylo
   message.set_store(tensor.store);
   if (const auto* stored = std::get_if<Stored>(&tensor.source)) {
     message.set_stored(stored->id);
+    return;
+  }
+  if (const auto* images = std::get_if<Images>(&tensor.source)) {
+    for (const Payload& file : images->files) message.add_images(payloads.Attach(file));
     return;
   }
   WriteSpec(tensor.spec, message);

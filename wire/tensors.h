@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "opserve/tensor.h"
@@ -30,14 +31,17 @@ struct Chunked {};
 struct File {
   std::string path;
 };
+struct Images {
+  std::vector<Payload> files;
+};
 
 // A tensor as a message gives it.
 struct WireTensor {
   std::string name = {};
-  // Canonical, as from CheckSpec, and a Payload has just its size. But a Stored tensor has no
+  // Canonical, as from CheckSpec, and a Payload has just its size. But Stored and Images have no
   // description, and a File has only its quantization, unchecked.
   TensorSpec spec = {};
-  std::variant<Payload, Stored, Shared, Chunked, File> source = {};
+  std::variant<Payload, Stored, Shared, Chunked, File, Images> source = {};
   bool store = false;    // The caller asks the server to keep it.
   bool numbers = false;  // Its Payload is written as numbers.
 };

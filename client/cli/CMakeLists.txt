@@ -17,6 +17,7 @@ opserve_program(
           connect.cc
           fit_picture.cc
           main.cc
+          model_commands.cc
           model_input.cc
           operand.cc
           operator_computation.cc

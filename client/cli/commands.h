@@ -15,6 +15,9 @@ Command ProfileCommand();
 Command InfoCommand();
 Command HealthCommand();
 Command StoreCommand();
+Command ModelsCommand();
+Command LoadCommand();
+Command UnloadCommand();
 
 // These need no server.
 Command CompareCommand();

@@ -31,6 +31,8 @@ ComputationKind OperatorComputation(const OperatorInfo& info);
 // Unless it `makes_up_inputs` always, it has a flag for that.
 ComputationKind PipelineComputation(bool makes_up_inputs = false);
 
+inline Parameter ModelVersionFlag() { return {"model_version", "By default the newest", "int"}; }
+
 // The flags that every computation has. PrepareComputation applies those that store tensors.
 std::vector<Parameter> ComputationFlags();
 absl::StatusOr<Computation> PrepareComputation(const ComputationKind& kind,

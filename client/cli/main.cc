@@ -23,9 +23,10 @@ Command Program() {
   for (const ComputationKind& kind : kinds) {
     program.subcommands.push_back(ComputationCommand(kind));
   }
-  program.subcommands.insert(program.subcommands.end(),
-                             {StoreCommand(), BenchCommand(kinds), ProfileCommand(), InfoCommand(),
-                              HealthCommand(), ShowCommand(), CompareCommand()});
+  program.subcommands.insert(
+      program.subcommands.end(),
+      {StoreCommand(), BenchCommand(kinds), ProfileCommand(), InfoCommand(), ModelsCommand(),
+       LoadCommand(), UnloadCommand(), HealthCommand(), ShowCommand(), CompareCommand()});
   return program;
 }
 

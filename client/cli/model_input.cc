@@ -6,6 +6,8 @@
 #include "absl/strings/str_split.h"
 #include "client/cli/picture_input.h"
 #include "core/status_macros.h"
+#include "formats/encoded_image.h"
+#include "formats/png.h"
 #include "opserve/errors.h"
 
 namespace opserve::cli {
@@ -47,6 +49,21 @@ Shape CommonShape(Shape shape, const std::vector<Shape>& given) {
   return shape;
 }
 
+// The server knows the model's own recipe, but reads only some formats.
+absl::StatusOr<ModelInput> EncodedInput(const std::string& path, const Tensor& picture,
+                                        const ModelInfo::Port& port) {
+  ModelInput input{.note = absl::StrCat(port.name, ": ", port.image_recipe, "\n"),
+                   .is_picture = true};
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(path, ignored)) {
+    ASSIGN_OR_RETURN(input.encoded, ReadFile(path));
+  }
+  if (!IsEncodedImage(input.encoded)) {
+    ASSIGN_OR_RETURN(input.encoded, EncodePng(picture));
+  }
+  return input;
+}
+
 }  // namespace
 
 absl::StatusOr<ModelInput> ReadInput(const Binding& file, const ModelInfo& model,
@@ -59,6 +76,11 @@ absl::StatusOr<ModelInput> ReadInput(const Binding& file, const ModelInfo& model
   }
   ASSIGN_OR_RETURN(const TensorFile read, ReadOperand(file.path));
   if (port == model.inputs.end()) return ModelInput{read.tensor};
+  const auto given = [&](const Parameter& flag) { return arguments.Has(flag.name); };
+  if (read.is_picture && !port->image_recipe.empty() && !port->image_recipe_assumed &&
+      std::ranges::none_of(PictureFlags(), given)) {
+    return EncodedInput(file.path, read.tensor, *port);
+  }
 
   absl::StatusOr<ModelInput> input =
       read.is_picture ? PictureInput(read.tensor, model, *port, arguments, client)

@@ -14,6 +14,7 @@ struct ModelInput {
   Tensor tensor = {};
   std::string note = {};  // A line for the user, if anything was guessed.
   bool is_picture = false;
+  Bytes encoded = {};  // In place of the tensor: a picture's file, which the server fits.
 };
 
 inline bool IsOnnx(const ModelInfo& model) { return model.format == "onnx"; }

@@ -37,7 +37,8 @@ absl::StatusOr<Model> ReadModel(std::filesystem::path path) {
   return model;
 }
 
-absl::StatusOr<Model> FindModel(const std::string& model, const Client& client) {
+absl::StatusOr<Model> FindModel(const std::string& model, const std::string& version,
+                                const Client& client) {
   if (absl::EndsWith(model, ".onnx")) {
     const std::filesystem::path path = model;
     std::error_code ignored;
@@ -47,8 +48,8 @@ absl::StatusOr<Model> FindModel(const std::string& model, const Client& client) 
     }
   }
   if (absl::StrContains(model, '/') || absl::EndsWith(model, ".txtpb")) return ReadModel(model);
-  Model found{{.model = model}, {}};
-  ASSIGN_OR_RETURN(found.info, client.GetModel(model));
+  Model found{{.model = model, .model_version = version}, {}};
+  ASSIGN_OR_RETURN(found.info, client.GetModelVersion(model, version));
   for (const ModelInfo::Port& output : found.info.outputs) {
     found.request.pipeline.outputs.push_back(output.name);
   }
@@ -76,7 +77,8 @@ absl::StatusOr<Computation> PrepareRun(bool makes_up_inputs, const Arguments& ar
   if (arguments.Has("top")) {
     ASSIGN_OR_RETURN(computation.top, arguments.Integer("top", 1, INT32_MAX));
   }
-  ASSIGN_OR_RETURN(Model model, FindModel(arguments.Text("model"), client));
+  ASSIGN_OR_RETURN(Model model,
+                   FindModel(arguments.Text("model"), arguments.Text("model_version"), client));
   const std::vector<std::string> names = InputNames(model);
   ASSIGN_OR_RETURN(const std::vector<Binding> files, Bind(arguments.All("inputs"), names, "input"));
   std::vector<Shape> given;
@@ -86,21 +88,27 @@ absl::StatusOr<Computation> PrepareRun(bool makes_up_inputs, const Arguments& ar
                      absl::StrJoin(names, ", "));
     }
     ASSIGN_OR_RETURN(const ModelInput input, ReadInput(file, model.info, arguments, client));
-    model.request.inputs[file.name] = input.tensor;
+    if (input.encoded.size() > 0) {
+      model.request.images[file.name] = {input.encoded};
+    } else {
+      model.request.inputs[file.name] = input.tensor;
+    }
     computation.notes += input.note;
     computation.ranks_unlabelled |= input.is_picture && IsOnnx(model.info);
     given.push_back(input.tensor.spec.shape);
   }
+  const auto is_given = [&](const std::string& name) {
+    return model.request.inputs.contains(name) || model.request.images.contains(name);
+  };
   for (const ModelInfo::Port& port : model.info.inputs) {
-    if (model.request.inputs.contains(port.name)) continue;
+    if (is_given(port.name)) continue;
     if (!makes_up_inputs && !arguments.Enabled("make_up_inputs")) continue;
     ASSIGN_OR_RETURN(const ModelInput input, MakeUpInput(port, given));
     model.request.inputs[port.name] = input.tensor;
     computation.notes += input.note;
   }
   for (const std::string& name : names) {
-    if (!model.request.inputs.contains(name))
-      return Invalid("give a file for the input \"", name, "\"");
+    if (!is_given(name)) return Invalid("give a file for the input \"", name, "\"");
   }
   computation.request = std::move(model.request);
   computation.labels = std::move(model.info.labels);
@@ -124,7 +132,8 @@ ComputationKind PipelineComputation(bool makes_up_inputs) {
            .help = "Arrays, numbers, or pictures to fit to the input",
            .syntax = "[NAME=]FILE",
            .kind = Parameter::Kind::kPositional,
-           .repeated = true}}};
+           .repeated = true},
+          ModelVersionFlag()}};
   if (!makes_up_inputs)
     command.Add({Switch("make_up_inputs", "Make up the inputs that are not given")});
   return {command.Add(PictureFlags()),

@@ -17,7 +17,7 @@ size_t RoomFor(size_t size) {
 
 bool IsWeights(const Request& request, const std::string& name) {
   return std::ranges::any_of(request.pipeline.steps, [&](const Step& step) {
-    for (size_t i = 0; i < step.inputs.size(); ++i) {
+    for (size_t i = 0; i < step.inputs.size() && !step.call; ++i) {
       const OperandInfo* operand = OperandAt(InfoOf(step.operation).operands, i);
       if (step.inputs[i] == name && operand != nullptr && operand->role != OperandRole::kData)
         return true;

@@ -124,6 +124,8 @@ absl::Status WriteTrace(const std::string& path, const std::string& device, cons
 
 absl::Status Profile(const ComputationKind& kind, const Arguments& arguments) {
   ASSIGN_OR_RETURN(const int64_t runs, arguments.Integer("runs", 1, 10000));
+  if (arguments.Has("trace") && arguments.Text("trace").empty())
+    return Invalid("--trace needs a file");
   ASSIGN_OR_RETURN(const Client client, Connect(arguments));
   ASSIGN_OR_RETURN(Computation computation, PrepareComputation(kind, arguments, client));
   ASSIGN_OR_RETURN(const ServerInfo info, client.GetInfo());

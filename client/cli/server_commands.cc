@@ -35,11 +35,13 @@ void PrintPorts(absl::string_view role, const std::vector<ModelInfo::Port>& port
   for (const ModelInfo::Port& port : ports) {
     std::cout << "  " << role << ' ' << port.name << ": " << ToString(port.spec)
               << (port.layout ? absl::StrCat(" ", Name(*port.layout)) : "") << '\n';
+    if (!port.image_recipe.empty()) std::cout << "    images: " << port.image_recipe << '\n';
   }
 }
 
-absl::Status PrintModel(const Client& client, const std::string& name) {
-  ASSIGN_OR_RETURN(const ModelInfo model, client.GetModel(name));
+absl::Status PrintModel(const Client& client, const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const ModelInfo model, client.GetModelVersion(arguments.Text("model"),
+                                                                 arguments.Text("model_version")));
   std::cout << model.name << (model.description.empty() ? "" : ": ") << model.description << '\n';
   PrintPorts("input", model.inputs);
   PrintPorts("output", model.outputs);
@@ -49,7 +51,7 @@ absl::Status PrintModel(const Client& client, const std::string& name) {
 
 absl::Status Info(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Client client, Connect(arguments));
-  return arguments.Has("model") ? PrintModel(client, arguments.Text("model")) : PrintServer(client);
+  return arguments.Has("model") ? PrintModel(client, arguments) : PrintServer(client);
 }
 
 absl::Status Health(const Arguments& arguments) {
@@ -76,7 +78,8 @@ Command InfoCommand() {
                  .examples = {"info", "info mobilenet --server=unix:/run/opserve.sock"},
                  .parameters = {{.name = "model",
                                  .help = "Describe this model instead",
-                                 .kind = Parameter::Kind::kPositional}},
+                                 .kind = Parameter::Kind::kPositional},
+                                ModelVersionFlag()},
                  .run = Info}
       .Add(ServerFlags());
 }

@@ -5,13 +5,13 @@
 #include <charconv>
 #include <cmath>
 #include <iostream>
-#include <numeric>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/commands.h"
 #include "client/cli/operand.h"
 #include "core/status_macros.h"
+#include "formats/scores.h"
 
 namespace opserve::cli {
 namespace {
@@ -39,41 +39,6 @@ std::string Statistics(const Tensor& tensor) {
                       FormatElement(*max, tensor.spec.dtype), ", mean ",
                       static_cast<double>(sum / (count - nans)),
                       nans > 0 ? absl::StrCat(", ", nans, " NaN") : "", "\n");
-}
-
-// The probabilities of one sample. Scores that already look like them are kept.
-std::vector<double> Probabilities(const Tensor& scores, int64_t first, int64_t count) {
-  const Quantization& quantization = scores.spec.quantization;
-  const bool rescale = scores.spec.quantized() && !quantization.per_axis();
-  std::vector<double> values(count);
-  for (int64_t i = 0; i < count; ++i) {
-    const double stored = ToDouble(scores.At(first + i));
-    values[i] = rescale ? quantization.ScaleAt(0) * (stored - quantization.ZeroPointAt(0)) : stored;
-  }
-  const auto sum = [&] { return std::accumulate(values.begin(), values.end(), 0.0); };
-  if (std::ranges::min(values) >= 0 && std::abs(sum() - 1) < 0.01) return values;
-
-  const double largest = std::ranges::max(values);
-  for (double& value : values) value = std::exp(value - largest);
-  const double total = sum();
-  for (double& value : values) value /= total;
-  return values;
-}
-
-// The last length, without the axes of length 1 that a global pool leaves after it.
-int64_t ClassesOf(const Shape& shape) {
-  const auto last = std::find_if(shape.rbegin(), shape.rend(), [](int64_t n) { return n != 1; });
-  return last == shape.rend() ? 1 : *last;
-}
-
-std::vector<int64_t> LargestFirst(const std::vector<double>& values, int64_t top) {
-  std::vector<int64_t> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](int64_t i) {
-    return std::pair(std::isnan(values[i]) ? HUGE_VAL : -values[i], i);
-  });
-  order.resize(std::min(top, std::ssize(values)));
-  return order;
 }
 
 }  // namespace

@@ -136,7 +136,25 @@ absl::StatusOr<ServerInfo> Client::GetInfo(const CallOptions& call) const {
 }
 
 absl::StatusOr<ModelInfo> Client::GetModel(const std::string& name, const CallOptions& call) const {
-  return impl_->Block(call, [&](Call& c) { return client_internal::GetModel(c, name); });
+  return GetModelVersion(name, "", call);
+}
+
+absl::StatusOr<ModelInfo> Client::GetModelVersion(const std::string& name,
+                                                  const std::string& version,
+                                                  const CallOptions& call) const {
+  return impl_->Block(call, [&](Call& c) { return client_internal::GetModel(c, name, version); });
+}
+
+absl::StatusOr<std::vector<ModelStatus>> Client::ListModels(const CallOptions& call) const {
+  return impl_->Block(call, client_internal::ListModels);
+}
+
+absl::Status Client::LoadModel(const std::string& name, const CallOptions& call) const {
+  return impl_->Block(call, [&](Call& c) { return client_internal::LoadModel(c, name); });
+}
+
+absl::Status Client::UnloadModel(const std::string& name, const CallOptions& call) const {
+  return impl_->Block(call, [&](Call& c) { return client_internal::UnloadModel(c, name); });
 }
 
 absl::Status Client::CheckHealth(const CallOptions& call) const {

@@ -33,6 +33,8 @@ absl::Status DecodePorts(const google::protobuf::RepeatedPtrField<v1::ModelTenso
   for (const v1::ModelTensor& message : messages) {
     ModelInfo::Port& port = ports.emplace_back();
     port.name = message.name();
+    port.image_recipe = message.image_recipe();
+    port.image_recipe_assumed = message.image_recipe_assumed();
     ASSIGN_OR_RETURN(port.spec, wire::DecodeSpec(message));
     ASSIGN_OR_RETURN(port.layout, wire::DecodeEnum<Layout>("layout", message.layout()));
   }
@@ -44,6 +46,7 @@ absl::StatusOr<ModelInfo> DecodeModel(const v1::GetModelResponse& message) {
   info.name = message.name();
   info.description = message.description();
   info.format = message.format();
+  info.version = message.version();
   info.labels.assign(message.labels().begin(), message.labels().end());
   absl::Status status = DecodePorts(message.inputs(), info.inputs);
   status.Update(DecodePorts(message.outputs(), info.outputs));
@@ -65,13 +68,40 @@ Task<absl::StatusOr<ServerInfo>> GetInfo(Call& call) {
   co_return info;
 }
 
-Task<absl::StatusOr<ModelInfo>> GetModel(Call& call, std::string name) {
+Task<absl::StatusOr<ModelInfo>> GetModel(Call& call, std::string name, std::string version) {
   v1::GetModelRequest request;
   request.set_name(std::move(name));
+  request.set_version(std::move(version));
   v1::GetModelResponse response;
   const absl::Status status = co_await call.Unary(wire::kGetModel, request, response);
   if (!status.ok()) co_return status;
   co_return DecodeModel(response);
+}
+
+Task<absl::StatusOr<std::vector<ModelStatus>>> ListModels(Call& call) {
+  const v1::ListModelsRequest request;
+  v1::ListModelsResponse response;
+  const absl::Status status = co_await call.Unary(wire::kListModels, request, response);
+  if (!status.ok()) co_return status;
+  std::vector<ModelStatus> models;
+  for (const v1::ListModelsResponse::Entry& entry : response.models()) {
+    models.push_back({entry.name(), entry.version(), entry.ready(), entry.problem()});
+  }
+  co_return models;
+}
+
+Task<absl::Status> LoadModel(Call& call, std::string name) {
+  v1::LoadModelRequest request;
+  request.set_name(std::move(name));
+  v1::LoadModelResponse response;
+  co_return co_await call.Unary(wire::kLoadModel, request, response);
+}
+
+Task<absl::Status> UnloadModel(Call& call, std::string name) {
+  v1::UnloadModelRequest request;
+  request.set_name(std::move(name));
+  v1::UnloadModelResponse response;
+  co_return co_await call.Unary(wire::kUnloadModel, request, response);
 }
 
 Task<absl::Status> CheckHealth(Call& call) {

@@ -12,7 +12,7 @@
 #include <stop_token>
 #include <thread>
 
-#include "client/lib/task.h"
+#include "core/task.h"
 
 namespace opserve::client_internal {
 

@@ -8,12 +8,14 @@
 
 namespace opserve {
 
-// A step if it has an operation. Otherwise an input, which a placeholder leaves empty.
+// A step if it has an operation, which a call replaces. Otherwise an input, which a placeholder
+// leaves empty.
 struct Expr::Node {
   std::string name = {};
   Input input = {};
   std::optional<Operation> operation = {};
   std::vector<Expr> operands = {};
+  std::optional<ModelCall> call = {};
 };
 
 // Lists each node once, after its operands, and names those that have no name.
@@ -37,7 +39,9 @@ class Expr::Linearizer {
   std::string Choose(const Node& node, const std::string& suggestion) {
     if (!node.name.empty()) return node.name;
     if (!suggestion.empty() && taken_.insert(suggestion).second) return suggestion;
-    const absl::string_view stem = node.operation ? InfoOf(*node.operation).name : "input";
+    const absl::string_view stem = node.call        ? "call"
+                                   : node.operation ? InfoOf(*node.operation).name
+                                                    : "input";
     while (true) {
       std::string name = absl::StrCat(stem, "_", ++numbers_[stem]);
       if (taken_.insert(name).second) return name;
@@ -53,7 +57,7 @@ class Expr::Linearizer {
     for (const Expr& operand : node.operands) operands.push_back(Add(operand));
     const std::string& name = names_[&node] = Choose(node, suggestion);
     if (node.operation) {
-      request_.pipeline.steps.push_back({*node.operation, std::move(operands), name});
+      request_.pipeline.steps.push_back({*node.operation, std::move(operands), name, node.call});
     } else if (!std::holds_alternative<std::monostate>(node.input)) {
       // Two tensors under one name leave it with none, which the call then refuses.
       const auto [entry, fresh] = request_.inputs.emplace(name, node.input);
@@ -78,6 +82,11 @@ Expr Expr::Placeholder(std::string name) { return Expr(Node{.name = std::move(na
 
 Expr Expr::Apply(Operation operation, std::vector<Expr> operands) {
   return Expr(Node{.operation = std::move(operation), .operands = std::move(operands)});
+}
+
+Expr Expr::Call(ModelCall call, std::vector<Expr> inputs) {
+  return Expr(
+      Node{.operation = Operation(), .operands = std::move(inputs), .call = std::move(call)});
 }
 
 Expr Expr::Named(std::string name) const {

@@ -74,8 +74,10 @@ absl::Status OutgoingRequest::AddDestinations(wire::WireRequest& request) const 
 }
 
 absl::StatusOr<wire::WireRequest> OutgoingRequest::ToWire() const {
-  wire::WireRequest request{
-      .pipeline = request_.pipeline, .model = request_.model, .profile = request_.profile};
+  wire::WireRequest request{.pipeline = request_.pipeline,
+                            .model = request_.model,
+                            .profile = request_.profile,
+                            .model_version = request_.model_version};
   request.inputs.reserve(request_.inputs.size());
   for (const auto& [name, input] : request_.inputs) {
     absl::StatusOr<wire::WireTensor> tensor = ToWire(name, input);
@@ -83,6 +85,12 @@ absl::StatusOr<wire::WireRequest> OutgoingRequest::ToWire() const {
       return own_rpc_ != nullptr ? WithContext(own_rpc_->name, tensor.status()) : tensor.status();
     }
     request.inputs.push_back(*std::move(tensor));
+  }
+  for (const auto& [name, files] : request_.images) {
+    if (files.empty()) return Invalid("the input ", Printable(name), " has no images");
+    request.inputs.push_back(
+        {.name = name,
+         .source = wire::Images{std::vector<wire::Payload>(files.begin(), files.end())}});
   }
   RETURN_IF_ERROR(AddDestinations(request));
   return request;

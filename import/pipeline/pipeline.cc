@@ -104,7 +104,8 @@ absl::StatusOr<Graph> ImportWithExamples(const ModelFile& file,
 
 absl::StatusOr<Graph> ImportPipeline(const Pipeline& pipeline, std::span<const Graph::Value> inputs,
                                      const GraphBuilder::SizeCheck& check_size) {
-  if (pipeline.steps.empty()) return Invalid("the pipeline has no steps");
+  if (pipeline.steps.empty() && pipeline.outputs.empty())
+    return Invalid("the pipeline has no steps");
   GraphBuilder builder(check_size);
   for (const Graph::Value& input : inputs) RETURN_IF_ERROR(builder.AddInput(input));
   const size_t count = pipeline.steps.size();

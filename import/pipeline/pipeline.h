@@ -7,7 +7,8 @@
 
 namespace opserve {
 
-// Validates every step, needed or not. An error names its step, if there are several.
+// Validates every step, needed or not. An error names its step, if there are several. No step may
+// be a call.
 absl::StatusOr<Graph> ImportPipeline(const Pipeline& pipeline, std::span<const Graph::Value> inputs,
                                      const GraphBuilder::SizeCheck& check_size);
 

@@ -31,7 +31,14 @@ absl::StatusOr<std::unique_ptr<Access>> Access::Start(const AccessOptions& optio
   } else if (!options.tls_key.empty() || !options.tls_client_ca.empty()) {
     return Invalid("--tls_key and --tls_client_ca need --tls_cert");
   }
-  if (!options.token_file.empty()) RETURN_IF_ERROR(self->WatchTokens(options.token_file));
+  if (!options.token_file.empty()) {
+    RETURN_IF_ERROR(
+        self->WatchTokens({"--token_file", options.token_file}, self->tokens_.emplace()));
+  }
+  if (!options.control_token_file.empty()) {
+    RETURN_IF_ERROR(self->WatchTokens({"--control_token_file", options.control_token_file},
+                                      self->control_tokens_.emplace()));
+  }
   if (!self->watched_.empty()) {
     self->poller_ = std::jthread(
         [access = self.get()](const std::stop_token& stop) { access->PollFiles(stop); });
@@ -65,20 +72,18 @@ absl::Status Access::WatchCertificates(const AccessOptions& options) {
   return watched_.emplace_back(std::move(paths), apply).Load();
 }
 
-absl::Status Access::WatchTokens(const std::string& path) {
-  tokens_.emplace();
-  auto apply = [this, starting = true](const std::vector<wire::SecretFile>& files) mutable {
+absl::Status Access::WatchTokens(const WatchedFiles::File& file, Tokens& known) {
+  auto apply = [&known, starting = true](const std::vector<wire::SecretFile>& files) mutable {
     ASSIGN_OR_RETURN(const std::vector<wire::Token> tokens, wire::ParseTokens(files.front()));
     // Later, it is how the last token is withdrawn.
     if (std::exchange(starting, false) && tokens.empty()) {
       return Invalid(files.front().name, " holds no token");
     }
     if (tokens.empty()) Log(LogLevel::kWarning, files.front().name, " now lets nobody in");
-    tokens_->Replace(tokens);
+    known.Replace(tokens);
     return absl::OkStatus();
   };
-  return watched_.emplace_back(std::vector<WatchedFiles::File>{{"--token_file", path}}, apply)
-      .Load();
+  return watched_.emplace_back(std::vector<WatchedFiles::File>{file}, apply).Load();
 }
 
 void Access::PollFiles(const std::stop_token& stop) {
@@ -97,14 +102,24 @@ std::shared_ptr<grpc::ServerCredentials> Access::credentials() const {
 absl::Status Access::Identify(Call& call) const {
   const std::string certificate = mutual_ && !tokens_ ? CertificateName(call) : "";
   ASSIGN_OR_RETURN(Tokens::Grant grant, Check(call.metadata(wire::kAuthorizationKey), certificate));
+  if (grant.may_control) call.AllowControl();
   if (!grant.caller.empty()) call.SetIdentity(std::move(grant.caller), std::move(grant.withdrawn));
   return absl::OkStatus();
 }
 
 absl::StatusOr<Tokens::Grant> Access::Check(absl::string_view authorization,
                                             const std::string& certificate) const {
-  if (tokens_) return tokens_->Check(authorization);
-  return Tokens::Grant{mutual_ ? "certificate " + certificate : "", nullptr};
+  if (control_tokens_) {
+    if (const auto grant = control_tokens_->Check(authorization); grant.ok()) {
+      return Tokens::Grant{"control " + grant->caller, grant->withdrawn, /*may_control=*/true};
+    }
+  }
+  Tokens::Grant grant{mutual_ ? "certificate " + certificate : "", nullptr};
+  if (tokens_) {
+    ASSIGN_OR_RETURN(grant, tokens_->Check(authorization));
+  }
+  grant.may_control = !control_tokens_;
+  return grant;
 }
 
 std::shared_ptr<const Certificates> Access::certificates() const {

@@ -29,6 +29,7 @@ struct AccessOptions {
   std::string tls_key;  // Empty: it is in tls_cert.
   std::string tls_client_ca;
   std::string token_file;
+  std::string control_token_file;
 };
 
 // Thread-safe. It must outlive the server.
@@ -58,7 +59,7 @@ class Access final : public Authenticator {
  private:
   Access() = default;
   absl::Status WatchCertificates(const AccessOptions& options);
-  absl::Status WatchTokens(const std::string& path);
+  absl::Status WatchTokens(const WatchedFiles::File& file, Tokens& known);
   void PollFiles(const std::stop_token& stop);
 
   std::shared_ptr<TlsCredentials> tls_;  // Null without TLS.
@@ -66,6 +67,7 @@ class Access final : public Authenticator {
   std::shared_ptr<const Certificates> certificates_;
   bool mutual_ = false;
   std::optional<Tokens> tokens_;
+  std::optional<Tokens> control_tokens_;
   std::vector<WatchedFiles> watched_;
   std::jthread poller_;  // Last, since it uses the others.
 };

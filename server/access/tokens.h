@@ -18,6 +18,7 @@ class Tokens {
   struct Grant {
     std::string caller;  // Like "token 3".
     std::shared_ptr<std::atomic<bool>> withdrawn;
+    bool may_control = false;  // Set by Access.
   };
 
   // Withdraws those that are not among the new ones.

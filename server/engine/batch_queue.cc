@@ -58,7 +58,7 @@ const Job* BatchQueue::Leader(Clock::time_point now, const Cost& most, bool besi
     for (const std::unique_ptr<Job>& job : jobs_) ++of_kind[job->kind];
   }
   const auto due = [&](const Job& job) {
-    return !delays() || job.warm_up || now >= job.submitted + delay_ ||
+    return !delays() || job.hurried || now >= job.submitted + delay_ ||
            of_kind[job.kind] >= job.capacity;
   };
   const bool plain = (batches_ + 1) % kBatchesPerPlainTurn == 0;

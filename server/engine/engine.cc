@@ -109,6 +109,11 @@ void Engine::StopDelaying() {
   changed_.notify_all();
 }
 
+void Engine::FreeMemory() {
+  executables_.DropOldModels();
+  device_->FreeIdleBuffers();
+}
+
 bool Engine::busy() const {
   const std::lock_guard lock(mutex_);
   return !lanes_.all_free() || loader_->busy() || builder_->busy() || measurer_->busy();

@@ -52,6 +52,9 @@ class Engine {
   // and never waits for the device itself.
   void Watch(Clock::duration interval);
 
+  // Frees what it holds for models that are gone, and its idle buffers.
+  void FreeMemory();
+
   State state() const { return state_; }
   bool busy() const;  // Whether a thread may be waiting for the device or a compiler.
   Device& device() const { return *device_; }

@@ -41,33 +41,45 @@ ExecutableCache::ExecutableCache(Device& device, const Limits& limits, bool batc
       batch_all_(batch_all),
       // A few busy plans are run at every batch size, and most at only one.
       shelf_capacity_(limits.max_plans + 4 * limits.max_batch_size),
-      ad_hoc_(shelf_capacity_) {}
+      ad_hoc_(std::make_shared<Shelf>(shelf_capacity_)) {}
 
-ExecutableCache::Shelf& ExecutableCache::ShelfOf(const RequestPlan& plan) {
+std::shared_ptr<ExecutableCache::Shelf> ExecutableCache::ShelfOf(const RequestPlan& plan) {
   if (plan.constants == nullptr) return ad_hoc_;
   const std::lock_guard lock(mutex_);
-  return models_.try_emplace(plan.constants->model, shelf_capacity_).first->second;
+  std::shared_ptr<Shelf>& shelf = models_[plan.constants->model];
+  if (shelf == nullptr) shelf = std::make_shared<Shelf>(shelf_capacity_);
+  return shelf;
+}
+
+void ExecutableCache::DropOldModels() {
+  std::vector<std::shared_ptr<Shelf>> old;  // Freed after the lock.
+  const std::lock_guard lock(mutex_);
+  std::erase_if(models_, [&](const auto& entry) {
+    if (!entry.first.expired()) return false;
+    old.push_back(entry.second);
+    return true;
+  });
 }
 
 ExecutableCache::Result ExecutableCache::Get(const std::shared_ptr<const RequestPlan>& plan) {
-  Shelf& shelf = ShelfOf(*plan);
-  if (auto cached = shelf.executables.Find({plan.get(), 1})) return cached;
+  const std::shared_ptr<Shelf> shelf = ShelfOf(*plan);
+  if (auto cached = shelf->executables.Find({plan.get(), 1})) return cached;
   if (plan->constants == nullptr) return Make(plan, 1, nullptr);
   ASSIGN_OR_RETURN(const auto constants,
-                   shelf.constants.Compute(*plan->constants, device_, limits_));
+                   shelf->constants.Compute(*plan->constants, device_, limits_));
   return Make(plan, 1, constants);
 }
 
 ExecutableCache::Result ExecutableCache::GetIfCompiled(
     const std::shared_ptr<const RequestPlan>& plan) {
-  if (auto cached = ShelfOf(*plan).executables.Find({plan.get(), 1})) return cached;
+  if (auto cached = ShelfOf(*plan)->executables.Find({plan.get(), 1})) return cached;
   const Result executable = GetIfAll(plan, &Device::HasBinaries);
   return IsGroupTooLarge(executable.status()) ? nullptr : executable;
 }
 
 ExecutableCache::Result ExecutableCache::GetIfQuick(
     const std::shared_ptr<const RequestPlan>& plan) {
-  if (auto cached = ShelfOf(*plan).executables.Find({plan.get(), 1})) return cached;
+  if (auto cached = ShelfOf(*plan)->executables.Find({plan.get(), 1})) return cached;
   return plan->large() ? nullptr : GetIfAll(plan, &Device::HasPrograms);
 }
 
@@ -75,7 +87,7 @@ ExecutableCache::Result ExecutableCache::GetIfAll(const std::shared_ptr<const Re
                                                   bool (Device::*has)(const LaunchPlan&) const) {
   std::shared_ptr<const DeviceConstants> constants;
   if (plan->constants != nullptr) {
-    constants = ShelfOf(*plan).constants.Find(*plan->constants);
+    constants = ShelfOf(*plan)->constants.Find(*plan->constants);
     if (constants == nullptr) return nullptr;
   }
   ASSIGN_OR_RETURN(Schedule schedule, MakeSchedule(plan->graph, 1, device_.traits(), limits_));
@@ -85,7 +97,7 @@ ExecutableCache::Result ExecutableCache::GetIfAll(const std::shared_ptr<const Re
 
 ExecutableCache::Result ExecutableCache::GetForBatch(const Job& first, int64_t jobs) {
   if (jobs == 1) return first.executable;
-  if (auto cached = ShelfOf(*first.plan).executables.Find({first.plan.get(), jobs})) return cached;
+  if (auto cached = ShelfOf(*first.plan)->executables.Find({first.plan.get(), jobs})) return cached;
   return Make(first.plan, jobs, first.executable->constants);
 }
 
@@ -113,8 +125,8 @@ ExecutableCache::Result ExecutableCache::Load(const std::shared_ptr<const Reques
   executable->constants = std::move(constants);
   // However large a model is, its shelf holds every batch size of one plan.
   const int64_t most = of_model ? shelf_capacity_ / limits_.max_batch_size : plan->cache_entries();
-  return ShelfOf(*plan).executables.Insert({plan.get(), jobs}, std::move(executable),
-                                           std::min(plan->cache_entries(), most));
+  return ShelfOf(*plan)->executables.Insert({plan.get(), jobs}, std::move(executable),
+                                            std::min(plan->cache_entries(), most));
 }
 
 int64_t ExecutableCache::CapacityOf(const RequestPlan& plan, const Schedule& single) const {

@@ -4,7 +4,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <string>
 #include <utility>
 
 #include "server/engine/executable.h"
@@ -37,6 +36,9 @@ class ExecutableCache {
   // For `jobs` like `first`, which has been assigned its executable.
   Result GetForBatch(const Job& first, int64_t jobs);
 
+  // Frees what it holds for models that are gone.
+  void DropOldModels();
+
  private:
   struct Shelf {
     explicit Shelf(int64_t capacity) : executables(capacity) {}
@@ -46,7 +48,7 @@ class ExecutableCache {
     FoldedConstants constants;
   };
 
-  Shelf& ShelfOf(const RequestPlan& plan);
+  std::shared_ptr<Shelf> ShelfOf(const RequestPlan& plan);
   Result GetIfAll(const std::shared_ptr<const RequestPlan>& plan,
                   bool (Device::*has)(const LaunchPlan&) const);
   Result Make(const std::shared_ptr<const RequestPlan>& plan, int64_t jobs,
@@ -59,9 +61,9 @@ class ExecutableCache {
   const Limits limits_;
   const bool batch_all_;
   const int64_t shelf_capacity_;
-  Shelf ad_hoc_;
+  const std::shared_ptr<Shelf> ad_hoc_;
   std::mutex mutex_;  // Guards the keys of models_.
-  std::map<std::string, Shelf> models_;
+  std::map<std::weak_ptr<const void>, std::shared_ptr<Shelf>, std::owner_less<>> models_;
 };
 
 }  // namespace opserve

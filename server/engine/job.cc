@@ -31,6 +31,25 @@ absl::Status CheckMemory(const Job& job) {
 
 }  // namespace
 
+void JobResult::Follow(const JobResult& earlier) {
+  decode_seconds += earlier.decode_seconds;
+  queue_seconds += earlier.queue_seconds;
+  transfer_seconds += earlier.transfer_seconds;
+  compute_seconds += earlier.compute_seconds;
+  steps.insert(steps.begin(), earlier.steps.begin(), earlier.steps.end());
+}
+
+std::unique_ptr<Job> JobLike(const Job& job) {
+  auto like = std::make_unique<Job>();
+  like->caller = job.caller;
+  like->priority = job.priority;
+  like->warm_up = job.warm_up;
+  like->profile = job.profile;
+  like->deadline = job.deadline;
+  like->cancelled = job.cancelled;
+  return like;
+}
+
 size_t KindOf(const Job& job) {
   size_t kind = job.plan->structure_hash + (job.profile ? 1 : 0);
   for (size_t i = 0; i < job.inputs.size(); ++i) {

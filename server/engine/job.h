@@ -50,6 +50,10 @@ struct JobResult {
   double transfer_seconds = 0;
   double compute_seconds = 0;
   std::vector<StepProfile> steps = {};  // If the job asks for a profile.
+  double decode_seconds = 0;            // Of the request's images.
+
+  // Adds the times of a job that ran before, for the same request.
+  void Follow(const JobResult& earlier);
 };
 
 struct Job {
@@ -64,9 +68,9 @@ struct Job {
 
   size_t caller = 0;      // Callers take turns.
   uint64_t priority = 0;  // 1 is the highest, and 0 is lower than any other.
-  // It only tries out a model. So it does not wait for the batch delay, and its data is made up.
-  bool warm_up = false;
-  bool profile = false;  // It runs alone, and each of its steps is timed.
+  bool warm_up = false;   // It only tries out a model, so its data is made up.
+  bool hurried = false;   // It does not wait for the batch delay.
+  bool profile = false;   // It runs alone, and each of its steps is timed.
   Clock::time_point deadline = Clock::time_point::max();
   std::shared_ptr<const std::atomic<bool>> cancelled;  // May be null.
   // Called exactly once, on any thread. By then the job has let go of its inputs.
@@ -91,6 +95,9 @@ struct Job {
 };
 
 using Batch = std::vector<std::unique_ptr<Job>>;
+
+// A job with no plan, tensors or `done`, for another part of the same request.
+std::unique_ptr<Job> JobLike(const Job& job);
 
 // A hash of all that Compatible compares.
 size_t KindOf(const Job& job);

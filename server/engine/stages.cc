@@ -21,37 +21,22 @@ absl::Status FillNextStage(const JobResult& before, Engines& engines, const Stag
   return absl::OkStatus();
 }
 
-Job SharedPartOf(const Job& job) {
-  Job shared;
-  shared.caller = job.caller;
-  shared.priority = job.priority;
-  shared.warm_up = job.warm_up;
-  shared.profile = job.profile;
-  shared.deadline = job.deadline;
-  shared.cancelled = job.cancelled;
-  return shared;
-}
-
 }  // namespace
 
 void ChainStages(Job& job, Engines& engines, StageHook prepare) {
-  job.done = [&engines, prepare = std::move(prepare), shared = SharedPartOf(job),
+  job.done = [&engines, prepare = std::move(prepare),
+              shared = std::shared_ptr<const Job>(JobLike(job)),
               done = std::move(job.done)](absl::StatusOr<JobResult> before) mutable {
     if (!before.ok()) return done(std::move(before));
-    auto next = std::make_unique<Job>(shared);
+    std::unique_ptr<Job> next = JobLike(*shared);
     if (const absl::Status error = FillNextStage(*before, engines, prepare, *next); !error.ok()) {
       next.reset();
       return done(error);
     }
-    next->done = [done = std::move(done), steps = std::move(before->steps),
-                  queue = before->queue_seconds, transfer = before->transfer_seconds,
-                  compute = before->compute_seconds](absl::StatusOr<JobResult> result) {
-      if (result.ok()) {
-        result->queue_seconds += queue;
-        result->transfer_seconds += transfer;
-        result->compute_seconds += compute;
-        result->steps.insert(result->steps.begin(), steps.begin(), steps.end());
-      }
+    before->outputs.clear();
+    next->done = [done = std::move(done),
+                  earlier = *std::move(before)](absl::StatusOr<JobResult> result) {
+      if (result.ok()) result->Follow(earlier);
       done(std::move(result));
     };
     if (next->plan->next) ChainStages(*next, engines, prepare);

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "core/status_macros.h"
 #include "formats/file.h"
 #include "server/http/tls_contexts.h"
@@ -27,7 +28,8 @@ constexpr auto kNever = asio::steady_timer::time_point::max();
 HttpHead HeadOf(const http::request_header<>& message) {
   HttpHead head;
   head.method = std::string(message.method_string());
-  head.path = std::string(message.target().substr(0, message.target().find('?')));
+  std::tie(head.path, head.query) = std::pair<std::string, std::string>(
+      absl::StrSplit(std::string(message.target()), absl::MaxSplits('?', 1)));
   for (const auto& field : message) {
     head.headers.emplace(absl::AsciiStrToLower(std::string(field.name_string())), field.value());
   }

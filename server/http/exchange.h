@@ -16,7 +16,8 @@ namespace opserve {
 // All of a request but its body.
 struct HttpHead {
   std::string method;
-  std::string path;                                         // Without any query, and not decoded.
+  std::string path;  // Without any query, and not decoded.
+  std::string query;
   std::map<std::string, std::string, std::less<>> headers;  // By their names in lower case.
   std::string peer;                                         // Like "ipv4:127.0.0.1:40000".
   std::string certificate;  // The name in the client's, if it has shown one.

@@ -14,7 +14,6 @@ opserve_library(
           inference.cc
           inference_api.cc
           parameters.cc
-          statistics.cc
   PUBLIC opserve_server opserve_inference_proto)
 
 set_property(SOURCE control.cc PROPERTY COMPILE_DEFINITIONS OPSERVE_VERSION="${PROJECT_VERSION}")

@@ -1,10 +1,12 @@
 #include "server/inference/catalog.h"
 
 #include <algorithm>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "core/printable.h"
+#include "core/status_macros.h"
 #include "opserve/errors.h"
 
 namespace opserve::oip {
@@ -31,51 +33,61 @@ absl::Status ModelNotFound(const std::string& message) {
 
 }  // namespace
 
-Catalog::Catalog(const Models& models, BrokenModels broken) : broken_(std::move(broken)) {
+const char* Entry::platform() const {
+  if (op != nullptr) return "opserve_operator";
+  // Triton's clients know an ONNX model by that name.
+  return model->format == ModelPlace::Format::kOnnx ? "onnxruntime_onnx" : "opserve_pipeline";
+}
+
+int64_t Entry::sample_bytes() const {
+  const int64_t in = SampleBytes(model->inputs), out = SampleBytes(model->outputs);
+  return in > 0 && out > 0 ? std::max(in, out) : 0;
+}
+
+Catalog::Catalog(const Repository& models) : models_(models) {
   for (const OperatorInfo& info : Operators()) {
-    const std::string name(info.name);
-    // A model that was deployed before this operator existed must stay reachable.
-    if (models.contains(name) || broken_.contains(name)) continue;
-    Entry& entry = entries_[name];
-    entry.op = &info;
+    const auto model =
+        std::make_shared<Model>(Model{std::string(info.name), ModelPlace::Format::kPipeline});
     // The protocol has no lists of inputs, so a repeated operand shows its first two tensors.
     const size_t shown = info.operands.size() + (info.operands.back().repeated ? 1 : 0);
     for (size_t i = 0; i < shown; ++i) {
-      entry.inputs.push_back(
+      model->inputs.push_back(
           UsualPort(OperandName(info.operands, i), *OperandAt(info.operands, i)));
     }
-    entry.outputs.push_back(UsualPort("y", info.operands.front()));
-  }
-  for (const auto& [name, model] : models) {
-    Entry& entry = entries_[name];
-    entry.inputs = model.inputs;
-    entry.outputs = model.outputs;
-    entry.labels = model.labels;
-    entry.labelled_output = model.outputs[model.labelled_output].name;
-    // Triton's clients know an ONNX model by that name.
-    entry.platform =
-        model.format == ModelPlace::Format::kOnnx ? "onnxruntime_onnx" : "opserve_pipeline";
-    entry.version = model.version;
-    const int64_t in = SampleBytes(model.inputs);
-    const int64_t out = SampleBytes(model.outputs);
-    if (in > 0 && out > 0) entry.sample_bytes = std::max(in, out);
+    model->outputs.push_back(UsualPort("y", info.operands.front()));
+    model->statistics = std::make_shared<Statistics>(model->name, model->version);
+    operators_[model->name] = {model, &info};
   }
 }
 
-absl::StatusOr<const Entry*> Catalog::Find(const std::string& name,
-                                           const std::string& version) const {
-  if (broken_.contains(name)) return NotLoaded(name, broken_.at(name));
-  const auto found = entries_.find(name);
-  if (found == entries_.end()) {
-    const auto key = [](std::string* text, const auto& entry) { text->append(entry.first); };
+absl::StatusOr<Entry> Catalog::Find(const std::string& name, const std::string& version) const {
+  // A model that was deployed before this operator existed must stay reachable.
+  if (models_.Has(name)) {
+    ASSIGN_OR_RETURN(ModelPtr model, models_.Find(name, version));
+    return Entry{std::move(model)};
+  }
+  const auto found = operators_.find(name);
+  if (found == operators_.end()) {
+    std::set<std::string> names;
+    for (const Entry& entry : All()) names.insert(entry.model->name);
     return ModelNotFound(absl::StrCat("there is no model \"", Printable(name), "\"; there are ",
-                                      absl::StrJoin(entries_, ", ", key)));
+                                      absl::StrJoin(names, ", ")));
   }
-  if (!version.empty() && version != found->second.version) {
+  if (!version.empty() && version != found->second.model->version) {
     return ModelNotFound(absl::StrCat("the model ", name, " has no version \"", Printable(version),
-                                      "\", only ", found->second.version));
+                                      "\", only ", found->second.model->version));
   }
-  return &found->second;
+  return found->second;
+}
+
+std::vector<Entry> Catalog::All() const {
+  std::vector<Entry> entries;
+  for (ModelPtr& model : models_.Loaded()) entries.push_back({std::move(model)});
+  for (const auto& [name, entry] : operators_) {
+    if (!models_.Has(name)) entries.push_back(entry);
+  }
+  std::ranges::stable_sort(entries, {}, [](const Entry& entry) { return entry.model->name; });
+  return entries;
 }
 
 }  // namespace opserve::oip

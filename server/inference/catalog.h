@@ -6,39 +6,34 @@
 #include <string>
 #include <vector>
 
-#include "server/inference/statistics.h"
-#include "server/models/model.h"
+#include "server/models/repository.h"
 
 namespace opserve::oip {
 
 struct Entry {
+  // An operator's has only a name, statistics, and ports of their most usual type and rank.
+  ModelPtr model;
   const OperatorInfo* op = nullptr;  // Null for a loaded model.
-  const char* platform = "opserve_operator";
-  std::string version = "1";
-  // An operator's are only its most usual type and rank.
-  std::vector<Port> inputs;
-  std::vector<Port> outputs;
-  std::vector<std::string> labels;  // For the last axis of that output, or none.
-  std::string labelled_output;
+
+  const char* platform() const;
   // The most bytes that one sample adds to a message, or 0 unless each port is a row of samples.
-  int64_t sample_bytes = 0;
-  mutable Statistics statistics;
+  int64_t sample_bytes() const;
 };
 
 // Thread-safe.
 class Catalog {
  public:
-  Catalog(const Models& models, BrokenModels broken);
+  explicit Catalog(const Repository& models);
 
   // `version` may be empty.
-  absl::StatusOr<const Entry*> Find(const std::string& name, const std::string& version) const;
+  absl::StatusOr<Entry> Find(const std::string& name, const std::string& version) const;
 
-  const std::map<std::string, Entry>& entries() const { return entries_; }
-  const BrokenModels& broken() const { return broken_; }
+  // Each version of each, by name.
+  std::vector<Entry> All() const;
 
  private:
-  std::map<std::string, Entry> entries_;
-  const BrokenModels broken_;
+  const Repository& models_;
+  std::map<std::string, Entry> operators_;
 };
 
 }  // namespace opserve::oip

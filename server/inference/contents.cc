@@ -1,5 +1,6 @@
 #include "server/inference/contents.h"
 
+#include <cstring>
 #include <vector>
 
 #include "core/status_macros.h"
@@ -78,6 +79,30 @@ absl::StatusOr<Bytes> DecodeContents(absl::string_view name, const TensorSpec& s
       if (spec.elements() == 0 && packer.listed == 0) return Bytes();
       return Invalid(name, " is ", DatatypeOf(spec.dtype), ", which needs raw_input_contents");
   }
+}
+
+absl::StatusOr<wire::Images> DecodeFiles(absl::string_view name, int64_t count,
+                                         const std::optional<wire::Payload>& raw,
+                                         const InferTensorContents& contents,
+                                         const wire::Payloads& payloads) {
+  constexpr int64_t kMostFiles = 4096;
+  if (count < 1 || count > kMostFiles)
+    return Invalid(name, " has ", count, " images; it takes 1 to ", kMostFiles);
+  wire::Images images;
+  for (const std::string& file : contents.bytes_contents())
+    images.files.push_back(payloads.Get(file));
+  Bytes rest = !raw ? Bytes() : raw->pieces().size() == 1 ? raw->pieces()[0] : raw->Copy();
+  while (rest.size() > 0 && std::ssize(images.files) < count) {
+    uint32_t size = 0;
+    std::memcpy(&size, rest.data(), std::min(sizeof(size), rest.size()));
+    if (rest.size() < sizeof(size) + size) {
+      return Invalid(name, " is BYTES, so each of its images must follow its length in four bytes");
+    }
+    images.files.emplace_back(rest.Slice(sizeof(size), size));
+    rest = rest.Slice(sizeof(size) + size, rest.size() - sizeof(size) - size);
+  }
+  if (std::ssize(images.files) == count && rest.size() == 0) return images;
+  return Invalid(name, " has another number of images than the ", count, " of its shape");
 }
 
 }  // namespace opserve::oip

@@ -1,11 +1,25 @@
 #include "server/inference/control.h"
 
+#include <algorithm>
+#include <ranges>
+
+#include "core/printable.h"
 #include "core/status_macros.h"
+#include "core/text.h"
 #include "server/inference/describe.h"
 
 namespace opserve::oip {
 
 namespace pb = inference;
+
+namespace {
+
+absl::Status CheckRepository(const std::string& name) {
+  return name.empty() ? absl::OkStatus()
+                      : Invalid("the one repository has no name; leave repository_name empty");
+}
+
+}  // namespace
 
 absl::Status ServerLive(const Context&, const pb::ServerLiveRequest&,
                         pb::ServerLiveResponse& response) {
@@ -43,16 +57,19 @@ absl::Status ServerMetadata(const Context& context, const pb::ServerMetadataRequ
 
 absl::Status ModelMetadata(const Context& context, const pb::ModelMetadataRequest& request,
                            pb::ModelMetadataResponse& response) {
-  ASSIGN_OR_RETURN(const auto* entry, context.catalog.Find(request.name(), request.version()));
-  DescribeMetadata(request.name(), *entry, response);
+  ASSIGN_OR_RETURN(const Entry entry, context.catalog.Find(request.name(), request.version()));
+  DescribeMetadata(entry, response);
+  const std::vector<Entry> all = context.catalog.All();
+  for (const Entry& each : all | std::views::reverse) {
+    if (each.model->name == request.name()) response.add_versions(each.model->version);
+  }
   return absl::OkStatus();
 }
 
 absl::Status ModelConfig(const Context& context, const pb::ModelConfigRequest& request,
                          pb::ModelConfigResponse& response) {
-  ASSIGN_OR_RETURN(const auto* entry, context.catalog.Find(request.name(), request.version()));
-  DescribeConfig(request.name(), *entry, context.service.limits().max_message_bytes,
-                 *response.mutable_config());
+  ASSIGN_OR_RETURN(const Entry entry, context.catalog.Find(request.name(), request.version()));
+  DescribeConfig(entry, context.service.limits().max_message_bytes, *response.mutable_config());
   return absl::OkStatus();
 }
 
@@ -60,9 +77,11 @@ absl::Status ModelStatistics(const Context& context, const pb::ModelStatisticsRe
                              pb::ModelStatisticsResponse& response) {
   const bool all = request.name().empty();
   if (!all) RETURN_IF_ERROR(context.catalog.Find(request.name(), request.version()).status());
-  for (const auto& [name, entry] : context.catalog.entries()) {
-    if (all || name == request.name()) {
-      DescribeStatistics(name, entry, *response.add_model_stats());
+  for (const Entry& entry : context.catalog.All()) {
+    const Model& model = *entry.model;
+    if (all || (model.name == request.name() &&
+                (request.version().empty() || model.version == request.version()))) {
+      DescribeStatistics(entry, *response.add_model_stats());
     }
   }
   return absl::OkStatus();
@@ -70,24 +89,42 @@ absl::Status ModelStatistics(const Context& context, const pb::ModelStatisticsRe
 
 absl::Status RepositoryIndex(const Context& context, const pb::RepositoryIndexRequest& request,
                              pb::RepositoryIndexResponse& response) {
-  if (!request.repository_name().empty()) {
-    return Invalid("the one repository has no name; leave repository_name empty");
+  RETURN_IF_ERROR(CheckRepository(request.repository_name()));
+  std::vector<ModelState> states = context.service.lifecycle().Index();
+  for (const Entry& entry : context.catalog.All()) {
+    if (entry.op != nullptr) states.push_back({entry.model->name, entry.model->version, true});
   }
-  const bool ready = context.health.serving();
-  if (request.ready() && !ready) return absl::OkStatus();
-  for (const auto& [name, entry] : context.catalog.entries()) {
+  std::ranges::stable_sort(states, {}, &ModelState::name);
+  for (const ModelState& state : states) {
+    const bool ready = state.ready && context.health.serving();
+    if (request.ready() && !ready) continue;
     pb::RepositoryIndexResponse::ModelIndex& model = *response.add_models();
-    model.set_name(name);
-    model.set_version(entry.version);
+    model.set_name(AsUtf8(state.name));
+    model.set_version(state.version);
     model.set_state(ready ? "READY" : "UNAVAILABLE");
+    model.set_reason(AsUtf8(state.problem.message()));
   }
-  if (request.ready()) return absl::OkStatus();
-  for (const auto& [name, cause] : context.catalog.broken()) {
-    pb::RepositoryIndexResponse::ModelIndex& model = *response.add_models();
-    model.set_name(name);
-    model.set_state("UNAVAILABLE");
-    model.set_reason(std::string(cause.message()));
+  return absl::OkStatus();
+}
+
+absl::Status LoadModel(const Context& context, const pb::RepositoryModelLoadRequest& request,
+                       Lifecycle::Done done) {
+  RETURN_IF_ERROR(context.service.CheckControl(context.caller));
+  RETURN_IF_ERROR(CheckRepository(request.repository_name()));
+  if (!request.parameters().empty()) {
+    return Invalid("a load takes no parameter like \"",
+                   Printable(request.parameters().begin()->first),
+                   "\"; a model's files and settings come only from --models");
   }
+  context.service.lifecycle().Load(request.model_name(), std::move(done));
+  return absl::OkStatus();
+}
+
+absl::Status UnloadModel(const Context& context, const pb::RepositoryModelUnloadRequest& request,
+                         Lifecycle::Done done) {
+  RETURN_IF_ERROR(context.service.CheckControl(context.caller));
+  RETURN_IF_ERROR(CheckRepository(request.repository_name()));
+  context.service.lifecycle().Unload(request.model_name(), std::move(done));
   return absl::OkStatus();
 }
 

@@ -42,4 +42,10 @@ absl::Status UnregisterCudaRegion(const Context&,
                                   const inference::CudaSharedMemoryUnregisterRequest&,
                                   inference::CudaSharedMemoryUnregisterResponse&);
 
+// Unless these fail at once, `done` runs when the change has been made or has failed.
+absl::Status LoadModel(const Context&, const inference::RepositoryModelLoadRequest&,
+                       Lifecycle::Done done);
+absl::Status UnloadModel(const Context&, const inference::RepositoryModelUnloadRequest&,
+                         Lifecycle::Done done);
+
 }  // namespace opserve::oip

@@ -14,6 +14,9 @@ inline constexpr std::array kDatatypes{"BOOL",   "UINT8", "INT8",   "UINT16", "I
                                        "BF16",   "FP32",  "FP64"};
 static_assert(kDatatypes.size() == NamesOf(DType{}).size());
 
+// That of strings, and of encoded images.
+inline constexpr char kBytesDatatype[] = "BYTES";
+
 inline const char* DatatypeOf(DType type) { return kDatatypes[static_cast<size_t>(type)]; }
 
 inline std::optional<DType> ParseDatatype(absl::string_view name) {

@@ -72,10 +72,11 @@ absl::StatusOr<std::optional<wire::Shared>> PlaceOf(const std::string& tensor,
 absl::Status DescribeInputs(const ModelInferRequest& message, wire::WireRequest& request) {
   for (const ModelInferRequest::InferInputTensor& input : message.inputs()) {
     if (input.name().empty()) return Invalid("each of `inputs` needs a name");
-    const std::optional<DType> type = ParseDatatype(input.datatype());
+    const bool images = input.datatype() == kBytesDatatype;
+    const std::optional<DType> type = images ? DType::kU8 : ParseDatatype(input.datatype());
     if (!type) {
       return Invalid(Printable(input.name()), " has the datatype \"", Printable(input.datatype()),
-                     "\"; there are ", absl::StrJoin(kDatatypes, ", "));
+                     "\"; there are ", absl::StrJoin(kDatatypes, ", "), ", and BYTES for images");
     }
     request.inputs.push_back({input.name(), {*type, {input.shape().begin(), input.shape().end()}}});
   }
@@ -184,17 +185,27 @@ absl::Status DecodeElements(const ModelInferRequest& message, const wire::Payloa
       return Invalid(name, " has contents, which excludes ",
                      place ? "shared memory" : "raw_input_contents");
     }
+    const bool images = given.datatype() == kBytesDatatype;
     if (place) {
+      if (images) return Invalid(name, " is BYTES, which cannot lie in shared memory");
       input.source = *std::move(place);
-    } else if (raw.empty()) {
-      ASSIGN_OR_RETURN(Bytes bytes, DecodeContents(name, input.spec, given.contents()));
-      decoded.packed_bytes += input.spec.bytes();
-      input.source = wire::Payload(std::move(bytes));
-    } else {
+      continue;
+    }
+    std::optional<wire::Payload> bytes;
+    if (!raw.empty()) {
       if (raw_used == raw.size()) return Invalid(name, " has no entry in raw_input_contents");
-      wire::Payload bytes = payloads.Get(raw[raw_used++]);
-      RETURN_IF_ERROR(CheckByteSize(name, input.spec, bytes.size()));
-      input.source = std::move(bytes);
+      bytes = payloads.Get(raw[raw_used++]);
+    }
+    if (images) {
+      ASSIGN_OR_RETURN(input.source, DecodeFiles(name, std::exchange(input.spec, {}).elements(),
+                                                 bytes, given.contents(), payloads));
+    } else if (bytes) {
+      RETURN_IF_ERROR(CheckByteSize(name, input.spec, bytes->size()));
+      input.source = *std::move(bytes);
+    } else {
+      ASSIGN_OR_RETURN(Bytes packed, DecodeContents(name, input.spec, given.contents()));
+      decoded.packed_bytes += input.spec.bytes();
+      input.source = wire::Payload(std::move(packed));
     }
   }
   if (raw_used == raw.size()) return absl::OkStatus();

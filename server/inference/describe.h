@@ -14,14 +14,12 @@ class ModelStatistics;
 
 namespace opserve::oip {
 
-void DescribeMetadata(const std::string& name, const Entry& entry,
-                      inference::ModelMetadataResponse& message);
+// All but its versions.
+void DescribeMetadata(const Entry& entry, inference::ModelMetadataResponse& message);
 
 // A model that takes any number of samples advertises as many as fit in `max_message_bytes`.
-void DescribeConfig(const std::string& name, const Entry& entry, int64_t max_message_bytes,
-                    inference::ModelConfig& message);
+void DescribeConfig(const Entry& entry, int64_t max_message_bytes, inference::ModelConfig& message);
 
-void DescribeStatistics(const std::string& name, const Entry& entry,
-                        inference::ModelStatistics& message);
+void DescribeStatistics(const Entry& entry, inference::ModelStatistics& message);
 
 }  // namespace opserve::oip

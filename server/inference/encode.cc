@@ -29,7 +29,7 @@ void EncodePlace(const wire::Shared& place, int64_t bytes, Output& output) {
 void EncodeClasses(const Tensor& scores, const Classes& classes, Output& output,
                    inference::ModelInferResponse& message, wire::Payloads& payloads) {
   const Shape shape = ClassesShape(scores.spec, classes);
-  output.set_datatype("BYTES");
+  output.set_datatype(kBytesDatatype);
   output.mutable_shape()->Assign(shape.begin(), shape.end());
   message.add_raw_output_contents(payloads.Attach(Bytes::Own(Classify(scores, classes))));
 }

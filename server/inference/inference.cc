@@ -16,7 +16,8 @@ using inference::ModelInferResponse;
 absl::Status ChargeClasses(const std::vector<Classes>& classes,
                            const std::vector<std::optional<wire::Shared>>& destinations,
                            const Limits& limits, Ticket* ticket, const Job& job) {
-  if (job.plan->next || std::ranges::none_of(classes, &Classes::count)) return absl::OkStatus();
+  if (job.plan == nullptr || job.plan->next || std::ranges::none_of(classes, &Classes::count))
+    return absl::OkStatus();
   const Graph& graph = job.plan->graph;
   double text_bytes = 0;
   double other_bytes = 0;
@@ -45,17 +46,22 @@ absl::Status Inference::FindModel(const Catalog& catalog, const ModelInferReques
 absl::StatusOr<PreparedJob> Inference::Prepare(Service& service, Origin origin, Ticket& ticket,
                                                const ModelInferRequest& message,
                                                const wire::Payloads& payloads) {
-  ASSIGN_OR_RETURN(InferRequest decoded, DecodeRequest(message, payloads, entry_->op));
+  ASSIGN_OR_RETURN(InferRequest decoded, DecodeRequest(message, payloads, entry_.op));
   if (decoded.packed_bytes > 0) RETURN_IF_ERROR(ticket.Charge(decoded.packed_bytes));
   destinations_ = decoded.request.destinations;
   classes_ = std::move(decoded.classes);
+  const Model& model = *entry_.model;
   for (size_t i = 0; i < classes_.size(); ++i) {
-    classes_[i].per_sample = entry_->sample_bytes > 0;
-    if (decoded.request.pipeline.outputs[i] == entry_->labelled_output)
-      classes_[i].labels = entry_->labels;
+    if (classes_[i].count == 0) continue;
+    classes_[i].per_sample = entry_.sample_bytes() > 0;
+    if (!model.labels.empty() &&
+        decoded.request.pipeline.outputs[i] == model.outputs[model.labelled_output].name) {
+      classes_[i].labels = model.labels;
+    }
   }
   const JobOptions options{.timeout_seconds = static_cast<double>(decoded.timeout_us) / 1e6,
-                           .message_id = id_};
+                           .message_id = id_,
+                           .model = entry_.op == nullptr ? entry_.model : nullptr};
   ASSIGN_OR_RETURN(PreparedJob prepared, PrepareFor(service, std::move(origin), ticket,
                                                     std::move(decoded.request), options));
   prepared.job->priority = decoded.priority;
@@ -72,22 +78,24 @@ absl::StatusOr<PreparedJob> Inference::Prepare(Service& service, Origin origin, 
 }
 
 absl::Status Inference::Refuse(Service& service, Caller caller, absl::Status error) const {
-  Monitor::Label label = Monitor::Label::kNone;
-  if (entry_ != nullptr && entry_->op != nullptr) {
-    label = Monitor::LabelOf({.pipeline = {{{entry_->op->defaults, {}, {}}}, {}}});
-  } else if (entry_ != nullptr) {
-    label = Monitor::Label::kModel;
-  }
   caller.message_id = Printable(id_);
-  service.monitor().Record(label, caller, error);
+  Monitor::Request request{.caller = std::move(caller), .start = arrived_};
+  if (entry_.op != nullptr) {
+    request.label = Monitor::LabelOf({.pipeline = {{{entry_.op->defaults, {}, {}}}, {}}});
+  } else if (entry_.model != nullptr) {
+    request.label = Monitor::Label::kModel;
+    request.model = entry_.model->statistics;
+  }
+  service.monitor().Record(request, error);
   return error;
 }
 
 void Inference::Conclude(const absl::StatusOr<JobResult>& result, ModelInferResponse& response,
                          wire::Payloads& payloads) const {
-  if (entry_ != nullptr) entry_->statistics.Record(arrived_, result);
+  // The monitor counts the calls of a loaded model, whatever brings them.
+  if (entry_.op != nullptr) entry_.model->statistics->Record(arrived_, result);
   response.set_model_name(model_);
-  response.set_model_version(entry_ != nullptr ? entry_->version : "1");
+  response.set_model_version(entry_.model != nullptr ? entry_.model->version : "1");
   response.set_id(id_);
   if (result.ok()) EncodeOutputs(*result, destinations_, classes_, response, payloads);
 }

@@ -16,7 +16,7 @@ class Inference {
 
   absl::Status FindModel(const Catalog& catalog, const inference::ModelInferRequest& message);
   // Once it has been found.
-  const Entry& model() const { return *entry_; }
+  const Entry& model() const { return entry_; }
 
   // For a request whose model is known before its message has been read.
   void set_id(std::string id) { id_ = std::move(id); }
@@ -37,7 +37,7 @@ class Inference {
   std::string model_;
   std::string id_;
   Clock::time_point arrived_ = Clock::now();
-  const Entry* entry_ = nullptr;
+  Entry entry_ = {};  // It has no model until that has been found.
   std::vector<std::optional<wire::Shared>> destinations_;
   std::vector<Classes> classes_;
 };

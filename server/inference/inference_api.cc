@@ -8,17 +8,31 @@
 namespace opserve {
 
 MethodTable InferenceApi(Service& service, Health& health, const oip::Catalog& catalog) {
-  const auto control = [&]<class Request, class Response>(
-                           absl::Status (*handle)(const oip::Context&, const Request&, Response&)) {
+  // `handle` gets the context, the request and the call.
+  const auto parsed = [&]<class Request>(const Request&, auto handle) {
     return OnMessage([&service, &health, &catalog, handle](const std::shared_ptr<Call>& call,
                                                            const grpc::ByteBuffer& message) {
       RETURN_IF_ERROR(CheckMessageSize(message, service.limits()));
       Request request;
-      Response response;
       RETURN_IF_ERROR(wire::Parse(message, request, service.limits().max_message_parts).status());
-      RETURN_IF_ERROR(handle({service, health, catalog, CallerOf(*call)}, request, response));
-      return Reply(*call, response);
+      return handle({service, health, catalog, CallerOf(*call)}, request, *call);
     });
+  };
+  const auto control = [&]<class Request, class Response>(
+                           absl::Status (*handle)(const oip::Context&, const Request&, Response&)) {
+    return parsed(Request(),
+                  [handle](const oip::Context& context, const Request& request, Call& call) {
+                    Response response;
+                    RETURN_IF_ERROR(handle(context, request, response));
+                    return Reply(call, response);
+                  });
+  };
+  const auto change = [&]<class Request>(absl::Status (*handle)(const oip::Context&, const Request&,
+                                                                Lifecycle::Done)) {
+    return parsed(Request(),
+                  [handle](const oip::Context& context, const Request& request, Call& call) {
+                    return handle(context, request, EmptyReplyTo(call));
+                  });
   };
   MethodTable methods{
       {"ServerLive", control(oip::ServerLive), /*open=*/true},
@@ -31,6 +45,8 @@ MethodTable InferenceApi(Service& service, Health& health, const oip::Catalog& c
       {"ModelConfig", control(oip::ModelConfig)},
       {"ModelStatistics", control(oip::ModelStatistics)},
       {"RepositoryIndex", control(oip::RepositoryIndex)},
+      {"RepositoryModelLoad", change(oip::LoadModel)},
+      {"RepositoryModelUnload", change(oip::UnloadModel)},
       {"SystemSharedMemoryStatus", control(oip::RegionStatus)},
       {"SystemSharedMemoryRegister", control(oip::RegisterRegion)},
       {"SystemSharedMemoryUnregister", control(oip::UnregisterRegion)},

@@ -11,6 +11,8 @@
 #include "opserve/errors.h"
 #include "server/engine/job.h"
 #include "server/log.h"
+#include "server/metrics/statistics.h"
+#include "server/metrics/tracer.h"
 #include "wire/methods.h"
 #include "wire/operations.h"
 #include "wire/requests.h"
@@ -42,10 +44,19 @@ LogLevel LevelOf(const absl::Status& error) {
   return fault ? LogLevel::kError : LogLevel::kInfo;
 }
 
-void LogRequest(LogLevel level, Label label, const Caller& caller, const absl::Status& status,
+double SecondsOf(const Monitor::Request& request) {
+  return std::chrono::duration<double>(Clock::now() - request.start).count();
+}
+
+void LogRequest(LogLevel level, const Monitor::Request& request, const absl::Status& status,
                 std::vector<LogField> fields) {
   const std::string code = absl::StatusCodeToString(status.code());
-  fields.insert(fields.begin(), {{"operator", NameOf(label)},
+  const Caller& caller = request.caller;
+  if (request.model) {
+    fields.insert(fields.begin(),
+                  {{"model", request.model->name()}, {"version", request.model->version()}});
+  }
+  fields.insert(fields.begin(), {{"operator", NameOf(request.label)},
                                  {"status", code},
                                  {"caller", caller.id},
                                  {"request_id", caller.request_id},
@@ -53,6 +64,30 @@ void LogRequest(LogLevel level, Label label, const Caller& caller, const absl::S
                                  {"id", caller.message_id},
                                  {"error", status.message()}});
   LogLine(level, status.ok() ? "request done" : "request failed", fields);
+}
+
+void Trace(Tracer& tracer, const Monitor::Request& request, const absl::Status& status,
+           const JobResult* result) {
+  std::optional<TraceParent> parent = tracer.Sample(request.caller.traceparent);
+  if (!parent) return;
+  TracedRequest traced{*std::move(parent),
+                       std::string(NameOf(request.label)),
+                       std::chrono::system_clock::now(),
+                       SecondsOf(request),
+                       status,
+                       {{"opserve.request_id", request.caller.request_id},
+                        {"opserve.id", request.caller.message_id}}};
+  if (request.model) {
+    absl::StrAppend(&traced.name, " ", request.model->name());
+    traced.attributes.emplace_back("opserve.model", request.model->name());
+    traced.attributes.emplace_back("opserve.model_version", request.model->version());
+  }
+  if (result != nullptr) {
+    traced.batch_size = result->batch_size;
+    traced.phase_seconds = {request.prepare_seconds + result->decode_seconds, result->queue_seconds,
+                            result->transfer_seconds, result->compute_seconds};
+  }
+  tracer.Add(std::move(traced));
 }
 
 }  // namespace
@@ -66,10 +101,8 @@ struct Monitor::Impl {
   }
 
   prometheus::Histogram& Histogram(const char* name, const char* help,
-                                   const std::vector<double>& buckets = {
-                                       1e-5,   2.5e-5, 5e-5, 1e-4,  2.5e-4, 5e-4, 1e-3,
-                                       2.5e-3, 5e-3,   0.01, 0.025, 0.05,   0.1,  0.25,
-                                       0.5,    1,      2.5,  5,     10,     30}) {
+                                   const std::vector<double>& buckets = {kSecondsBuckets.begin(),
+                                                                         kSecondsBuckets.end()}) {
     return prometheus::BuildHistogram().Name(name).Help(help).Register(registry).Add({}, buckets);
   }
 
@@ -103,15 +136,20 @@ struct Monitor::Impl {
                 {1, 2, 4, 8, 16, 32, 64, 128, 256});
   LogThrottle refusals;
   LogThrottle faults;  // Apart, so that a flood of refusals hides none.
+  std::optional<Tracer> tracer;
 };
 
-Monitor::Monitor() : impl_(std::make_unique<Impl>()) {}
+Monitor::Monitor(const TraceOptions& tracing) : impl_(std::make_unique<Impl>()) {
+  if (!tracing.address.empty()) impl_->tracer.emplace(tracing);
+}
+
 Monitor::~Monitor() = default;
 
 Label Monitor::LabelOf(const wire::WireRequest& request) {
   if (!request.model.empty()) return Label::kModel;
   const std::vector<Step>& steps = request.pipeline.steps;
-  return steps.size() == 1 ? LabelOfOperator(steps.front().operation.index()) : Label::kPipeline;
+  return steps.size() == 1 && !steps.front().call ? LabelOfOperator(steps.front().operation.index())
+                                                  : Label::kPipeline;
 }
 
 Label Monitor::LabelOfMethod(absl::string_view path) {
@@ -122,10 +160,16 @@ Label Monitor::LabelOfMethod(absl::string_view path) {
 }
 
 void Monitor::Record(Label label, const Caller& caller, absl::Status& status) {
+  Record({label, caller}, status);
+}
+
+void Monitor::Record(const Request& request, absl::Status& status) {
   if (status.GetPayload(kRecordedKey)) return;
   status.SetPayload(kRecordedKey, absl::Cord());
-  impl_->Requests(label, status.code()).Increment();
-  if (status.ok()) return LogRequest(LogLevel::kDebug, label, caller, status, {});
+  impl_->Requests(request.label, status.code()).Increment();
+  if (status.ok()) return LogRequest(LogLevel::kDebug, request, status, {});
+  if (request.model) request.model->Record(request.start, status);
+  if (impl_->tracer) Trace(*impl_->tracer, request, status, nullptr);
 
   const LogLevel level = LevelOf(status);
   if (!IsLogged(level)) return;
@@ -134,17 +178,19 @@ void Monitor::Record(Label label, const Caller& caller, absl::Status& status) {
   if (!dropped) return;
   std::vector<LogField> fields;
   if (*dropped > 0) fields.push_back({"dropped_lines", *dropped});
-  LogRequest(level, label, caller, status, std::move(fields));
+  LogRequest(level, request, status, std::move(fields));
 }
 
 void Monitor::Record(const Request& request, absl::StatusOr<JobResult>& result) {
   if (!result.ok()) {
     absl::Status error = result.status();
-    Record(request.label, request.caller, error);
+    Record(request, error);
     result = std::move(error);
     return;
   }
-  const double seconds = std::chrono::duration<double>(Clock::now() - request.start).count();
+  const double seconds = SecondsOf(request);
+  if (request.model) request.model->Record(request.start, result);
+  if (impl_->tracer) Trace(*impl_->tracer, request, absl::OkStatus(), &*result);
   impl_->Requests(request.label, absl::StatusCode::kOk).Increment();
   impl_->request_seconds.Observe(seconds);
   impl_->queue_seconds.Observe(result->queue_seconds);
@@ -152,7 +198,7 @@ void Monitor::Record(const Request& request, absl::StatusOr<JobResult>& result) 
   impl_->compute_seconds.Observe(result->compute_seconds);
   impl_->batch_size.Observe(static_cast<double>(result->batch_size));
   if (!IsLogged(LogLevel::kDebug)) return;
-  LogRequest(LogLevel::kDebug, request.label, request.caller, absl::OkStatus(),
+  LogRequest(LogLevel::kDebug, request, absl::OkStatus(),
              {{"seconds", seconds},
               {"queue_seconds", result->queue_seconds},
               {"transfer_seconds", result->transfer_seconds},

@@ -1,4 +1,4 @@
-// Counts and logs how each request ended.
+// Counts, logs and traces how each request ended.
 #pragma once
 
 #include <chrono>
@@ -15,6 +15,8 @@ struct MetricFamily;
 namespace opserve {
 
 struct JobResult;
+class Statistics;
+struct TraceOptions;
 namespace wire {
 struct WireRequest;
 }
@@ -32,15 +34,18 @@ class Monitor {
   struct Request {
     Label label = Label::kNone;
     Caller caller = {};
+    std::shared_ptr<Statistics> model = {};  // Null unless it calls a loaded model.
     std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+    double prepare_seconds = 0;
   };
 
-  Monitor();
+  explicit Monitor(const TraceOptions& tracing);
   ~Monitor();
 
   // The innermost layer that sees an error knows most of its request. So this marks `status`, and
   // passes over an error that has the mark.
   void Record(Label label, const Caller& caller, absl::Status& status);
+  void Record(const Request& request, absl::Status& status);
   void Record(const Request& request, absl::StatusOr<JobResult>& result);
 
   std::vector<prometheus::MetricFamily> Collect() const;

@@ -1,48 +1,30 @@
 #include "server/models/load.h"
 
-#include <malloc.h>
-
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "core/printable.h"
 #include "core/status_macros.h"
 #include "opserve/errors.h"
 #include "server/log.h"
-#include "server/models/readers.h"
-#include "server/models/warm.h"
 
 namespace opserve {
 namespace {
 
-// Without `engines`, it is only read.
-absl::StatusOr<Model> LoadModel(const std::string& name, const absl::StatusOr<ModelPlace>& place,
-                                const Limits& limits, const ModelOptions& options,
-                                Engines* engines) {
-  RETURN_IF_ERROR(place.status());
-  if (!place->ignored_settings.empty()) {
-    Log(LogLevel::kWarning, "of the config.pbtxt of the model ", name,
-        ", these settings are ignored: ", absl::StrJoin(place->ignored_settings, ", "));
+absl::Status ReadFiles(const ModelPlace& place, const ModelReading& reading, Model& model) {
+  ModelFile file;
+  if (place.format == ModelPlace::Format::kPipeline) {
+    ASSIGN_OR_RETURN(file, ReadModelFile(place.file));
+    RETURN_IF_ERROR(ReadPipelineModel(file, reading, model));
+  } else {
+    if (!place.settings.empty()) {
+      const absl::StatusOr<std::optional<ModelFile>> settings = ReadModelSettings(place.settings);
+      RETURN_IF_ERROR(WithContext(place.settings.string(), settings.status()));
+      file = settings->value_or(file);
+    }
+    RETURN_IF_ERROR(ReadOnnxModel(place, reading, model));
+    if (!file.description.empty()) model.description = file.description;
+    RETURN_IF_ERROR(AddLabels(place, std::move(file.labels), model));
   }
-  if (options.IsHalf(name) && place->format != ModelPlace::Format::kOnnx) {
-    Log(LogLevel::kWarning, "--precision does not apply to the model ", name,
-        ", which is a pipeline");
-  }
-  Model model{name, place->format, place->version};
-  Device* const device = engines == nullptr ? nullptr : engines->devices().front();
-  absl::Status status = place->format == ModelPlace::Format::kOnnx
-                            ? ReadOnnxModel(*place, limits, options, model)
-                            : ReadPipelineModel(*place, limits, options.fuse, device, model);
-  if (status.ok() && engines != nullptr) status = Warm(model, *engines);
-  RETURN_IF_ERROR(WithContext(place->file.string(), status));
-  return model;
-}
-
-template <class Places>
-absl::Status CheckNames(const ModelOptions& options, const Places& places) {
-  for (const auto& [name, half] : options.half) {
-    if (name.empty() || places.contains(name)) continue;
-    return Invalid("--precision names the model \"", Printable(name), "\", which --models lacks");
-  }
+  AddImageInputs(place, std::move(file.image), reading.limits, model);
   return absl::OkStatus();
 }
 
@@ -55,58 +37,121 @@ void PrintPorts(absl::string_view kind, const std::vector<Port>& ports, std::ost
   }
 }
 
-}  // namespace
-
-absl::StatusOr<Models> LoadModels(const std::filesystem::path& root, const Limits& limits,
-                                  const ModelOptions& options, Engines& engines,
-                                  BrokenModels* broken) {
-  ASSIGN_OR_RETURN(const auto places, ListModels(root));
-  RETURN_IF_ERROR(CheckNames(options, places));
-  Models models;
-  size_t number = 0;
-  for (const auto& [name, place] : places) {
-    Log(LogLevel::kInfo, "loading the model ", name, " (", ++number, " of ", places.size(), ")");
-    const Clock::time_point start = Clock::now();
-    absl::StatusOr<Model> model = LoadModel(name, place, limits, options, &engines);
-    // What held the file and the weights before they were packed.
-    for (Device* const device : engines.devices()) device->FreeIdleBuffers();
-    malloc_trim(0);
-    if (model.ok()) {
-      const std::chrono::duration<double> time = Clock::now() - start;
-      Log(LogLevel::kInfo, "the model ", name,
-          absl::StrFormat(" is ready after %.1f s", time.count()));
-      models.emplace(name, *std::move(model));
-    } else if (broken != nullptr) {
-      Log(LogLevel::kWarning, "skipping the model ", name, ": ", model.status().message());
-      broken->emplace(name, model.status());
-    } else {
-      return model.status();
-    }
+void PrintModel(const std::string& title, const Model& model, std::ostream& out) {
+  out << title << (model.description.empty() ? "" : ": ") << model.description << '\n';
+  PrintPorts("input  ", model.inputs, out);
+  PrintPorts("output ", model.outputs, out);
+  if (!model.labels.empty()) out << "  " << model.labels.size() << " labels\n";
+  for (const auto& [input, images] : model.images) {
+    if (images.ok()) out << "  images for " << input << ": " << (*images)->Describe() << '\n';
   }
-  return models;
 }
 
-absl::Status CheckModels(const std::filesystem::path& root, const Limits& limits,
-                         const ModelOptions& options, std::ostream& out) {
-  if (root.empty()) return Invalid("--check needs --models");
-  ASSIGN_OR_RETURN(const auto places, ListModels(root));
-  RETURN_IF_ERROR(CheckNames(options, places));
-  int broken = 0;
-  for (const auto& [name, place] : places) {
-    const absl::StatusOr<Model> model = LoadModel(name, place, limits, options, nullptr);
-    if (!model.ok()) {
-      ++broken;
-      out << name << " is broken: " << model.status().message() << '\n';
-      continue;
+// Reads the models that others call, as they are needed.
+class CalleeReader {
+ public:
+  CalleeReader(const ModelListing& listing, const ModelOptions& options, const Limits& limits)
+      : listing_(listing),
+        reading_{options, limits, nullptr, std::bind_front(&CalleeReader::Find, this)} {}
+
+  absl::StatusOr<ModelPtr> Find(const std::string& name, const std::string& version) {
+    const auto known = models_.find({name, version});
+    if (known != models_.end()) return known->second;
+    absl::StatusOr<ModelPtr>& model = models_[{name, version}] =
+        Invalid("the model ", name, " calls itself");
+    return model = Read(name, version);
+  }
+
+  const ModelReading& reading() const { return reading_; }
+
+ private:
+  absl::StatusOr<ModelPtr> Read(const std::string& name, const std::string& version) {
+    if (!listing_.contains(name)) return Invalid("there is no model \"", Printable(name), "\"");
+    ASSIGN_OR_RETURN(const std::vector<ModelPlace> places, listing_.at(name));
+    for (const ModelPlace& place : places) {
+      if (!version.empty() && version != absl::StrCat(place.version)) continue;
+      ASSIGN_OR_RETURN(Model model, ReadModel(name, place, reading_));
+      return std::make_shared<const Model>(std::move(model));
     }
-    out << name << (model->description.empty() ? "" : ": ") << model->description << '\n';
-    PrintPorts("input  ", model->inputs, out);
-    PrintPorts("output ", model->outputs, out);
-    if (!model->labels.empty()) out << "  " << model->labels.size() << " labels\n";
+    return Invalid("the model ", name, " has no version \"", Printable(version), "\"");
+  }
+
+  const ModelListing& listing_;
+  const ModelReading reading_;
+  std::map<std::pair<std::string, std::string>, absl::StatusOr<ModelPtr>> models_;
+};
+
+}  // namespace
+
+absl::StatusOr<ModelListing> FindModels(const ModelOptions& options) {
+  if (options.root.empty()) return ModelListing();
+  ASSIGN_OR_RETURN(ModelListing listing, ListModels(options.root));
+  if (options.only_name.empty() || listing.empty()) return listing;
+  if (listing.size() > 1) {
+    return Invalid("--model_name is for one model, but ", options.root.string(), " holds ",
+                   listing.size());
+  }
+  return ModelListing{{options.only_name, std::move(listing.begin()->second)}};
+}
+
+absl::Status CheckListing(const ModelOptions& options, const ModelListing& listing) {
+  for (const std::string& name : options.load_first) {
+    if (name == "*" || listing.contains(name)) continue;
+    return Invalid("--load_model names \"", Printable(name), "\", which --models lacks");
+  }
+  if (options.root.empty() || options.control != ModelControl::kNone) return absl::OkStatus();
+  if (listing.empty()) {
+    return Invalid(options.root.string(),
+                   " holds no model; each is an .onnx file, or a folder with one or with a ",
+                   kModelFileName);
+  }
+  for (const auto& [name, half] : options.half) {
+    if (name.empty() || listing.contains(name)) continue;
+    return Invalid("--precision names the model \"", Printable(name), "\", which --models lacks");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Model> ReadModel(const std::string& name, const ModelPlace& place,
+                                const ModelReading& reading) {
+  if (!place.ignored_settings.empty()) {
+    Log(LogLevel::kWarning, "of the config.pbtxt of the model ", name,
+        ", these settings are ignored: ", absl::StrJoin(place.ignored_settings, ", "));
+  }
+  if (reading.options.IsHalf(name) && place.format == ModelPlace::Format::kPipeline) {
+    Log(LogLevel::kWarning, "--precision does not apply to the model ", name,
+        ", which is a pipeline");
+  }
+  Model model{name, place.format, absl::StrCat(place.version)};
+  RETURN_IF_ERROR(WithContext(place.file.string(), ReadFiles(place, reading, model)));
+  return model;
+}
+
+absl::Status CheckModels(const ModelOptions& options, const Limits& limits, std::ostream& out) {
+  if (options.root.empty()) return Invalid("--check needs --models");
+  ASSIGN_OR_RETURN(const ModelListing listing, FindModels(options));
+  RETURN_IF_ERROR(CheckListing(options, listing));
+  CalleeReader callees(listing, options, limits);
+  int broken = 0;
+  for (const auto& [name, versions] : listing) {
+    bool sound = versions.ok();
+    if (!sound) out << name << " is broken: " << versions.status().message() << '\n';
+    for (const ModelPlace& place : versions.value_or(std::vector<ModelPlace>())) {
+      const std::string title =
+          versions->size() == 1 ? name : absl::StrCat(name, ", version ", place.version);
+      const absl::StatusOr<Model> model = ReadModel(name, place, callees.reading());
+      sound &= model.ok();
+      if (model.ok()) {
+        PrintModel(title, *model, out);
+      } else {
+        out << title << " is broken: " << model.status().message() << '\n';
+      }
+    }
+    broken += sound ? 0 : 1;
   }
   out.flush();
   if (broken == 0) return absl::OkStatus();
-  return Invalid(broken, " of ", places.size(), " models cannot be served");
+  return Invalid(broken, " of ", listing.size(), " models cannot be served");
 }
 
 }  // namespace opserve

@@ -1,23 +1,23 @@
-// Loads the models at a path, or only checks them.
+// Finds and reads models, or only checks them.
 #pragma once
 
-#include <filesystem>
 #include <ostream>
 
-#include "server/engine/engines.h"
-#include "server/models/model.h"
-#include "server/models/options.h"
+#include "server/models/readers.h"
 
 namespace opserve {
 
-// Reads each model, and warms it on each device. An error names the model's file. With `broken`, a
-// model that fails is listed there, and the others are loaded.
-absl::StatusOr<Models> LoadModels(const std::filesystem::path& root, const Limits& limits,
-                                  const ModelOptions& options, Engines& engines,
-                                  BrokenModels* broken);
+// Those at the root, under the names that the options give them.
+absl::StatusOr<ModelListing> FindModels(const ModelOptions& options);
+
+// Fails if the options name a model that is missing, or if there is none and none can come later.
+absl::Status CheckListing(const ModelOptions& options, const ModelListing& listing);
+
+// An error names the model's file.
+absl::StatusOr<Model> ReadModel(const std::string& name, const ModelPlace& place,
+                                const ModelReading& reading);
 
 // Writes what each model takes and gives, or why it is broken, and then fails. It needs no device.
-absl::Status CheckModels(const std::filesystem::path& root, const Limits& limits,
-                         const ModelOptions& options, std::ostream& out);
+absl::Status CheckModels(const ModelOptions& options, const Limits& limits, std::ostream& out);
 
 }  // namespace opserve

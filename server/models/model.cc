@@ -22,18 +22,14 @@ absl::Status FitToPort(const Port& port, TensorSpec& given) {
                  ToString(port.spec));
 }
 
-absl::Status Fit(const Model& model, wire::WireRequest& request) {
-  for (wire::WireTensor& input : request.inputs) {
-    const auto port = std::ranges::find(model.inputs, input.name, &Port::name);
-    if (port == model.inputs.end()) {
-      const auto name = [](std::string* text, const Port& known) { text->append(known.name); };
-      return Invalid("it has no input \"", Printable(input.name), "\"; it takes ",
-                     absl::StrJoin(model.inputs, ", ", name));
-    }
+absl::Status Fit(const Model& model, std::span<RequestInput> inputs) {
+  for (RequestInput& input : inputs) {
+    ASSIGN_OR_RETURN(const Port* const port, InputOf(model, input.name));
+    input.name = port->name;
     RETURN_IF_ERROR(FitToPort(*port, input.spec));
   }
   for (const Port& port : model.inputs) {
-    const auto count = std::ranges::count(request.inputs, port.name, &wire::WireTensor::name);
+    const auto count = std::ranges::count(inputs, port.name, &RequestInput::name);
     if (count > 1) return Invalid("two tensors are named \"", Printable(port.name), "\"");
     if (count == 0) {
       return Invalid("the input ", Printable(port.name), ", ", ToString(port.spec), ", is missing");
@@ -49,15 +45,27 @@ bool HasOpenLengths(const Model& model) {
       model.inputs, [](const Port& port) { return std::ranges::count(port.spec.shape, -1) > 0; });
 }
 
-absl::Status NotLoaded(const std::string& name, const absl::Status& cause) {
-  return WithReason(absl::NotFoundError(absl::StrCat("the model \"", Printable(name),
-                                                     "\" was not loaded: ", cause.message())),
-                    Reason::kModelNotFound);
+absl::Status FitToModel(const Model& model, std::span<RequestInput> inputs) {
+  const absl::Status fits = Fit(model, inputs);
+  return fits.ok() ? fits : WithContext(absl::StrCat("model ", model.name), fits);
 }
 
-absl::Status FitToModel(const Model& model, wire::WireRequest& request) {
-  const absl::Status fits = Fit(model, request);
-  return fits.ok() ? fits : WithContext(absl::StrCat("model ", model.name), fits);
+absl::StatusOr<const Port*> InputOf(const Model& model, const std::string& name) {
+  if (name.empty() && model.inputs.size() == 1) return model.inputs.data();
+  const auto port = std::ranges::find(model.inputs, name, &Port::name);
+  if (port != model.inputs.end()) return &*port;
+  const auto append = [](std::string* text, const Port& known) { text->append(known.name); };
+  return Invalid("it has no input \"", Printable(name), "\"; it takes ",
+                 absl::StrJoin(model.inputs, ", ", append));
+}
+
+const std::string& OutputOf(const Model& model, const ModelCall& call) {
+  return call.output.empty() ? model.outputs.front().name : call.output;
+}
+
+const ImageInput* ImagesOf(const Model& model, const std::string& input) {
+  const auto found = model.images.find(input);
+  return found != model.images.end() && found->second.ok() ? found->second->get() : nullptr;
 }
 
 }  // namespace opserve

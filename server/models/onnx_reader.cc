@@ -1,8 +1,6 @@
 #include <algorithm>
 
-#include "core/printable.h"
 #include "core/status_macros.h"
-#include "formats/model_folder.h"
 #include "server/log.h"
 #include "server/models/readers.h"
 #include "server/plan/onnx_planner.h"
@@ -86,43 +84,21 @@ void CompleteOutputs(Model& model) {
   }
 }
 
-// A labels.txt may belong to another model in the same folder, so one that does not fit is left
-// out.
-absl::Status AddLabels(const ModelPlace& place, Model& model) {
-  if (place.labels.empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(std::vector<std::string> labels,
-                   ReadLabels(place.labels, place.labels.filename()));
-  const auto fits = [&](int64_t length) {
-    return std::ranges::find_if(model.outputs, [&](const Port& port) {
-      // Old classifiers end in [1, classes, 1, 1].
-      const Shape& shape = port.spec.shape;
-      const auto last =
-          std::find_if(shape.rbegin(), shape.rend(), [](int64_t n) { return n != 1; });
-      return (place.labelled_output.empty() || port.name == place.labelled_output) &&
-             last != shape.rend() && *last == length;
-    });
-  };
-  auto output = fits(std::ssize(labels));
-  if (output == model.outputs.end()) {
-    output = fits(-1);
-    // An open last axis of more than a row of scores is rather a picture's width.
-    const bool guessed = output != model.outputs.end() && place.labelled_output.empty();
-    if (guessed && output->spec.rank() > 2) output = model.outputs.end();
+// The outputs of the first example's fold.
+int64_t WeightBytesOf(const Model& model) {
+  if (model.examples.empty()) return 0;
+  const ModelPlanner::Result plan = model.planner->PlanOf(model.examples[0], {});
+  int64_t bytes = 0;
+  for (size_t i = 0; plan.ok() && i < (*plan)->constants->fold.outputs.size(); ++i) {
+    bytes += (*plan)->constants->fold.output_spec(i).bytes();
   }
-  if (output == model.outputs.end()) {
-    Log(LogLevel::kWarning, "ignoring ", place.labels.string(), ": no output of the model ",
-        model.name, " has a last axis of its ", labels.size(), " labels");
-    return absl::OkStatus();
-  }
-  model.labels = std::move(labels);
-  model.labelled_output = output - model.outputs.begin();
-  return absl::OkStatus();
+  return bytes;
 }
 
 }  // namespace
 
-absl::Status ReadOnnxModel(const ModelPlace& place, const Limits& limits,
-                           const ModelOptions& options, Model& model) {
+absl::Status ReadOnnxModel(const ModelPlace& place, const ModelReading& reading, Model& model) {
+  const ModelOptions& options = reading.options;
   ASSIGN_OR_RETURN(onnx::Model file,
                    onnx::Model::Read(place.file, options.fuse, options.IsHalf(model.name)));
   model.description = file.description();
@@ -131,10 +107,16 @@ absl::Status ReadOnnxModel(const ModelPlace& place, const Limits& limits,
     if (place.layouts.contains(input.name)) input.layout = place.layouts.at(input.name);
   }
   model.outputs = file.outputs();
-  model.planner = std::make_unique<OnnxPlanner>(model.name, std::move(file), limits, options.fuse);
+  model.planner =
+      std::make_unique<OnnxPlanner>(model.name, std::move(file), reading.limits, options.fuse);
   RETURN_IF_ERROR(FindExamples(model));
   CompleteOutputs(model);
-  return AddLabels(place, model);
+  // The first stage of a model with several holds only some of its weights.
+  std::error_code gone;
+  const auto file_bytes = static_cast<int64_t>(std::filesystem::file_size(place.file, gone));
+  model.weight_bytes =
+      std::max(WeightBytesOf(model), file_bytes / (options.IsHalf(model.name) ? 2 : 1));
+  return absl::OkStatus();
 }
 
 }  // namespace opserve

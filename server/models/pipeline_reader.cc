@@ -6,6 +6,7 @@
 #include "import/pipeline/pipeline.h"
 #include "server/engine/resident_tensor.h"
 #include "server/models/readers.h"
+#include "server/plan/parts.h"
 #include "server/plan/pipeline_planner.h"
 
 namespace opserve {
@@ -35,31 +36,45 @@ absl::Status CheckLabels(const Model& model) {
                  " needs one for each index of its last axis");
 }
 
+// Without a device, they have no elements.
+absl::Status PlaceWeights(ModelFile& file, Device* device, Model& model) {
+  for (auto& [name, tensor] : file.weights) {
+    Buffer bytes;
+    if (device != nullptr) {
+      ASSIGN_OR_RETURN(bytes, device->AllocateHost(tensor.spec.bytes()));
+      std::ranges::copy(std::exchange(tensor.bytes, {}).view(), bytes.host);
+    }
+    model.weight_bytes += tensor.spec.bytes();
+    model.weights[name] = std::make_shared<const ResidentTensor>(tensor.spec, std::move(bytes));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
-absl::Status ReadPipelineModel(const ModelPlace& place, const Limits& limits, bool fuse,
-                               Device* device, Model& model) {
-  ASSIGN_OR_RETURN(ModelFile file, ReadModelFile(place.file));
-  ASSIGN_OR_RETURN(Graph graph, ImportModel(file, PlanSizeCheck(limits)));
-  model.description = std::move(file.description);
-  model.inputs = std::move(file.inputs);
+absl::Status ReadPipelineModel(ModelFile& file, const ModelReading& reading, Model& model) {
+  if (file.inputs.empty()) return Invalid("it declares no inputs");
+  model.description = file.description;
+  model.inputs = file.inputs;
+  model.labels = file.labels;
+  RETURN_IF_ERROR(PlaceWeights(file, reading.device, model));
+  if (HasCalls(file.pipeline)) {
+    model.steps = file.pipeline;
+    RETURN_IF_ERROR(DescribeCaller(reading, model));
+    return model.outputs.front().any_rank ? absl::OkStatus() : CheckLabels(model);
+  }
+  ASSIGN_OR_RETURN(Graph graph, ImportModel(file, PlanSizeCheck(reading.limits)));
   model.outputs = OutputPorts(graph);
-  model.labels = std::move(file.labels);
   RETURN_IF_ERROR(CheckLabels(model));
-  if (device == nullptr) return absl::OkStatus();
-
   std::vector<RequestInput>& example = model.examples.emplace_back();
   for (const Graph::Value& input : graph.inputs().first(model.inputs.size())) {
     example.push_back({input.name, input.spec});
   }
   std::vector<std::shared_ptr<const ResidentTensor>> weights;
-  for (auto& [name, tensor] : file.weights) {
-    ASSIGN_OR_RETURN(Buffer bytes, device->AllocateHost(tensor.spec.bytes()));
-    std::ranges::copy(std::exchange(tensor.bytes, {}).view(), bytes.host);
-    weights.push_back(std::make_shared<const ResidentTensor>(tensor.spec, std::move(bytes)));
-  }
-  model.planner =
-      std::make_unique<PipelinePlanner>(model.name, std::move(graph), weights, limits, fuse);
+  weights.reserve(file.weights.size());
+  for (const auto& [name, tensor] : file.weights) weights.push_back(model.weights[name]);
+  model.planner = std::make_unique<PipelinePlanner>(model.name, std::move(graph), weights,
+                                                    reading.limits, reading.options.fuse);
   return absl::OkStatus();
 }
 

@@ -23,7 +23,7 @@ absl::StatusOr<JobResult> RunOnce(std::shared_ptr<const RequestPlan> plan,
     job->inputs.push_back({bytes});
   }
   job->plan = std::move(plan);
-  job->warm_up = true;
+  job->warm_up = job->hurried = true;
   const auto ran = std::make_shared<std::promise<absl::StatusOr<JobResult>>>();
   job->done = [ran](absl::StatusOr<JobResult> result) { ran->set_value(std::move(result)); };
   std::future<absl::StatusOr<JobResult>> result = ran->get_future();
@@ -79,6 +79,15 @@ absl::Status BuildIncidentalPrograms(const Graph& example, Device& device) {
 }  // namespace
 
 absl::Status Warm(const Model& model, Engines& engines) {
+  std::vector<std::shared_ptr<const RequestPlan>> others = model.example_plans;
+  for (const Port& port : model.inputs) {
+    if (const ImageInput* const images = ImagesOf(model, port.name)) {
+      ASSIGN_OR_RETURN(others.emplace_back(), images->ExamplePlan());
+    }
+  }
+  for (const auto& plan : others) {
+    for (Engine* const engine : engines.all()) RETURN_IF_ERROR(RunOnce(plan, {}, *engine).status());
+  }
   for (const std::vector<RequestInput>& example : model.examples) {
     ASSIGN_OR_RETURN(const auto plan, model.planner->PlanOf(example, {}));
     for (Engine* const engine : engines.all()) {

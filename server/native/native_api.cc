@@ -2,6 +2,7 @@
 
 #include "core/status_macros.h"
 #include "opserve/v1/service.pb.h"
+#include "server/native/control.h"
 #include "server/native/run.h"
 #include "server/rpc/messages.h"
 #include "wire/methods.h"
@@ -58,39 +59,8 @@ absl::Status GetInfo(Service& service, Call& call, const v1::GetInfoRequest&) {
     (*response.mutable_limits())[limit.name] = service.limits().*limit.field;
   }
   for (const auto& [name, count] : service.Counts()) (*response.mutable_counts())[name] = count;
-  for (const auto& [name, model] : service.models()) response.add_models(name);
+  for (const std::string& name : service.models().LoadedNames()) response.add_models(name);
   return Reply(call, response);
-}
-
-void Describe(const Port& port, v1::ModelTensor& message) {
-  message.set_name(port.name);
-  wire::EncodeSpec(port.spec, message);
-  if (port.layout) {
-    message.set_layout(port.layout == Layout::kNchw ? v1::LAYOUT_NCHW : v1::LAYOUT_NHWC);
-  }
-}
-
-absl::Status GetModel(Service& service, Call& call, const v1::GetModelRequest& request) {
-  ASSIGN_OR_RETURN(const Model* const model, service.FindModel(request.name()));
-  v1::GetModelResponse response;
-  response.set_name(request.name());
-  response.set_description(model->description);
-  if (model->format == ModelPlace::Format::kOnnx) response.set_format("onnx");
-  for (const Port& port : model->inputs) Describe(port, *response.add_inputs());
-  for (const Port& port : model->outputs) Describe(port, *response.add_outputs());
-  for (const std::string& label : model->labels) response.add_labels(label);
-  return Reply(call, response);
-}
-
-// A call that carries no tensor.
-template <class Request>
-Handler Control(Service& service, absl::Status (*handle)(Service&, Call&, const Request&)) {
-  return OnMessage([&service, handle](const auto& call, const grpc::ByteBuffer& message) {
-    RETURN_IF_ERROR(CheckMessageSize(message, service.limits()));
-    Request request;
-    RETURN_IF_ERROR(wire::Parse(message, request, service.limits().max_message_parts).status());
-    return handle(service, *call, request);
-  });
 }
 
 Handler StoreHandler(Service& service) {
@@ -113,8 +83,8 @@ MethodTable NativeApi(Service& service) {
       {wire::kRegisterSharedMemory, Control(service, Register)},
       {wire::kUnregisterSharedMemory, Control(service, Unregister)},
       {wire::kGetInfo, Control(service, GetInfo)},
-      {wire::kGetModel, Control(service, GetModel)},
   };
+  std::ranges::move(ModelMethods(service), std::back_inserter(methods));
   for (const OperatorInfo& info : Operators()) {
     methods.push_back({wire::MethodOf(info), OperatorHandler(service, info)});
   }

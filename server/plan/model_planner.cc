@@ -53,7 +53,7 @@ absl::StatusOr<std::shared_ptr<const ModelConstants>> ModelPlanner::ConstantsOf(
   ids.reserve(fold.outputs.size());
   for (const Graph::Output& output : fold.outputs) ids.push_back(of_value[output.value]);
   return std::make_shared<const ModelConstants>(
-      ModelConstants{name_, std::move(fold), std::move(ids), std::move(weights)});
+      ModelConstants{identity_, std::move(fold), std::move(ids), std::move(weights)});
 }
 
 }  // namespace opserve

@@ -37,6 +37,7 @@ class ModelPlanner {
   absl::StatusOr<std::shared_ptr<const ModelConstants>> ConstantsOf(
       Graph fold, std::vector<ModelWeights> weights) const;
 
+  const std::shared_ptr<const void> identity_ = std::make_shared<char>();
   const std::string name_;
   const Limits limits_;
   const bool fuse_;

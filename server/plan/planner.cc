@@ -15,20 +15,6 @@ namespace {
 // A long key counts as further entries.
 constexpr int64_t kKeyBytesPerEntry = 64 << 10;
 
-absl::Status CheckLength(const Pipeline& pipeline, int64_t inputs, const Limits& limits) {
-  constexpr int64_t kInputsPerStep = 8;
-  if (std::ssize(pipeline.steps) > limits.max_steps) {
-    return OverLimit(absl::StrCat("the pipeline has ", pipeline.steps.size(), " steps"), limits,
-                     &Limits::max_steps);
-  }
-  if (inputs / kInputsPerStep > limits.max_steps) {
-    return OverLimit(absl::StrCat("the pipeline has ", inputs, " inputs, enough for ",
-                                  inputs / kInputsPerStep, " steps"),
-                     limits, &Limits::max_steps);
-  }
-  return absl::OkStatus();
-}
-
 // Asking for the last step's output by name is the same request as asking for nothing.
 std::span<const std::string> OutputsOrLastStep(const Pipeline& pipeline) {
   if (!pipeline.outputs.empty() || pipeline.steps.empty()) return pipeline.outputs;
@@ -54,6 +40,20 @@ std::vector<int> OrderOfUse(const Pipeline& pipeline, std::span<const RequestInp
 }
 
 }  // namespace
+
+absl::Status CheckLength(const Pipeline& pipeline, int64_t inputs, const Limits& limits) {
+  constexpr int64_t kInputsPerStep = 8;
+  if (std::ssize(pipeline.steps) > limits.max_steps) {
+    return OverLimit(absl::StrCat("the pipeline has ", pipeline.steps.size(), " steps"), limits,
+                     &Limits::max_steps);
+  }
+  if (inputs / kInputsPerStep > limits.max_steps) {
+    return OverLimit(absl::StrCat("the pipeline has ", inputs, " inputs, enough for ",
+                                  inputs / kInputsPerStep, " steps"),
+                     limits, &Limits::max_steps);
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<RequestPlan> PlanPipeline(const Pipeline& pipeline,
                                          std::span<const RequestInput> inputs, const Limits& limits,

@@ -16,6 +16,9 @@ struct RequestInput {
   bool stored = false;  // It lives on the device.
 };
 
+// Whether a request may bring so many steps and inputs.
+absl::Status CheckLength(const Pipeline& pipeline, int64_t inputs, const Limits& limits);
+
 // Imports and compiles `pipeline`, with no cache.
 absl::StatusOr<RequestPlan> PlanPipeline(const Pipeline& pipeline,
                                          std::span<const RequestInput> inputs, const Limits& limits,

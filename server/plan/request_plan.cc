@@ -49,7 +49,7 @@ absl::StatusOr<RequestPlan> MakeRequestPlan(Graph graph, std::vector<int> input_
   ASSIGN_OR_RETURN(const GraphSize size, MeasureGraph(graph, limits));
   KeyWriter key;
   key.Add(StructureOf(graph));
-  if (constants) key.Add(constants->model, constants->ids);
+  if (constants) key.Add(constants->model.lock().get(), constants->ids);
   std::string structure = key.Take();
   const size_t hash = absl::HashOf(structure);
   return RequestPlan{std::move(graph),     std::move(input_order),

@@ -26,7 +26,9 @@ struct ModelWeights {
 
 // What a model computes once on each device.
 struct ModelConstants {
-  std::string model;
+  // It lives as long as the model, which it tells from all others. Devices keep the model's
+  // constants and executables until then.
+  std::weak_ptr<const void> model;
   Graph fold;                         // As in CompiledGraph.
   std::vector<ConstantId> ids;        // One for each output of `fold`.
   std::vector<ModelWeights> weights;  // The inputs of `fold`.

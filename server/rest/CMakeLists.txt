@@ -6,6 +6,6 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/server/rest/openapi.h
 
 opserve_library(
   opserve_rest
-  SOURCES infer_request.cc infer_response.cc inflate.cc json.cc rest_api.cc routes.cc
+  SOURCES classify.cc infer_request.cc infer_response.cc inflate.cc json.cc rest_api.cc routes.cc
   PUBLIC opserve_inference
-  PRIVATE nlohmann_json::nlohmann_json opserve_npy ZLIB::ZLIB)
+  PRIVATE nlohmann_json::nlohmann_json opserve_encoded_image ZLIB::ZLIB)

@@ -2,9 +2,11 @@
 
 #include <ranges>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "core/printable.h"
 #include "core/status_macros.h"
+#include "formats/encoded_image.h"
 #include "opserve/errors.h"
 #include "server/inference/datatypes.h"
 #include "server/inference/parameters.h"
@@ -99,6 +101,28 @@ absl::Status Pack(const Json& list, int depth, DType type, std::string& bytes) {
   return absl::OkStatus();
 }
 
+// As an element of a raw BYTES tensor.
+std::string LengthPrefix(size_t size) {
+  const auto length = static_cast<uint32_t>(size);
+  return {reinterpret_cast<const char*>(&length), sizeof(length)};
+}
+
+// Images are strings of base64, in a flat list or each in a list of its own.
+absl::StatusOr<Bytes> ReadImages(const Json& object, Ticket& ticket) {
+  ASSIGN_OR_RETURN(const Json* const data, Member(object, "data", Json::value_t::array));
+  std::string bytes;
+  for (const Json& element : *data) {
+    const Json& text = element.is_array() && element.size() == 1 ? element[0] : element;
+    std::string file;
+    if (!text.is_string() || !absl::Base64Unescape(text.get_ref<const std::string&>(), &file)) {
+      return Invalid("it is BYTES, so `data` must hold images as strings of base64");
+    }
+    absl::StrAppend(&bytes, LengthPrefix(file.size()), file);
+  }
+  RETURN_IF_ERROR(ticket.Charge(std::ssize(bytes)));
+  return Bytes::Own(std::move(bytes));
+}
+
 absl::StatusOr<Bytes> ReadNumbers(const Json& object, const Input& input, Ticket& ticket) {
   const std::optional<DType> type = oip::ParseDatatype(input.datatype());
   if (!type) return Bytes();  // The message's own decoder lists the types.
@@ -145,18 +169,23 @@ absl::Status ReadInput(const Json& object, Bytes& raw, PartCount& parts, Ticket&
     bytes = raw.Slice(0, count);
     raw = raw.Slice(count, raw.size() - count);
   } else {
-    ASSIGN_OR_RETURN(bytes, ReadNumbers(object, input, ticket));
+    ASSIGN_OR_RETURN(bytes, input.datatype() == oip::kBytesDatatype
+                                ? ReadImages(object, ticket)
+                                : ReadNumbers(object, input, ticket));
   }
   decoded.message.add_raw_input_contents(decoded.payloads.Hold(wire::Payload(std::move(bytes))));
   return absl::OkStatus();
 }
 
+absl::StatusOr<const Port*> OnlyInputOf(const oip::Entry& entry) {
+  if (entry.model->inputs.size() == 1 && entry.op == nullptr) return entry.model->inputs.data();
+  return Invalid("a body with no JSON needs a model with one input");
+}
+
 // The last open length takes what the others leave, and any open one before it is 1.
 absl::Status ReadBareInput(const Bytes& body, const oip::Entry& model, InferBody& decoded) {
-  if (model.inputs.size() != 1 || model.op != nullptr) {
-    return Invalid("a body with no JSON needs a model with one input");
-  }
-  const TensorSpec& spec = model.inputs[0].spec;
+  ASSIGN_OR_RETURN(const Port* const port, OnlyInputOf(model));
+  const TensorSpec& spec = port->spec;
   auto left = static_cast<int64_t>(body.size()) / SizeOf(spec.dtype);
   for (const int64_t length : spec.shape) left /= std::max<int64_t>(length, 1);
   Shape shape = spec.shape;
@@ -164,7 +193,7 @@ absl::Status ReadBareInput(const Bytes& body, const oip::Entry& model, InferBody
     if (length < 0) length = std::exchange(left, 1);
   }
   Input& input = *decoded.message.add_inputs();
-  input.set_name(model.inputs[0].name);
+  input.set_name(port->name);
   input.set_datatype(oip::DatatypeOf(spec.dtype));
   input.mutable_shape()->Assign(shape.begin(), shape.end());
   decoded.message.add_raw_input_contents(decoded.payloads.Hold(wire::Payload(body)));
@@ -174,9 +203,20 @@ absl::Status ReadBareInput(const Bytes& body, const oip::Entry& model, InferBody
 
 }  // namespace
 
+absl::Status DecodeImageBody(const Bytes& body, const oip::Entry& model, InferBody& decoded) {
+  ASSIGN_OR_RETURN(const Port* const port, OnlyInputOf(model));
+  Input& input = *decoded.message.add_inputs();
+  input.set_name(port->name);
+  input.set_datatype(oip::kBytesDatatype);
+  input.add_shape(1);
+  input.mutable_contents()->add_bytes_contents(decoded.payloads.Hold(wire::Payload(body)));
+  return absl::OkStatus();
+}
+
 absl::Status DecodeInferBody(const Bytes& body, const std::string& json_length,
                              const oip::Entry& model, const Limits& limits, Ticket& ticket,
                              InferBody& decoded) {
+  if (json_length.empty() && IsEncodedImage(body)) return DecodeImageBody(body, model, decoded);
   uint64_t length = body.size();
   if (!json_length.empty() && (!absl::SimpleAtoi(json_length, &length) || length > body.size())) {
     return Invalid(kJsonLengthHeader, " is \"", Printable(json_length), "\", but the body has ",

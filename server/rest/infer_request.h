@@ -19,9 +19,13 @@ struct InferBody {
 };
 
 // Adds to `decoded`. `json_length` is the value of kJsonLengthHeader, or empty. With "0", the body
-// is nothing but the one input of `model`. Numbers are charged to `ticket` as they are packed.
+// is nothing but the one input of `model`. With none, it may be an encoded image.
+// Numbers are charged to `ticket` as they are packed.
 absl::Status DecodeInferBody(const Bytes& body, const std::string& json_length,
                              const oip::Entry& model, const Limits& limits, Ticket& ticket,
                              InferBody& decoded);
+
+// For a body that is one encoded image, and a model with one input.
+absl::Status DecodeImageBody(const Bytes& body, const oip::Entry& model, InferBody& decoded);
 
 }  // namespace opserve::rest

@@ -4,6 +4,7 @@
 #include "core/printable.h"
 #include "core/status_macros.h"
 #include "server/inference/inference.h"
+#include "server/rest/classify.h"
 #include "server/rest/infer_request.h"
 #include "server/rest/infer_response.h"
 #include "server/rest/inflate.h"
@@ -47,7 +48,11 @@ class Exchange : public HttpExchange {
     if (wrong_method_)
       return Invalid(Printable(head_.path), " takes ", route_->method, ", not ",
                      Printable(head_.method));
-    if (route_->answer != nullptr) return absl::OkStatus();
+    if (std::holds_alternative<Changer>(route_->action) && head_.headers.contains("origin") &&
+        withdrawn_ == nullptr) {
+      return absl::PermissionDeniedError("a web page needs a token to load or unload models");
+    }
+    if (!IsWork()) return absl::OkStatus();
     ASSIGN_OR_RETURN(ticket_, context_.service.admission().Admit(context_.caller.id));
     decoded_.message.set_model_name(target_.name);
     decoded_.message.set_model_version(target_.version);
@@ -71,8 +76,7 @@ class Exchange : public HttpExchange {
            std::function<void()> done) override {
     absl::StatusOr<Bytes> plain = Unpacked(std::move(body));
     if (plain.ok() && !inference_) {
-      answer_ = route_->answer(context_, target_, *plain);
-      return done();
+      return Control(*plain, std::move(done));
     }
     absl::StatusOr<PreparedJob> prepared =
         plain.ok() ? Prepare(*plain, std::move(cancelled)) : plain.status();
@@ -93,8 +97,9 @@ class Exchange : public HttpExchange {
     wire::Payloads payloads;
     inference_->Conclude(*result_, message, payloads);
     absl::StatusOr<HttpResponse> response =
-        result_->ok() ? EncodeInferResponse(decoded_.message, message, payloads, limits(), *ticket_)
-                      : result_->status();
+        !result_->ok() ? result_->status()
+        : top_ > 0     ? EncodeClassifyResponse(*inference_->model().model, **result_, top_)
+                   : EncodeInferResponse(decoded_.message, message, payloads, limits(), *ticket_);
     return Finished(response.ok() ? *std::move(response) : ErrorResponse(response.status()));
   }
 
@@ -103,7 +108,7 @@ class Exchange : public HttpExchange {
       result_ = inference_->Refuse(context_.service, context_.caller, std::move(error));
       return Respond();
     }
-    if (absl::IsUnauthenticated(error) || (route_ != nullptr && route_->answer == nullptr)) {
+    if (absl::IsUnauthenticated(error) || IsWork()) {
       context_.service.monitor().Record(Monitor::Label::kNone, context_.caller, error);
     }
     HttpResponse response = ErrorResponse(error);
@@ -117,10 +122,26 @@ class Exchange : public HttpExchange {
  private:
   const Limits& limits() const { return context_.service.limits(); }
 
+  bool IsWork() const { return route_ != nullptr && std::holds_alternative<Work>(route_->action); }
+
+  void Control(const Bytes& body, std::function<void()> done) {
+    if (const Answerer* const answer = std::get_if<Answerer>(&route_->action)) {
+      answer_ = (*answer)(context_, target_, body);
+      return done();
+    }
+    const auto end = [this, done = std::move(done)](const absl::Status& status) {
+      answer_ = status.ok() ? absl::StatusOr<HttpResponse>(JsonResponse(Json::object())) : status;
+      done();
+    };
+    const absl::Status begun = std::get<Changer>(route_->action)(context_, target_, body, end);
+    if (!begun.ok()) end(begun);
+  }
+
   absl::Status Identify() {
     ASSIGN_OR_RETURN(Tokens::Grant grant,
                      access_.Check(head_.header(wire::kAuthorizationKey), head_.certificate));
     if (!grant.caller.empty()) context_.caller.id = std::move(grant.caller);
+    context_.caller.may_control = grant.may_control;
     withdrawn_ = std::move(grant.withdrawn);
     return absl::OkStatus();
   }
@@ -140,11 +161,15 @@ class Exchange : public HttpExchange {
 
   absl::StatusOr<PreparedJob> Prepare(const Bytes& body,
                                       std::shared_ptr<const std::atomic<bool>> cancelled) {
-    const std::string json_length = head_.header(absl::AsciiStrToLower(kJsonLengthHeader));
-    const absl::Status read =
-        DecodeInferBody(body, json_length, inference_->model(), limits(), *ticket_, decoded_);
-    inference_->set_id(decoded_.message.id());
-    RETURN_IF_ERROR(read);
+    if (std::get<Work>(route_->action) == Work::kClassify) {
+      ASSIGN_OR_RETURN(top_, DecodeClassifyBody(body, head_.query, inference_->model(), decoded_));
+    } else {
+      const std::string json_length = head_.header(absl::AsciiStrToLower(kJsonLengthHeader));
+      const absl::Status read =
+          DecodeInferBody(body, json_length, inference_->model(), limits(), *ticket_, decoded_);
+      inference_->set_id(decoded_.message.id());
+      RETURN_IF_ERROR(read);
+    }
     const Origin origin{context_.caller, Clock::time_point::max(), std::move(cancelled)};
     return inference_->Prepare(context_.service, origin, *ticket_, decoded_.message,
                                std::exchange(decoded_.payloads, {}));
@@ -169,6 +194,7 @@ class Exchange : public HttpExchange {
   // Only for inference.
   std::shared_ptr<Ticket> ticket_;
   InferBody decoded_;
+  int64_t top_ = 0;  // The classes to answer with. 0: the outputs themselves.
   std::optional<oip::Inference> inference_;
   std::optional<absl::StatusOr<JobResult>> result_;
 };

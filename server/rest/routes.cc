@@ -35,7 +35,11 @@ template <auto kHandle>
 Answer Readiness(const Context& context, const Target& target, const Bytes&) {
   ASSIGN_OR_RETURN(Json json, Ask(kHandle, context, target));
   if (!target.name.empty()) {
-    if (!context.catalog.broken().contains(target.name)) {
+    const auto is_it = [&](const ModelState& state) {
+      return state.name == target.name &&
+             (target.version.empty() || state.version == target.version);
+    };
+    if (json["ready"] != true && std::ranges::none_of(context.service.lifecycle().Index(), is_it)) {
       RETURN_IF_ERROR(context.catalog.Find(target.name, target.version).status());
     }
     json["name"] = target.name;
@@ -54,6 +58,23 @@ Answer Index(const Context& context, const Target& target, const Bytes& body) {
   request.set_ready(given["ready"] == true);
   ASSIGN_OR_RETURN(const Json json, Ask(oip::RepositoryIndex, context, target, request));
   return JsonResponse(json["models"]);
+}
+
+absl::Status Load(const Context& context, const Target& target, const Bytes& body,
+                  Lifecycle::Done done) {
+  ASSIGN_OR_RETURN(Json given, ParseObject(body));
+  pb::RepositoryModelLoadRequest request;
+  request.set_model_name(target.name);
+  for (const auto& parameter : given["parameters"].items())
+    (*request.mutable_parameters())[parameter.key()];
+  return oip::LoadModel(context, request, std::move(done));
+}
+
+absl::Status Unload(const Context& context, const Target& target, const Bytes&,
+                    Lifecycle::Done done) {
+  pb::RepositoryModelUnloadRequest request;
+  request.set_model_name(target.name);
+  return oip::UnloadModel(context, request, std::move(done));
 }
 
 Answer Regions(const Context& context, const Target& target, const Bytes&) {
@@ -84,8 +105,10 @@ Answer Description(const Context&, const Target&, const Bytes&) {
 
 // The first that matches counts. openapi.json describes them all.
 constexpr auto kRoutes = std::to_array<Route>({
-    {"POST", "/v2/models/{model}/infer", nullptr},
-    {"POST", "/v2/models/{model}/versions/{version}/infer", nullptr},
+    {"POST", "/v2/models/{model}/infer", Work::kInfer},
+    {"POST", "/v2/models/{model}/versions/{version}/infer", Work::kInfer},
+    {"POST", "/v2/models/{model}/classify", Work::kClassify},
+    {"POST", "/v2/models/{model}/versions/{version}/classify", Work::kClassify},
     {"GET", "/v2/health/live", Plainly<oip::ServerLive>, /*open=*/true},
     {"GET", "/v2/health/ready", Readiness<oip::ServerReady>, /*open=*/true},
     {"GET", "/v2", Plainly<oip::ServerMetadata>},
@@ -100,6 +123,8 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/v2/models/{model}/versions/{version}/config", Config},
     {"GET", "/v2/models/{model}/versions/{version}/stats", Plainly<oip::ModelStatistics>},
     {"POST", "/v2/repository/index", Index},
+    {"POST", "/v2/repository/models/{model}/load", Load},
+    {"POST", "/v2/repository/models/{model}/unload", Unload},
     {"GET", "/v2/systemsharedmemory/status", Regions},
     {"POST", "/v2/systemsharedmemory/unregister", Plainly<oip::UnregisterRegion>},
     {"GET", "/v2/systemsharedmemory/region/{region}/status", Regions},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <variant>
 
 #include "server/http/exchange.h"
 #include "server/inference/control.h"
@@ -14,11 +15,17 @@ struct Target {
   std::string version;
 };
 
+using Answerer = absl::StatusOr<HttpResponse> (*)(const oip::Context&, const Target&,
+                                                  const Bytes& body);
+// Unless it fails at once, `done` runs later.
+using Changer = absl::Status (*)(const oip::Context&, const Target&, const Bytes& body,
+                                 Lifecycle::Done done);
+enum class Work { kInfer, kClassify };
+
 struct Route {
   const char* method;
   const char* path;  // With {model}, {region} and {version} for the names.
-  // Null for inference.
-  absl::StatusOr<HttpResponse> (*answer)(const oip::Context&, const Target&, const Bytes& body);
+  std::variant<Answerer, Changer, Work> action;
   bool open = false;  // It needs no token, which is only for health.
 };
 

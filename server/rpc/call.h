@@ -68,6 +68,8 @@ class Call : public std::enable_shared_from_this<Call> {
   // Who has proved to make the call. Once `withdrawn` turns true, no more of it is read.
   void SetIdentity(std::string identity, std::shared_ptr<const std::atomic<bool>> withdrawn);
 
+  void AllowControl() { caller_.may_control = true; }
+
   // From now on, an error that ends the call before any answer counts as a failed request.
   void ReportTo(Monitor& monitor) { monitor_ = &monitor; }
 

@@ -1,5 +1,7 @@
 #include "server/rpc/messages.h"
 
+#include <google/protobuf/empty.pb.h>
+
 #include <algorithm>
 
 #include "core/printable.h"
@@ -69,8 +71,8 @@ absl::StatusOr<PreparedJob> PrepareFor(Service& service, Origin origin, Ticket& 
                                        wire::WireRequest request, const JobOptions& options) {
   const Clock::time_point deadline = DeadlineOf(origin, options.timeout_seconds);
   origin.caller.message_id = Printable(options.message_id);
-  ASSIGN_OR_RETURN(PreparedJob prepared,
-                   service.Prepare(std::move(request), origin.caller, ticket, options.chunked));
+  ASSIGN_OR_RETURN(PreparedJob prepared, service.Prepare(std::move(request), origin.caller, ticket,
+                                                         options.chunked, options.model));
   prepared.job->deadline = deadline;
   prepared.job->cancelled = std::move(origin.cancelled);
   return prepared;
@@ -82,6 +84,13 @@ absl::Status Reply(Call& call, const google::protobuf::Message& response,
   RETURN_IF_ERROR(wire::Serialize(response, payloads, message));
   call.Reply(message);
   return absl::OkStatus();
+}
+
+std::function<void(absl::Status)> EmptyReplyTo(Call& call) {
+  return [call = call.shared_from_this()](absl::Status status) {
+    if (status.ok()) status = Reply(*call, google::protobuf::Empty());
+    if (!status.ok()) call->Finish(std::move(status));
+  };
 }
 
 Handler OnMessage(MessageHandler handler) {

@@ -41,6 +41,7 @@ struct JobOptions {
   double timeout_seconds = 0;  // Beside the call's deadline. 0: none.
   bool chunked = false;
   absl::string_view message_id = {};  // For the log.
+  ModelPtr model = {};                // If the front end has found it already.
 };
 
 // Service::Prepare, for a job that is wanted only as long as its origin says. It lacks only its
@@ -51,6 +52,9 @@ absl::StatusOr<PreparedJob> PrepareFor(Service& service, Origin origin, Ticket& 
 // Ends the call with `response`.
 absl::Status Reply(Call& call, const google::protobuf::Message& response,
                    const wire::Payloads& payloads = {});
+
+// Ends the call later: with an error, or else with a response that has no fields.
+std::function<void(absl::Status)> EmptyReplyTo(Call& call);
 
 // If it gives an error, the call ends with that. If not, it has seen to the answer.
 using MessageHandler =

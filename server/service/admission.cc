@@ -35,6 +35,12 @@ absl::Status Admission::Ticket::Charge(int64_t bytes) {
   return absl::OkStatus();
 }
 
+void Admission::Ticket::Refund(int64_t bytes) {
+  const std::lock_guard lock(admission_.mutex_);
+  admission_.bytes_.Release(caller_, bytes);
+  bytes_ -= bytes;
+}
+
 absl::StatusOr<std::shared_ptr<Ticket>> Admission::Admit(const std::string& caller_id) {
   const size_t caller = std::hash<std::string>()(caller_id);
   const std::lock_guard lock(mutex_);

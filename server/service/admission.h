@@ -26,6 +26,8 @@ class Admission {
 
     // Call it before allocating `bytes` more.
     absl::Status Charge(int64_t bytes);
+    // For bytes that were charged, and have been freed.
+    void Refund(int64_t bytes);
     int64_t bytes() const { return bytes_; }
 
    private:

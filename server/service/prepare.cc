@@ -6,6 +6,7 @@
 #include "core/status_macros.h"
 #include "kernels/runtime/buffer_pool.h"
 #include "opserve/errors.h"
+#include "server/service/flow.h"
 #include "server/service/service.h"
 #include "wire/errors.h"
 
@@ -32,7 +33,9 @@ int64_t WasteOf(const std::vector<wire::WireTensor>& inputs) {
   constexpr int64_t kFreePages = 8;
   int64_t waste = -kFreePages * SizeClass(1);
   for (const wire::WireTensor& input : inputs) {
-    if (Is<wire::Stored>(input) || (Is<wire::Shared>(input) && !input.store)) continue;
+    if (Is<wire::Stored>(input) || Is<wire::Images>(input) ||
+        (Is<wire::Shared>(input) && !input.store))
+      continue;
     waste += std::max<int64_t>(SizeClass(1) - input.spec.bytes(), 0);
   }
   return waste;
@@ -47,30 +50,37 @@ int64_t EncodedSize(const std::string& name, const TensorSpec& spec, bool number
          (numbers ? kLongestNumber * spec.elements() : spec.bytes());
 }
 
-int64_t OutputBytes(const Graph& graph) {
-  int64_t bytes = 0;
-  for (size_t i = 0; i < graph.outputs.size(); ++i) bytes += graph.output_spec(i).bytes();
-  return bytes;
+bool TakesSeveralJobs(const wire::WireRequest& request, const Model* model) {
+  return model != nullptr
+             ? model->planner == nullptr || std::ranges::any_of(request.inputs, Is<wire::Images>)
+             : HasCalls(request.pipeline);
 }
 
 }  // namespace
 
 absl::StatusOr<PreparedJob> Service::Prepare(wire::WireRequest request, const Caller& caller,
-                                             Ticket& ticket, bool chunked) {
-  Monitor::Request watched{Monitor::LabelOf(request), caller};
-  absl::StatusOr<PreparedJob> prepared = MakeJob(std::move(request), caller, ticket, chunked);
-  if (!prepared.ok()) {
-    absl::Status error = prepared.status();
-    monitor_.Record(watched.label, caller, error);
-    return error;
+                                             Ticket& ticket, bool chunked, ModelPtr model) {
+  PreparedJob prepared{
+      std::make_unique<Job>(), {}, {}, {Monitor::LabelOf(request), caller}, std::move(model)};
+  absl::Status status = MakeJob(std::move(request), caller, ticket, chunked, prepared);
+  if (!status.ok()) {
+    monitor_.Record(prepared.request, status);
+    return status;
   }
-  prepared->request = std::move(watched);
+  prepared.request.prepare_seconds =
+      std::chrono::duration<double>(Clock::now() - prepared.request.start).count();
   return prepared;
 }
 
-absl::StatusOr<PreparedJob> Service::MakeJob(wire::WireRequest request, const Caller& caller,
-                                             Ticket& ticket, bool chunked) {
-  PreparedJob prepared{std::make_unique<Job>(), {}, {}};
+absl::Status Service::MakeJob(wire::WireRequest request, const Caller& caller, Ticket& ticket,
+                              bool chunked, PreparedJob& prepared) {
+  if (!request.model.empty()) {
+    if (!request.pipeline.steps.empty()) return Invalid("a request has steps or a model, not both");
+    if (prepared.model == nullptr) {
+      ASSIGN_OR_RETURN(prepared.model, models_.Find(request.model, request.model_version));
+    }
+    prepared.request.model = prepared.model->statistics;
+  }
   Job& job = *prepared.job;
   for (int i = 0; i < std::ssize(request.inputs); ++i) {
     const wire::WireTensor& input = request.inputs[i];
@@ -78,26 +88,36 @@ absl::StatusOr<PreparedJob> Service::MakeJob(wire::WireRequest request, const Ca
     if (input.store && !Is<wire::Stored>(input)) prepared.to_store.emplace_back(i, input.spec);
   }
   ASSIGN_OR_RETURN(job.inputs, FindStored(request.inputs));
-  RETURN_IF_ERROR(PlanJob(request, job));
   job.profile = request.profile;
   job.caller = std::hash<std::string>()(caller.id);
-  // A plan that the caches may have let go of lives as long as its jobs.
-  if (job.plan->cache_entries() > 1) RETURN_IF_ERROR(ticket.Charge(job.plan->size.plan_bytes));
-  ASSIGN_OR_RETURN(job.engine, engines_->Choose(job.plan->size.arithmetic));
   const auto place_outputs = [this, &ticket](const OutputForm& form, const Caller& who,
                                              Job& stage) {
     return stage.plan->next ? ticket.Charge(OutputBytes(stage.plan->graph))
                             : PlaceOutputs(form, who, ticket, stage);
   };
   const OutputForm form{std::move(request.destinations), chunked, request.numbers() && !chunked};
-  RETURN_IF_ERROR(place_outputs(form, caller, job));
-  if (job.plan->next) prepared.on_later_stage = std::bind_front(place_outputs, form, caller);
+  const bool several = TakesSeveralJobs(request, prepared.model.get());
+  if (several) {
+    RETURN_IF_ERROR(CheckLength(request.pipeline, std::ssize(request.inputs), limits()));
+    for (const wire::WireTensor& input : request.inputs) {
+      RETURN_IF_ERROR(CheckTensorSize(input.name, input.spec.bytes(), limits()));
+    }
+    ASSIGN_OR_RETURN(job.engine, engines_->Choose(/*arithmetic=*/0));
+  } else {
+    RETURN_IF_ERROR(PlanJob(request, prepared.model.get(), job));
+    // A plan that the caches may have let go of lives as long as its jobs.
+    if (job.plan->cache_entries() > 1) RETURN_IF_ERROR(ticket.Charge(job.plan->size.plan_bytes));
+    ASSIGN_OR_RETURN(job.engine, engines_->Choose(job.plan->size.arithmetic));
+    RETURN_IF_ERROR(place_outputs(form, caller, job));
+  }
+  if (several || job.plan->next)
+    prepared.on_later_stage = std::bind_front(place_outputs, form, caller);
 
   if (const int64_t waste = WasteOf(request.inputs); waste > 0)
     RETURN_IF_ERROR(ticket.Charge(waste));
   for (size_t i = 0; i < request.inputs.size(); ++i) {
     const wire::WireTensor& input = request.inputs[i];
-    if (Is<wire::Stored>(input)) continue;
+    if (Is<wire::Stored>(input) || Is<wire::Images>(input)) continue;
     if (Is<wire::Chunked>(input) || input.numbers || (Is<wire::Shared>(input) && input.store)) {
       RETURN_IF_ERROR(ticket.Charge(input.spec.bytes()));
     }
@@ -106,7 +126,12 @@ absl::StatusOr<PreparedJob> Service::MakeJob(wire::WireRequest request, const Ca
       prepared.unfilled.push_back({input.name, job.inputs[i].bytes.host_view()});
     }
   }
-  return prepared;
+  if (several) {
+    prepared.start =
+        std::bind_front(Flow::Run, Flow::Means{*engines_, planner_, models_, decoders_, ticket},
+                        std::move(request), prepared.model);
+  }
+  return absl::OkStatus();
 }
 
 // Gives the stored inputs their descriptions, and holds them against eviction.
@@ -134,18 +159,15 @@ absl::StatusOr<std::vector<JobInput>> Service::FindStored(std::vector<wire::Wire
       missing);
 }
 
-absl::Status Service::PlanJob(wire::WireRequest& request, Job& job) {
-  const Model* model = nullptr;
-  if (!request.model.empty()) {
-    if (!request.pipeline.steps.empty()) return Invalid("a request has steps or a model, not both");
-    ASSIGN_OR_RETURN(model, FindModel(request.model));
-    RETURN_IF_ERROR(FitToModel(*model, request));
-  }
+absl::Status Service::PlanJob(const wire::WireRequest& request, const Model* model, Job& job) {
   std::vector<RequestInput> inputs;
   inputs.reserve(request.inputs.size());
   for (const wire::WireTensor& input : request.inputs) {
+    if (Is<wire::Images>(input))
+      return Invalid(Printable(input.name), " has images, which only a model takes");
     inputs.push_back({input.name, input.spec, input.store || Is<wire::Stored>(input)});
   }
+  if (model != nullptr) RETURN_IF_ERROR(FitToModel(*model, inputs));
   ASSIGN_OR_RETURN(job.plan, model ? model->planner->PlanOf(inputs, request.pipeline.outputs)
                                    : planner_.PlanOf(request.pipeline, inputs));
   return absl::OkStatus();

@@ -1,7 +1,5 @@
 #include "server/service/service.h"
 
-#include "absl/strings/str_join.h"
-#include "core/printable.h"
 #include "core/status_macros.h"
 #include "opserve/errors.h"
 #include "server/log.h"
@@ -29,12 +27,14 @@ DeviceOptions DeviceOptionsOf(const ServiceOptions& options) {
 
 Service::Service(std::unique_ptr<Engines> engines, ServiceOptions options)
     : options_(std::move(options)),
+      monitor_(options_.tracing),
       engines_(std::move(engines)),
       admission_(options_.limits),
-      planner_(options_.limits, options_.reading.fuse),
+      planner_(options_.limits, options_.models.fuse),
       store_(options_.limits),
       regions_(engines_->devices(), std::bind_front(&Engines::Works, engines_.get()),
-               options_.limits) {}
+               options_.limits),
+      lifecycle_(options_.models, options_.limits, *engines_, models_) {}
 
 absl::StatusOr<std::unique_ptr<Service>> Service::Start(std::vector<DeviceInfo> devices,
                                                         ServiceOptions options) {
@@ -47,16 +47,13 @@ absl::StatusOr<std::unique_ptr<Service>> Service::Start(std::vector<DeviceInfo> 
   }
   ASSIGN_OR_RETURN(auto engines, Engines::Start(std::move(opened), limits, options.engine));
   std::unique_ptr<Service> service(new Service(std::move(engines), options));
-  if (!options.models.empty()) {
-    ASSIGN_OR_RETURN(service->models_,
-                     LoadModels(options.models, limits, options.reading, *service->engines_,
-                                options.skip_broken_models ? &service->broken_models_ : nullptr));
-  }
+  RETURN_IF_ERROR(service->lifecycle_.Start());
   return service;
 }
 
 void Service::Submit(PreparedJob prepared, bool more_may_follow) {
   prepared.job->done = [this, request = std::move(prepared.request),
+                        model = std::move(prepared.model),
                         answer = std::move(prepared.job->done)](absl::StatusOr<JobResult> result) {
     monitor_.Record(request, result);  // First, so that whoever has an answer finds it counted.
     answer(std::move(result));
@@ -69,6 +66,8 @@ void Service::Submit(PreparedJob prepared, bool more_may_follow) {
     input.resident = store_.Put(id, tensor).value_or(tensor);
     input.bytes = {};
   }
+  if (prepared.start)
+    return prepared.start(std::move(prepared.job), std::move(prepared.on_later_stage));
   if (prepared.on_later_stage) {
     ChainStages(*prepared.job, *engines_, std::move(prepared.on_later_stage));
   }
@@ -106,15 +105,15 @@ absl::StatusOr<Regions*> Service::RegionsFor(const Caller& caller) {
   return &regions_;
 }
 
-absl::StatusOr<const Model*> Service::FindModel(const std::string& name) const {
-  if (const auto found = models_.find(name); found != models_.end()) return &found->second;
-  if (broken_models_.contains(name)) return NotLoaded(name, broken_models_.at(name));
-  const auto key = [](std::string* text, const auto& entry) { text->append(entry.first); };
-  const std::string known = models_.empty() ? "the server was started without --models"
-                                            : "there are " + absl::StrJoin(models_, ", ", key);
-  return WithReason(
-      absl::NotFoundError(absl::StrCat("there is no model \"", Printable(name), "\"; ", known)),
-      Reason::kModelNotFound);
+absl::Status Service::CheckControl(const Caller& caller) const {
+  if (options_.models.control != ModelControl::kExplicit) {
+    return WithReason(
+        absl::FailedPreconditionError(
+            "loading and unloading by call is off; start opserved with --model_control=explicit"),
+        Reason::kUnsupported);
+  }
+  if (caller.may_control) return absl::OkStatus();
+  return absl::PermissionDeniedError("loading and unloading need a token of --control_token_file");
 }
 
 void Service::Drain() {
@@ -128,7 +127,8 @@ std::map<std::string, int64_t> Service::Counts() const {
   const DeviceCounts device = engines_->device_counts();
   const TensorStore::Counts store = store_.counts();
   int64_t plans = planner_.cached();
-  for (const auto& [name, model] : models_) plans += model.planner->cached();
+  for (const ModelPtr& model : models_.Loaded())
+    plans += model->planner ? model->planner->cached() : 0;
   return {{"requests", admission.admitted},
           {"refused_requests", admission.refused},
           {"queued_requests", admission.requests},

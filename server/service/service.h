@@ -10,8 +10,10 @@
 #include "server/caller.h"
 #include "server/engine/engines.h"
 #include "server/engine/stages.h"
+#include "server/images/decoders.h"
 #include "server/metrics/monitor.h"
-#include "server/models/load.h"
+#include "server/metrics/tracer.h"
+#include "server/models/lifecycle.h"
 #include "server/plan/planner.h"
 #include "server/service/admission.h"
 #include "server/store/regions.h"
@@ -24,11 +26,10 @@ struct ServiceOptions {
   Limits limits;
   EngineOptions engine;
   std::filesystem::path cache_dir;
-  std::filesystem::path models;  // A file or a folder. Empty: none.
-  bool skip_broken_models = false;
   bool shared_memory = false;
   bool zero_copy = true;
-  ModelOptions reading;  // Its `fuse` also applies to the steps of requests.
+  ModelOptions models;
+  TraceOptions tracing;
 };
 
 DeviceOptions DeviceOptionsOf(const ServiceOptions& options);
@@ -44,8 +45,11 @@ struct PreparedJob {
   std::vector<Unfilled> unfilled;                    // The inputs that come in chunks.
   std::vector<std::pair<int, TensorSpec>> to_store;  // Inputs, with their descriptions as sent.
   Monitor::Request request = {};
-  // Set if the model has several stages. Only the last one's graph has the request's outputs.
+  ModelPtr model = {};  // Null unless the request names one.
+  // Set if the job's graph is not the last, which has the request's outputs.
   StageHook on_later_stage = {};
+  // Set if the job has no plan, and only stands for several (flow.h). This starts them.
+  std::function<void(std::unique_ptr<Job>, StageHook)> start = {};
 };
 
 // Thread-safe. It must outlive its jobs.
@@ -62,9 +66,10 @@ class Service {
   const Monitor& monitor() const { return monitor_; }
 
   // Validates and plans, and only then allocates, charging to `ticket` what the message has not
-  // paid for. Unless the call is `chunked`, its results must fit one message.
+  // paid for. Unless the call is `chunked`, its results must fit one message. `model` is the one
+  // that the request names, if the front end has found it already.
   absl::StatusOr<PreparedJob> Prepare(wire::WireRequest request, const Caller& caller,
-                                      Ticket& ticket, bool chunked = false);
+                                      Ticket& ticket, bool chunked = false, ModelPtr model = {});
 
   // The job's `done` may run before this returns.
   // With `more_may_follow`, it leaves the thread free to read those requests, so that they batch.
@@ -76,13 +81,14 @@ class Service {
   // Fails unless shared memory is on and open to `caller`.
   absl::StatusOr<Regions*> RegionsFor(const Caller& caller);
 
-  absl::StatusOr<const Model*> FindModel(const std::string& name) const;
+  // Fails unless `caller` may load and unload models.
+  absl::Status CheckControl(const Caller& caller) const;
 
   // Refuses new requests, and hurries those that it has.
   void Drain();
 
-  const Models& models() const { return models_; }
-  const BrokenModels& broken_models() const { return broken_models_; }
+  const Repository& models() const { return models_; }
+  Lifecycle& lifecycle() { return lifecycle_; }
   const Limits& limits() const { return options_.limits; }
   Engines& engines() const { return *engines_; }
   bool working() const { return engines_->working(); }
@@ -99,10 +105,10 @@ class Service {
   Service(std::unique_ptr<Engines> engines, ServiceOptions options);
 
   // The parts of Prepare, in prepare.cc.
-  absl::StatusOr<PreparedJob> MakeJob(wire::WireRequest request, const Caller& caller,
-                                      Ticket& ticket, bool chunked);
+  absl::Status MakeJob(wire::WireRequest request, const Caller& caller, Ticket& ticket,
+                       bool chunked, PreparedJob& prepared);
   absl::StatusOr<std::vector<JobInput>> FindStored(std::vector<wire::WireTensor>& inputs);
-  absl::Status PlanJob(wire::WireRequest& request, Job& job);
+  absl::Status PlanJob(const wire::WireRequest& request, const Model* model, Job& job);
   absl::Status PlaceOutputs(const OutputForm& form, const Caller& caller, Ticket& ticket, Job& job);
   absl::StatusOr<JobInput> PlaceInput(const wire::WireTensor& tensor, const Caller& caller,
                                       Device& device);
@@ -117,8 +123,9 @@ class Service {
   Planner planner_;
   TensorStore store_;
   Regions regions_;
-  Models models_;
-  BrokenModels broken_models_;
+  Repository models_;
+  Lifecycle lifecycle_;
+  Decoders decoders_;
 };
 
 }  // namespace opserve

@@ -8,6 +8,7 @@
 #include <ctime>
 #include <filesystem>
 #include <fstream>
+#include <limits>
 
 #include "server/access/access.h"
 #include "server/service/service.h"
@@ -56,6 +57,68 @@ void Add(Families& families, const std::string& name, const char* help, Number v
   metric.counter.value = metric.gauge.value = static_cast<double>(value);
 }
 
+using Labels = std::vector<prometheus::ClientMetric::Label>;
+
+prometheus::ClientMetric HistogramOf(const Statistics::Totals& totals, Labels labels) {
+  prometheus::ClientMetric metric;
+  metric.label = std::move(labels);
+  metric.histogram.sample_sum = totals.success_seconds;
+  for (size_t i = 0; i < totals.buckets.size(); ++i) {
+    metric.histogram.sample_count += totals.buckets[i];
+    metric.histogram.bucket.push_back(
+        {metric.histogram.sample_count, i < kSecondsBuckets.size()
+                                            ? kSecondsBuckets[i]
+                                            : std::numeric_limits<double>::infinity()});
+  }
+  return metric;
+}
+
+// A version's series go when it does.
+void AddModels(Families& families, const Repository& repository) {
+  using Totals = Statistics::Totals;
+  std::vector<std::pair<Labels, Totals>> models;
+  for (const std::shared_ptr<const Model>& model : repository.Loaded()) {
+    models.emplace_back(Labels{{"model", model->name}, {"version", model->version}},
+                        model->statistics->totals());
+  }
+  const auto with = [](Labels labels, const char* name, std::string value) {
+    labels.push_back({name, std::move(value)});
+    return labels;
+  };
+  for (auto [labels, totals] : models) {
+    totals.failures[absl::StatusCode::kOk] = totals.successes;
+    for (const auto& [code, count] : totals.failures) {
+      Add(families, "opserve_model_requests_total", "Calls of a model that have ended.", count,
+          with(labels, "status", absl::StatusCodeToString(code)));
+    }
+  }
+  for (const auto& [labels, totals] : models) {
+    Add(families, "opserve_model_batches_total", "Batches of a model that have run.",
+        totals.batches, labels);
+  }
+  for (const auto& [labels, totals] : models) {
+    for (const auto& [phase, seconds] :
+         {std::pair("decode", totals.decode_seconds), std::pair("queue", totals.queue_seconds),
+          std::pair("transfer", totals.transfer_seconds),
+          std::pair("compute", totals.compute_seconds)}) {
+      Add(families, "opserve_model_phase_seconds_total",
+          "The time of a model's calls, by what took it.", seconds, with(labels, "phase", phase));
+    }
+  }
+  if (!models.empty()) {
+    families.push_back({"opserve_model_request_seconds",
+                        "From a model's call to its result.",
+                        prometheus::MetricType::Histogram,
+                        {}});
+  }
+  for (const auto& [labels, totals] : models)
+    families.back().metric.push_back(HistogramOf(totals, labels));
+  for (const ModelState& state : repository.States()) {
+    Add(families, "opserve_model_broken", "1 while a model's latest files cannot be loaded.",
+        !state.problem.ok(), {{"model", state.name}, {"version", state.version}});
+  }
+}
+
 void AddService(Families& families, const Service& service) {
   const std::map<std::string, int64_t> counts = service.Counts();
   for (const CountInfo& info : kCounts) Add(families, info.name, info.help, counts.at(info.count));
@@ -93,6 +156,7 @@ std::string MetricsText(const Service* service, const Access& access, bool ready
   if (service != nullptr) {
     families = service->monitor().Collect();
     AddService(families, *service);
+    AddModels(families, service->models());
   }
   Add(families, "opserve_ready", "1 while the server takes requests.", ready);
   if (const auto expiry = access.certificate_expiry()) {

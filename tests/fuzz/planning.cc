@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "graph/compile.h"
 #include "import/pipeline/pipeline.h"
+#include "server/plan/parts.h"
 #include "server/plan/schedule.h"
 #include "tests/fuzz/check.h"
 
@@ -85,9 +86,28 @@ void CheckGraph(const Graph& graph, const DeviceTraits& device, const Limits& li
   }
 }
 
+void CheckParts(const Pipeline& pipeline, const std::vector<RequestInput>& inputs) {
+  std::vector<std::string> known;
+  known.reserve(inputs.size());
+  for (const RequestInput& input : inputs) known.push_back(input.name);
+  const absl::StatusOr<std::vector<PipelinePart>> parts = SplitAtCalls(pipeline, known);
+  if (!parts.ok()) return CheckError(parts.status());
+  Require(parts->back().call() == nullptr, "the last part is no call");
+  for (const PipelinePart& part : *parts) {
+    for (const std::string& name : part.inputs) {
+      Require(std::ranges::count(known, name) == 1, "a part reads only what exists");
+    }
+    if (part.call() != nullptr) {
+      Require(part.pipeline.outputs.size() == part.pipeline.steps.size(), "a call gives each step");
+    }
+    known.insert(known.end(), part.pipeline.outputs.begin(), part.pipeline.outputs.end());
+  }
+}
+
 }  // namespace
 
 void CheckPlanning(const Pipeline& pipeline, const std::vector<RequestInput>& inputs, int variant) {
+  if (HasCalls(pipeline)) return CheckParts(pipeline, inputs);
   const Limits limits = LooseLimits();
   const absl::StatusOr<RequestPlan> plan =
       PlanPipeline(pipeline, inputs, limits, (variant & 1) == 0);
@@ -96,6 +116,7 @@ void CheckPlanning(const Pipeline& pipeline, const std::vector<RequestInput>& in
 }
 
 void CheckPlanning(const ModelFile& model, int variant) {
+  if (HasCalls(model.pipeline)) return;
   const Limits limits = LooseLimits();
   const absl::StatusOr<Graph> graph = ImportModel(model, PlanSizeCheck(limits));
   if (!graph.ok()) return CheckError(graph.status());

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "formats/npy.h"
+#include "opserve/expr.h"
 #include "tests/integration/server_support.h"
 
 namespace opserve::testing {
@@ -63,6 +64,18 @@ TEST_F(ServedModels, AreWarmAndNeedOnlyTheirInput) {
   request.pipeline.outputs = {"real"};
   ASSERT_OK_AND_ASSIGN(response, client().Run(request));
   EXPECT_EQ(response.Get("real").value(), Tensor::Of<float>({2, 2}, {3, 1, 0.5, 1.5}));
+}
+
+TEST_F(ServedModels, AreLoadedByCallAndCalledFromSteps) {
+  StartServer({Flag(), "--model_control=explicit"});
+  EXPECT_FALSE(client().ListModels().value().at(0).ready);
+  ASSERT_OK(client().LoadModel("mix"));
+  EXPECT_EQ(client().GetModelVersion("mix", "1").value().version, "1");
+  const Expr scores = Expr::Call({"mix"}, {Tensor::Of<uint8_t>({1, 2}, {6, 2})});
+  const Request request = (scores + scores).ToRequest();
+  EXPECT_EQ(client().Run(request).value().Get("y").value(), Tensor::Of<float>({1, 2}, {208, 404}));
+  ASSERT_OK(client().UnloadModel("mix"));
+  EXPECT_TRUE(absl::IsNotFound(client().Run(request).status()));
 }
 
 TEST_F(ServedModels, CallsBatch) {

@@ -9,6 +9,8 @@ import pytest
 
 from tests.conftest import ROOT
 from tests.rest.calls import call, reshape
+from tests.support.images import encoded, noise
+from tests.support.servers import write_models
 
 
 @pytest.fixture(scope="module")
@@ -31,17 +33,21 @@ def test_it_is_valid_and_has_every_route(description):
 
 
 @pytest.mark.parametrize("model", ["colours", "missing"])
-def test_every_answer_fits_it(served, description, model):
+def test_every_answer_fits_it(serve, description, model, tmp_path):
+    (tmp_path / "models").mkdir()
+    models = f"--models={write_models(tmp_path / 'models')}"
+    served = serve("--shared_memory", models, "--model_control=explicit", "--load_model=*")
     memory = SharedMemory(create=True, size=8)
     bodies = {
         "infer": reshape([1] * 48, "UINT8", [1, 4, 4, 3], parameters={}),
+        "classify": encoded(noise(9, 7), "PNG"),
         "register": {"key": f"/{memory.name}", "byte_size": 8},
     }
     try:
         for path, methods in sorted(description["paths"].items()):
             operation = methods.get("get") or methods["post"]
             body = bodies.get(path.split("/")[-1], {}) if "post" in methods else None
-            if "requestBody" in operation:
+            if "requestBody" in operation and isinstance(body, dict):
                 check(description, operation["requestBody"], body)
             status, answer = call(served, path.format(model=model, version=1, region="r"), body)
             found = model != "missing" or "{model}" not in path

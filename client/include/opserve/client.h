@@ -160,6 +160,14 @@ class Client {
 
   absl::StatusOr<ServerInfo> GetInfo(const CallOptions& call = {}) const;
   absl::StatusOr<ModelInfo> GetModel(const std::string& name, const CallOptions& call = {}) const;
+  absl::StatusOr<ModelInfo> GetModelVersion(const std::string& name, const std::string& version,
+                                            const CallOptions& call = {}) const;
+  absl::StatusOr<std::vector<ModelStatus>> ListModels(const CallOptions& call = {}) const;
+
+  // These need `opserved --model_control=explicit`, and reach one server. Loading ends once the
+  // model is ready, which can take longer than the usual timeout.
+  absl::Status LoadModel(const std::string& name, const CallOptions& call = {}) const;
+  absl::Status UnloadModel(const std::string& name, const CallOptions& call = {}) const;
 
   // OK if a server is serving now. It retries only if `call` asks for that.
   absl::Status CheckHealth(const CallOptions& call = {}) const;

@@ -36,6 +36,9 @@ struct ModelInfo {
     std::string name;
     TensorSpec spec;               // A length of -1 can differ between calls.
     std::optional<Layout> layout;  // Of an input that takes pictures.
+    // Of an input that takes encoded images: how the server fits them, and whether no file said so.
+    std::string image_recipe = {};
+    bool image_recipe_assumed = false;
   };
 
   std::string name;
@@ -44,6 +47,15 @@ struct ModelInfo {
   std::vector<Port> outputs;
   std::vector<std::string> labels;  // For the last axis of the first output.
   std::string format = {};          // "onnx" for a model from an ONNX file. Empty for a pipeline.
+  std::string version = {};
+};
+
+// One version of a model in the server's folder.
+struct ModelStatus {
+  std::string name;
+  std::string version;  // Empty if the model's folder is broken as a whole.
+  bool ready = false;
+  std::string problem = {};  // Why it is not ready, or else why its latest files were not taken.
 };
 
 }  // namespace opserve

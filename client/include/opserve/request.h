@@ -26,6 +26,10 @@ struct Request {
   std::map<std::string, SharedMemory> shared_outputs = {};
   // Run alone, and time each step: see Execution::steps.
   bool profile = false;
+  std::string model_version = {};  // Empty: the newest.
+  // For a model's image inputs, in place of tensors: whole JPEG, PNG or WebP files, one for each
+  // sample. The server decodes them, and fits them to the input.
+  std::map<std::string, std::vector<Bytes>> images = {};
 
   // One operator, with operands in the order of OperatorInfo::operands. The inputs are named by
   // OperandName, and the output is "y".

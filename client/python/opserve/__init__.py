@@ -21,8 +21,9 @@ from ._errors import (
     UnavailableError,
     UnimplementedError,
 )
-from ._expr import Expr, constant, placeholder
-from ._info import Device, ModelInfo, Port, ServerInfo
+from ._expr import Expr, call, constant, placeholder
+from ._info import Device, ModelInfo, ModelStatus, Port, ServerInfo
+from ._model_folder import save_model
 from ._outgoing_request import Execution, Response
 from ._quantized import Quantization, QuantizedArray
 from ._shared_memory import SharedMemory
@@ -45,6 +46,7 @@ __all__ = [
     "InternalError",
     "InvalidArgumentError",
     "ModelInfo",
+    "ModelStatus",
     "NotFoundError",
     "PermissionDeniedError",
     "Port",
@@ -59,8 +61,10 @@ __all__ = [
     "UnauthenticatedError",
     "UnavailableError",
     "UnimplementedError",
+    "call",
     "constant",
     "placeholder",
+    "save_model",
     "to_torch",
 ]
 

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from ._call import Call
 from ._connection import closed_error
 from ._expr import apply
-from ._info import ModelInfo, ServerInfo
+from ._info import ModelInfo, ModelStatus, ServerInfo
 from ._io import Blocking, Suspending, complete
 from ._operators import Operators
 from ._options import CallKeywords, ClientKeywords, Options
@@ -27,6 +27,7 @@ from ._tensors import Array, Input, StoredTensor
 R = TypeVar("R")
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
+_LOAD_SECONDS = 3600  # The server may have to compile.
 
 
 class _Lifetime:
@@ -130,7 +131,11 @@ class Client(_Base[Array]):
         timeout: float | None = None,
         **options: Unpack[RunOptions],
     ) -> Response:
-        """Runs a pipeline, or the model of that name. A bare array is the input "x"."""
+        """Runs a pipeline, or the model of that name. A bare array is the input "x".
+
+        A model's image input also takes the bytes or the Path of a JPEG, PNG or WebP file, or a
+        list of those.
+        """
         return complete(self._run(self._outgoing(what, inputs, options), timeout))
 
     def open_stream(self, max_in_flight: int = 64) -> Stream:
@@ -148,8 +153,20 @@ class Client(_Base[Array]):
     def get_info(self, *, timeout: float | None = None) -> ServerInfo:
         return complete(self._session.get_info(self._call(timeout)))
 
-    def get_model(self, name: str, *, timeout: float | None = None) -> ModelInfo:
-        return complete(self._session.get_model(self._call(timeout), name))
+    def get_model(
+        self, name: str, *, version: int | str | None = None, timeout: float | None = None
+    ) -> ModelInfo:
+        return complete(self._session.get_model(self._call(timeout), name, version))
+
+    def list_models(self, *, timeout: float | None = None) -> list[ModelStatus]:
+        return complete(self._session.list_models(self._call(timeout)))
+
+    def load_model(self, name: str, *, timeout: float | None = _LOAD_SECONDS) -> None:
+        """Returns once it is ready on one server. Needs `opserved --model_control=explicit`."""
+        complete(self._session.change_model(self._call(timeout), "LoadModel", name))
+
+    def unload_model(self, name: str, *, timeout: float | None = None) -> None:
+        complete(self._session.change_model(self._call(timeout), "UnloadModel", name))
 
     def check_health(self, *, timeout: float | None = None) -> None:
         """Raises UnavailableError unless a server is serving now."""
@@ -207,8 +224,19 @@ class AsyncClient(_Base[Coroutine[Any, Any, Array]]):
     async def get_info(self, *, timeout: float | None = None) -> ServerInfo:
         return await self._session.get_info(self._call(timeout))
 
-    async def get_model(self, name: str, *, timeout: float | None = None) -> ModelInfo:
-        return await self._session.get_model(self._call(timeout), name)
+    async def get_model(
+        self, name: str, *, version: int | str | None = None, timeout: float | None = None
+    ) -> ModelInfo:
+        return await self._session.get_model(self._call(timeout), name, version)
+
+    async def list_models(self, *, timeout: float | None = None) -> list[ModelStatus]:
+        return await self._session.list_models(self._call(timeout))
+
+    async def load_model(self, name: str, *, timeout: float | None = _LOAD_SECONDS) -> None:
+        await self._session.change_model(self._call(timeout), "LoadModel", name)
+
+    async def unload_model(self, name: str, *, timeout: float | None = None) -> None:
+        await self._session.change_model(self._call(timeout), "UnloadModel", name)
 
     async def check_health(self, *, timeout: float | None = None) -> None:
         await self._check_health(timeout)

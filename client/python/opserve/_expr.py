@@ -20,6 +20,8 @@ from ._tensors import Input, StoredTensor, Tensor
 
 # The operators behind + and *, whose operands have one type.
 _ARITHMETIC = ("add", "mul")
+# What stands for an operator in a step that calls a model.
+_CALL = "call"
 
 
 @final
@@ -90,6 +92,27 @@ def constant(tensor: Input, name: str = "") -> Expr:
     return Expr(_name=name, _given=_copied(tensor, name or "the constant"))
 
 
+def call(
+    model: str,
+    inputs: Operand | Mapping[str, Operand],
+    *,
+    output: str = "",
+    version: int | str | None = None,
+) -> Expr:
+    """An output of a model that the server has loaded: by default the first, of the newest version.
+
+    A lone input needs no name. Calls that differ only in `output` run the model once.
+    """
+    named = inputs if isinstance(inputs, Mapping) else {"": inputs}
+    operands = {name: _operand(name or "x", x, (), copy=True) for name, x in named.items()}
+    fields = {"model": model, "version": version_text(version), "output": output}
+    return Expr(_operator=_CALL, _operands=operands, _fields=fields)
+
+
+def version_text(version: int | str | None) -> str:
+    return "" if version is None else str(version)
+
+
 def as_given(tensor: Input, name: str) -> Tensor | StoredTensor:
     return tensor if isinstance(tensor, StoredTensor) else Tensor.of(tensor, name)
 
@@ -123,7 +146,7 @@ def _plain_dtype(expr: Expr) -> str | None:
         if (given := expr._given) is not None:
             tensor = given.tensor if isinstance(given, StoredTensor) else given
             return tensor.dtype if tensor.quantization is None else None
-        if expr._fields.get("y_scale"):
+        if expr._fields.get("y_scale") or expr._operator == _CALL:
             return None
         if "y_dtype" in expr._fields:
             return _proto.enum_names("Dtype")[expr._fields["y_dtype"]]
@@ -214,7 +237,7 @@ def _in_order(outputs: Sequence[Expr]) -> Iterator[tuple[Expr, str]]:
         elif expr not in seen:
             seen.add(expr)
             pending.append((expr, role, True))
-            pending += [(operand, name, False) for name, operand in expr._operands.items()][::-1]
+            pending += [(x, name or "x", False) for name, x in expr._operands.items()][::-1]
 
 
 def _name_all(outputs: Sequence[Expr]) -> dict[Expr, str]:
@@ -239,6 +262,8 @@ def _name_all(outputs: Sequence[Expr]) -> dict[Expr, str]:
 def _request(expr: Expr, names: Mapping[Expr, str]) -> dict[str, Any]:
     """The fields of the operator's request."""
     refs: dict[str, Any] = {role: {"ref": names[x]} for role, x in expr._operands.items()}
+    if expr._operator == _CALL:
+        return {"inputs": [{"name": name, **ref} for name, ref in refs.items()], **expr._fields}
     if (repeated := REPEATED[expr._operator]) is not None:
         refs[repeated] = [refs.pop(role) for role in expr._listed]
     return {**refs, **expr._fields}

@@ -38,6 +38,9 @@ class Port:
     shape: tuple[int, ...]  # A length of -1 can differ between calls.
     quantization: Quantization | None
     layout: str | None  # Of an input that takes pictures.
+    # Of an input that takes encoded images: how the server fits them, and whether no file said so.
+    image_recipe: str = ""
+    image_recipe_assumed: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,17 @@ class ModelInfo:
     outputs: list[Port]
     labels: list[str]  # For the last axis of the first output.
     format: str = ""  # "onnx" for a model from an ONNX file. Empty for a pipeline.
+    version: str = ""
+
+
+@dataclass(frozen=True)
+class ModelStatus:
+    """One version of a model in the server's folder."""
+
+    name: str
+    version: str  # Empty if the model's folder is broken as a whole.
+    ready: bool
+    problem: str  # Why it is not ready, or else why its latest files were not taken.
 
 
 def decode_server_info(answer: bytes) -> ServerInfo:
@@ -60,12 +74,31 @@ def decode_server_info(answer: bytes) -> ServerInfo:
 def _decode_port(port: _proto.Message) -> Port:
     dtype, layout = _proto.enum_names("Dtype")[port.dtype], _proto.enum_names("Layout")
     quantization = decode_quantization(port)
-    return Port(port.name, dtype, tuple(port.shape), quantization, layout.get(port.layout))
+    return Port(
+        port.name,
+        dtype,
+        tuple(port.shape),
+        quantization,
+        layout.get(port.layout),
+        port.image_recipe,
+        port.image_recipe_assumed,
+    )
 
 
 def decode_model_info(answer: bytes) -> ModelInfo:
     model = _proto.message_class("GetModelResponse").FromString(answer)
     inputs, outputs = list(map(_decode_port, model.inputs)), list(map(_decode_port, model.outputs))
     return ModelInfo(
-        model.name, model.description, inputs, outputs, list(model.labels), model.format
+        model.name,
+        model.description,
+        inputs,
+        outputs,
+        list(model.labels),
+        model.format,
+        model.version,
     )
+
+
+def decode_model_list(answer: bytes) -> list[ModelStatus]:
+    models = _proto.message_class("ListModelsResponse").FromString(answer).models
+    return [ModelStatus(m.name, m.version, m.ready, m.problem) for m in models]

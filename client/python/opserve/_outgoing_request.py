@@ -4,22 +4,23 @@ import contextlib
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypeAlias, TypedDict, cast
 
 import numpy as np
 from google.protobuf.message import DecodeError
 
 from . import _framing, _proto
 from ._errors import Error, InternalError, InvalidArgumentError, UnavailableError
-from ._expr import Expr, as_given, pipeline_of
+from ._expr import Expr, as_given, pipeline_of, version_text
 from ._framing import Piece
+from ._images import ImageInput, Images, as_images
 from ._layout_warning import warn_if_channels_last
 from ._quantized import QuantizedArray
 from ._shared_memory import Region, SharedMemory
 from ._tensors import Array, Input, StoredTensor, Tensor, bytes_of, decode_quantization, numpy_dtype
 
 Runnable: TypeAlias = Expr | Sequence[Expr] | str
-Inputs: TypeAlias = Mapping[str, Input] | Input | None
+Inputs: TypeAlias = Mapping[str, Input | ImageInput] | Input | ImageInput | None
 
 _INPUTS = _proto.field_number("RunRequest", "inputs")
 _OUTPUTS = _proto.field_number("RunResponse", "outputs")
@@ -34,6 +35,7 @@ _CHUNK_FRAMING_BYTES = 16
 class RunOptions(TypedDict, total=False):
     outputs: str | Sequence[str]  # The steps whose results are wanted, if not the usual ones.
     out: SharedMemory | Mapping[str, SharedMemory] | None  # Where outputs are to be written.
+    version: int | str | None  # Of the model, if not the newest.
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,18 @@ class OutgoingRequest:
         named = inputs if isinstance(inputs, Mapping) else {} if inputs is None else {"x": inputs}
         wanted = options.get("outputs", ())
         outputs = [wanted] if isinstance(wanted, str) else list(wanted)
+        version = version_text(options.get("version"))
+        self._images: dict[str, Images] = {}
+        self._inputs: dict[str, Tensor | StoredTensor] = {}
+        for name, given in named.items():
+            if images := as_images(given, name):
+                self._images[name] = images
+            else:
+                self._inputs[name] = as_given(cast(Input, given), name)
         if isinstance(what, str):
-            head = _proto.new("RunRequest", model=what).SerializeToString()
-            self._inputs = {name: as_given(tensor, name) for name, tensor in named.items()}
+            head = _proto.new("RunRequest", model=what, model_version=version).SerializeToString()
+        elif version:
+            raise InvalidArgumentError("version is for a model; in a pipeline, give it to call()")
         else:
             pipeline = pipeline_of(what)
             head, outputs = pipeline.steps, outputs or list(pipeline.outputs)
@@ -92,10 +103,9 @@ class OutgoingRequest:
                     f"the pipeline's placeholders are {sorted(pipeline.placeholders)}, "
                     f"but the inputs are {sorted(named)}"
                 )
-            self._inputs = {name: as_given(tensor, name) for name, tensor in named.items()}
             if clash := named.keys() & pipeline.constants.keys():
                 raise InvalidArgumentError(f"a placeholder and a constant are named {min(clash)}")
-            for name in pipeline.resized_without_layout:
+            for name in pipeline.resized_without_layout & self._inputs.keys():
                 warn_if_channels_last(self._inputs[name])
             self._inputs |= pipeline.constants
         self.regions: set[Region] = set()
@@ -170,6 +180,8 @@ class OutgoingRequest:
 
     def _describe_inputs(self) -> Iterator[tuple[_proto.Message, Tensor | None]]:
         """Each input's message, and the tensor if its elements are to be sent."""
+        for name, images in self._images.items():
+            yield _proto.new("Tensor", name=name, images=images.files), None
         for name, given in self._inputs.items():
             if isinstance(given, StoredTensor):
                 if given.id in self._carried:

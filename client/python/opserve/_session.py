@@ -11,7 +11,15 @@ from . import _framing, _proto
 from ._addresses import parse_addresses
 from ._call import Call
 from ._errors import AlreadyExistsError, Error, InvalidArgumentError, UnavailableError
-from ._info import ModelInfo, ServerInfo, decode_model_info, decode_server_info
+from ._expr import version_text
+from ._info import (
+    ModelInfo,
+    ModelStatus,
+    ServerInfo,
+    decode_model_info,
+    decode_model_list,
+    decode_server_info,
+)
 from ._io import Attempt, Blocking, complete
 from ._options import Options
 from ._outgoing_request import OutgoingRequest, Response, decoding, with_data
@@ -100,9 +108,16 @@ class Session:
     async def get_info(self, call: Call) -> ServerInfo:
         return await self._ask(call, "GetInfo", b"", decode_server_info)
 
-    async def get_model(self, call: Call, name: str) -> ModelInfo:
-        request = _proto.new("GetModelRequest", name=name).SerializeToString()
-        return await self._ask(call, "GetModel", request, decode_model_info)
+    async def get_model(self, call: Call, name: str, version: int | str | None) -> ModelInfo:
+        request = _proto.new("GetModelRequest", name=name, version=version_text(version))
+        return await self._ask(call, "GetModel", request.SerializeToString(), decode_model_info)
+
+    async def list_models(self, call: Call) -> list[ModelStatus]:
+        return await self._ask(call, "ListModels", b"", decode_model_list)
+
+    async def change_model(self, call: Call, method: str, name: str) -> None:
+        request = _proto.new(f"{method}Request", name=name).SerializeToString()
+        await self._ask(call, method, request, bytes)
 
     async def check_health(self, call: Call) -> None:
         async def check(attempt: Attempt) -> None:

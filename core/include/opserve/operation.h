@@ -1,6 +1,7 @@
 // Operators as values, and chains of them.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -50,6 +51,15 @@ const OperatorInfo& InfoOf(const Operation& operation);
 // NOT_FOUND, with the names there are, if no operator is called `name`.
 absl::StatusOr<const OperatorInfo*> FindOperator(absl::string_view name);
 
+// A call of a model that the server has loaded.
+struct ModelCall {
+  std::string model;
+  std::string version = {};  // Empty: the newest.
+  // The model's name for each of the step's inputs. A lone input needs none.
+  std::vector<std::string> inputs = {};
+  std::string output = {};  // Empty: its first.
+};
+
 // One operation on named tensors.
 struct Step {
   Operation operation;
@@ -57,6 +67,7 @@ struct Step {
   // none.
   std::vector<std::string> inputs;
   std::string output;
+  std::optional<ModelCall> call = {};  // If set, it takes the place of `operation`.
 };
 
 // Steps that run in order. Each reads the call's inputs or the outputs of earlier steps.

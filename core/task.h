@@ -1,4 +1,4 @@
-// Coroutines, so that a call with its retries reads from top to bottom, blocking or not.
+// Coroutines, so that work which waits several times reads from top to bottom.
 //
 // GCC 12 destroys an aggregate or a lambda twice if it is built within a co_await expression. Name
 // any that owns something first.
@@ -9,7 +9,21 @@
 #include <optional>
 #include <utility>
 
-namespace opserve::client_internal {
+#include "core/status_macros.h"
+
+#define CO_RETURN_IF_ERROR(expr)                                         \
+  do {                                                                   \
+    if (absl::Status status_ = (expr); !status_.ok()) co_return status_; \
+  } while (false)
+
+#define CO_ASSIGN_OR_RETURN(lhs, expr)                    \
+  auto OPSERVE_CONCAT(result_, __LINE__) = (expr);        \
+  if (!OPSERVE_CONCAT(result_, __LINE__).ok()) {          \
+    co_return OPSERVE_CONCAT(result_, __LINE__).status(); \
+  }                                                       \
+  lhs = *std::move(OPSERVE_CONCAT(result_, __LINE__))  // NOLINT(bugprone-macro-parentheses)
+
+namespace opserve {
 
 // NOLINTBEGIN(readability-identifier-naming, readability-convert-member-functions-to-static)
 
@@ -66,4 +80,4 @@ struct Detached {
 
 // NOLINTEND(readability-identifier-naming, readability-convert-member-functions-to-static)
 
-}  // namespace opserve::client_internal
+}  // namespace opserve
