@@ -23,7 +23,7 @@ RUN /src/scripts/image runtime
 # The only folder that is written. It keeps compiled programs, which makes a restart quick.
 ENV XDG_CACHE_HOME=/var/cache CUDA_CACHE_PATH=/var/cache/opserve/nvidia
 VOLUME /var/cache/opserve
-EXPOSE 50051 9464
+EXPOSE 50051 8000 9464
 HEALTHCHECK --interval=10s --start-period=120s CMD ["opserve", "health", "--timeout=5"]
 
 FROM runtime AS nvidia

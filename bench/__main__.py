@@ -12,6 +12,8 @@ SUITES = {
     "stalls": ("bench.stalls", "a small call's longest wait behind compiling and large requests"),
     "loading": ("bench.loading", "an ONNX model's start and memory, beside ONNX Runtime's"),
     "models": ("bench.models.suite", "seven imported models, beside ONNX Runtime or PyTorch"),
+    "images": ("bench.images", "JPEGs to labels, beside Pillow and ONNX Runtime"),
+    "reloading": ("bench.reloading", "the p99 and the memory while a model is swapped"),
     "network": ("bench.network", "MobileNetV1, beside PyTorch or ONNX Runtime in-process"),
     "rest": ("bench.serving.rest", "perf_analyzer over HTTP, beside the same over gRPC"),
     "serving": ("bench.serving.suite", "a stock inference client, beside Triton with ONNX Runtime"),

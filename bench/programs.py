@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import json
 import re
+import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -27,6 +28,11 @@ def run(name: str, *words: object) -> str:
     return result.stdout
 
 
+def free_address() -> str:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return f"127.0.0.1:{probe.getsockname()[1]}"
+
+
 def time_peer(name: str, where: str, size: int, load: Load) -> Sample:
     """Runs one of the programs in bench/peers."""
     output = run(name, where, size, load.warm_up, load.duration, *load.idle)
@@ -39,6 +45,7 @@ class Server:
     device: str
     device_index: int
     on_gpu: bool
+    pid: int
 
     def result(self, *words: object) -> NDArray[Any]:
         """The output of one call of the command line."""
@@ -62,8 +69,8 @@ def opserved(options: argparse.Namespace, *flags: str) -> Iterator[Server]:
     chosen = [f"--device={options.device}", *options.server_flag]
     # The last word on each flag stands.
     merged = {flag.partition("=")[0]: flag for flag in [*common, *chosen, *flags]}
-    with listening("opserved", *merged.values()) as (address, _, _):
-        info = run("opserve", "info", f"--server={address}")
+    with listening("opserved", *merged.values()) as process:
+        info = run("opserve", "info", f"--server={process.address}")
         device = re.search(r"^device (\d+): (.+) \((\w+)\)$", info, re.MULTILINE)
         assert device is not None
-        yield Server(address, device[2], int(device[1]), on_gpu=device[3] == "gpu")
+        yield Server(process.address, device[2], int(device[1]), device[3] == "gpu", process.pid)

@@ -1,6 +1,6 @@
 # Replicas on PoCL behind HAProxy, with Prometheus and Grafana.
 #
-#   docker compose -f deploy/compose.yaml up --build --scale opserve=3
+#   MODELS=/srv/models docker compose -f deploy/compose.yaml up --build --scale opserve=3
 #
 # Nothing here checks credentials, so every port is published to this host alone.
 name: opserve
@@ -9,8 +9,14 @@ services:
   opserve:
     build: ..
     image: opserve
-    # The delay outlasts the proxy's health checks, so that it stops sending before we refuse.
-    command: [--drain_delay_seconds=4, --grace_seconds=25]
+    command:
+      - --http=[::]:8000
+      - --models=/models
+      - --model_control=poll
+      - --skip_broken_models
+      # The delay outlasts the proxy's health checks, so that it stops sending before we refuse.
+      - --drain_delay_seconds=4
+      - --grace_seconds=25
     stop_grace_period: 35s
     deploy:
       replicas: 3
@@ -18,6 +24,7 @@ services:
     cap_drop: [ALL]
     security_opt: [no-new-privileges:true]
     volumes:
+      - ${MODELS:-./models}:/models:ro
       - programs:/var/cache/opserve
     restart: unless-stopped
 
@@ -25,6 +32,7 @@ services:
     image: haproxy:2.8
     ports:
       - 127.0.0.1:50051:50051
+      - 127.0.0.1:8000:8000
     volumes:
       - ./haproxy.cfg:/usr/local/etc/haproxy/haproxy.cfg:ro
     depends_on: [opserve]

@@ -1,4 +1,4 @@
-// Models as they lie on disk. docs/models.md describes the format.
+// Models as they lie on disk. docs/pipelines.md describes the format.
 #pragma once
 
 #include <filesystem>

@@ -1,4 +1,4 @@
-// Finds the models at a path. docs/onnx.md describes the layouts.
+// Finds the models at a path. docs/models.md describes the layouts.
 #pragma once
 
 #include <filesystem>

@@ -116,3 +116,7 @@ MODELS = [
     Model("vit-b16", "transformer", "vit_base_patch16_224"),
     Model("minilm", "transformer", "minilm", side=0),
 ]
+
+
+def named(name: str) -> Model:
+    return next(model for model in MODELS if model.name == name)

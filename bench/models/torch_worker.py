@@ -19,7 +19,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from bench.in_process import QUEUED_CALLS, Runtime, fastest
 from bench.measure import Load
-from bench.models.catalog import MODELS
+from bench.models.catalog import named
 from bench.models.networks import network
 from bench.models.translated import Translated
 
@@ -49,7 +49,7 @@ def recorded(call: Callable[[], Any]) -> Callable[[], Any]:
 
 class Peer:
     def __init__(self, name: str, precision: str, expected: str) -> None:
-        self.model = next(model for model in MODELS if model.name == name)
+        self.model = named(name)
         self.precision, self.expected = precision, np.load(expected)
         self.dtype = torch.float16 if precision == "f16" else torch.float32
         translated = self.model.network == "ocr-detector"

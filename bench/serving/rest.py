@@ -1,25 +1,18 @@
 """perf_analyzer with binary tensors over HTTP, beside the same calls over gRPC."""
 
 import itertools
-import os
-import socket
 import tempfile
 from pathlib import Path
 
 from bench.measure import make_parser
-from bench.programs import opserved
+from bench.programs import free_address, opserved
 from bench.report import Row, print_table, write_json
 from bench.serving.clients import perf_analyzer
 from bench.serving.layers import LAYERS
-from bench.serving.sides import Side, Turn, children_of
+from bench.serving.sides import Side, Turn
 from bench.serving.suite import HEADER, line_of, median_of
 
 TARGET = 0.8
-
-
-def free_address() -> str:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return f"127.0.0.1:{probe.getsockname()[1]}"
 
 
 def main(argv: list[str]) -> None:
@@ -29,8 +22,7 @@ def main(argv: list[str]) -> None:
         for layer in LAYERS:
             layer.write_for_opserve(Path(models))
         with opserved(options, f"--models={models}", f"--http={http}") as server:
-            (pid,) = children_of(os.getpid())
-            side = Side("opserve", server.address, pid)
+            side = Side("opserve", server.address, server.pid)
             for layer, callers in itertools.product(LAYERS, (1, 32)):
                 name = f"{layer.size}, {callers} caller{'s' * (callers > 1)}"
                 if options.only not in name:

@@ -55,6 +55,14 @@ groups:
         annotations:
           summary: Requests wait over a second for the device. Add devices or replicas.
 
+      # An older version may still serve, so callers see nothing.
+      - alert: OpserveModelBroken
+        expr: max by (model, version) (opserve_model_broken) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.model }} cannot be loaded. `opserve models` says why."
+
       - alert: OpserveCertificateExpiring
         expr: opserve_tls_certificate_expiry_timestamp_seconds - time() < 7 * 86400
         labels: { severity: warning }

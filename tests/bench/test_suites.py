@@ -12,6 +12,7 @@ from bench.measure import Case, Load, Sample, take_turns
 from bench.models import chart
 from bench.report import Row
 from tests.onnx.support import case
+from tests.support.small_models import mean_colour
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -60,6 +61,15 @@ def test_the_loading_suite_writes_times_and_memory(bench, tmp_path):
     report = json.loads((tmp_path / "loading.json").read_text())
     assert [row["ours"] > 0 and row["peer"] > 0 for row in report["rows"]] == [True] * 2
     assert f"It holds {report['ours_bytes'] / 2**20:.0f} MiB" in result.stdout
+
+
+@pytest.mark.parametrize(("suite", "cases"), [("images", 1), ("reloading", 2)])
+def test_a_suite_takes_the_users_classifier(bench, tmp_path, suite, cases):
+    (tmp_path / "colour.onnx").write_bytes(mean_colour(224))
+    result = bench(suite, tmp_path / "colour.onnx", "--quick", "--device=cpu")
+    assert result.returncode == 0, result.stderr
+    rows = json.loads((tmp_path / f"{suite}.json").read_text())["rows"]
+    assert [row["ours"] > 0 and row["peer"] > 0 for row in rows] == [True] * cases
 
 
 def test_the_models_suite_writes_rows_that_the_chart_draws(bench, tmp_path):

@@ -7,6 +7,7 @@ tests:
     input_series:
       - { series: 'opserve_ready{instance="a"}', values: 1x20 0x20 }
       - { series: 'opserve_working_devices{instance="b"}', values: 2x20 1x20 }
+      - { series: 'opserve_model_broken{model="m",version="2"}', values: 0x20 1x20 }
       - series: process_cpu_seconds_total{instance="b",job="opserve"}
         values: 0+9x10 0+9x10 0+9x5 0+9x5 0+9x7 # One restart, and later three more.
       - { series: 'opserve_requests_total{instance="a",status="OK"}', values: 0+1000x41 }
@@ -27,4 +28,4 @@ tests:
         exp_samples: []
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 40m
-        exp_samples: [{ labels: "{}", value: 8 }]
+        exp_samples: [{ labels: "{}", value: 9 }]

@@ -50,6 +50,8 @@ class Cluster:
         assert os.environ.get("OPSERVE_TEST_OWN_NETWORK"), "test_cluster.py runs this"
         self._environment = environment
         self.replicas = {}
+        self.models = folder / "models"
+        self.models.mkdir()
         names = socketserver.UDPServer(("127.0.0.11", 53), NameServer)
         names.hosts = {"opserve": self.replicas, "haproxy": [PROXY]}
         threading.Thread(target=names.serve_forever, daemon=True).start()
@@ -60,7 +62,7 @@ class Cluster:
         prometheus = (
             tool("prometheus"),
             f"--config.file={DEPLOY}/prometheus/prometheus.yml",
-            f"--storage.tsdb.path={folder}",
+            f"--storage.tsdb.path={folder}/metrics",
             f"--web.listen-address={PROMETHEUS}",
             "--log.level=warn",
         )
@@ -72,14 +74,17 @@ class Cluster:
 
     def add_replica(self):
         host = f"127.0.1.{len(self.replicas) + 1}"
-        listen, *flags = (flag.replace("[::]", host) for flag in compose_flags())
+        mounted = (flag.replace("=/models", f"={self.models}") for flag in compose_flags())
+        listen, *flags = (flag.replace("[::]", host) for flag in mounted)
         replica = Server(self._environment, *flags, address=listen.removeprefix("--listen="))
         self.replicas[host] = replica
         return replica
 
     def wait_for_proxy(self, replicas):
-        line = f'haproxy_backend_active_servers{{proxy="replicas"}} {replicas}\n'
-        wait_until(lambda: line in fetch(f"http://{PROXY}:8405/metrics?scope=backend"))
+        url = f"http://{PROXY}:8405/metrics?scope=backend"
+        for backend in ("replicas", "rest_replicas"):
+            line = f'haproxy_backend_active_servers{{proxy="{backend}"}} {replicas}\n'
+            wait_until(lambda line=line: line in fetch(url))
 
     def query(self, expression):
         """The values of the series that Prometheus finds."""

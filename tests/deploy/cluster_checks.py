@@ -1,14 +1,17 @@
-"""Three replicas share the load, and lose no request to a rolling restart or a kill.
+"""Three replicas share the load, and lose no request to a new model, a restart or a kill.
 
 Every check is made through the proxy and with the clients' own balancing, in Python and in C++.
 """
 
 import contextlib
+import json
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import time
+import urllib.request
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +20,9 @@ import pytest
 
 from tests.deploy.cluster import PROXY, Cluster, count
 from tests.deploy.shipped import ROOT, dashboard_queries
+from tests.lifecycle.observing import factor, keep_calling, states
 from tests.support.servers import wait_until
+from tests.support.small_models import put, times
 
 HERE = Path(__file__).parent
 ROUTES = {"proxy": f"{PROXY}:50051", "direct": "opserve:50051"}
@@ -25,7 +30,7 @@ ROUTES = {"proxy": f"{PROXY}:50051", "direct": "opserve:50051"}
 
 @pytest.fixture(scope="module")
 def cluster(environment, tmp_path_factory):
-    return Cluster(environment, tmp_path_factory.mktemp("prometheus"))
+    return Cluster(environment, tmp_path_factory.mktemp("cluster"))
 
 
 @pytest.fixture(scope="module")
@@ -79,9 +84,37 @@ def test_chunks_and_streams_pass_the_proxy(cluster):
         assert [r.output[0] for r in stream.map(flat, x[:100, None])] == x[:100].tolist()
 
 
+def factor_over_rest():
+    x = {"name": "x", "datatype": "FP32", "shape": [1, 4], "data": [1, 1, 1, 1]}
+    body = json.dumps({"inputs": [x]}).encode()
+    with urllib.request.urlopen(f"http://{PROXY}:8000/v2/models/m/infer", body, 30) as response:
+        return json.load(response)["outputs"][0]["data"][0]
+
+
+def wait_for_version(cluster, version):
+    for replica in cluster.replicas.values():
+        with opserve.Client(replica.address) as client:
+            wait_until(lambda client=client: states(client) == [("m", version, True)])
+
+
+def test_a_new_model_rolls_out(cluster):
+    put(cluster.models / "m/1/model.onnx", times(1))
+    wait_for_version(cluster, "1")
+    with (
+        opserve.Client(ROUTES["proxy"], retry=False) as client,
+        keep_calling(lambda: factor(client)) as over_grpc,
+        keep_calling(factor_over_rest) as over_rest,
+    ):
+        put(cluster.models / "m/2/model.onnx", times(2))
+        shutil.rmtree(cluster.models / "m/1")
+        wait_for_version(cluster, "2")
+        wait_until(lambda: 2 in over_grpc and 2 in over_rest)
+    assert over_grpc == over_rest == {1, 2}
+
+
 def test_rolling_restart(cluster, callers):
     # The drain delay protects even callers that never retry.
-    with load(callers), load(callers, retry="never"):
+    with load(callers), load(callers, retry="never"), keep_calling(factor_over_rest, 1):
         for replica in cluster.replicas.values():
             replica.stop()
             cluster.wait_for_proxy(2)
@@ -107,7 +140,7 @@ def test_kill(cluster, callers, route):
 
 def test_prometheus_sees_every_replica_and_answers_the_dashboard(cluster):
     wait_until(lambda: cluster.query("opserve_ready") == [1, 1, 1])
-    for query in dashboard_queries():
+    for query in dashboard_queries("m"):
         wait_until(lambda query=query: cluster.query(query))
 
 

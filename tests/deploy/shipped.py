@@ -28,17 +28,24 @@ def compose_flags():
     return entrypoints()["pocl"] + compose["services"]["opserve"]["command"]
 
 
-def dashboard_queries():
+def dashboard_queries(model):
     panels = json.loads((DEPLOY / "grafana/dashboard.json").read_text())["panels"]
-    queries = [target["expr"] for panel in panels for target in panel["targets"]]
-    return [query.replace("$__rate_interval", "5m") for query in queries]
+    queries = [target["expr"] for panel in panels for target in panel.get("targets", [])]
+    return [query.replace("$__rate_interval", "5m").replace("$model", model) for query in queries]
 
 
 def metric_names():
     """The server's metrics that any file or the manual's page names."""
-    files = [ROOT / "docs/deployment.md", *(path for path in DEPLOY.rglob("*") if path.is_file())]
+    files = [
+        ROOT / "docs/deployment.md",
+        *(path for path in DEPLOY.rglob("*") if _is_shipped(path)),
+    ]
     text = "".join(path.read_text() for path in files)
     return set(re.findall(r"\b(?:opserve|process)_[a-z][a-z_]+", text))
+
+
+def _is_shipped(path):
+    return path.is_file() and not path.is_relative_to(DEPLOY / "models")
 
 
 def _dockerfile():

@@ -28,6 +28,7 @@ from PIL import Image
 
 from tests.support.consumer import FIND_PACKAGE, build_app, install
 from tests.support.servers import Server, write_models
+from tests.support.small_models import put
 from tests.support.tools import output_of, tool
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -98,10 +99,6 @@ def write_samples(folder):
         np.save(folder / name, random.random(shape, np.float32))
     np.save(folder / "batch", np.zeros((2, 224, 224, 3), np.uint8))
     Image.fromarray(random.integers(0, 256, (48, 64, 3), np.uint8)).save(folder / "photo.jpg")
-    model = folder / "models/colours"  # Its page holds the model.txtpb.
-    model.mkdir(parents=True)
-    np.save(model / "mix", np.eye(3, dtype=np.float32))
-    (model / "labels.txt").write_text("red\ngreen\nblue\n")
 
 
 @pytest.fixture(scope="module")
@@ -171,8 +168,8 @@ class Page(contextlib.ExitStack):
     def console(self, texts):
         command = re.compile(r"^\$ ((?:.*\\\n)*.*\n)", re.MULTILINE)
         for text in texts:
-            expected = re.escape(self.aimed(command.sub("", text))).replace(r"\.\.\.", ".*")
             output = self.sh(command.findall(text))
+            expected = re.escape(self.aimed(command.sub("", text))).replace(r"\.\.\.", ".*")
             assert re.fullmatch(expected, output, re.DOTALL), f"{text}\nprinted:\n{output}"
 
     def python(self, texts):
@@ -211,7 +208,7 @@ def test_page(path, address, environment, tmp_path):
     examples = {}
     for language, mark, text in marked_blocks(path):
         if mark.startswith("file="):
-            (tmp_path / mark.removeprefix("file=")).write_text(text)
+            put(tmp_path / mark.removeprefix("file="), text)
         else:
             assert mark == "run"
             examples.setdefault(language, []).append(text)

@@ -1,6 +1,9 @@
 """What the tests ask of a server whose models multiply by a number."""
 
+import contextlib
 import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import opserve
@@ -17,6 +20,25 @@ def factor(client, name="m", width=4, **options):
         return client.run(name, np.ones((1, width), np.float32), **options).output[0, 0]
     except opserve.NotFoundError:
         return None
+
+
+@contextlib.contextmanager
+def keep_calling(call, callers=4):
+    """Gives the set of the answers so far. No call may raise."""
+    seen, stop = set(), threading.Event()
+
+    def repeat():
+        while not stop.is_set():
+            seen.add(call())
+
+    with ThreadPoolExecutor(callers) as pool:
+        futures = [pool.submit(repeat) for _ in range(callers)]
+        try:
+            yield seen
+        finally:
+            stop.set()
+    for future in futures:
+        future.result()
 
 
 def states(client):

@@ -1,35 +1,13 @@
 """Models change under a running server, and no call fails."""
 
-import contextlib
 import shutil
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import opserve
 import pytest
 
-from tests.lifecycle.observing import EXPLICIT, POLL, factor, problems, rescan, states
+from tests.lifecycle.observing import EXPLICIT, POLL, factor, keep_calling, problems, rescan, states
 from tests.support.servers import wait_until
 from tests.support.small_models import put, times
-
-
-@contextlib.contextmanager
-def under_load(client, callers=4):
-    """Gives the set of the factors that the callers get."""
-    seen, stop = set(), threading.Event()
-
-    def keep_calling():
-        while not stop.is_set():
-            seen.add(factor(client))
-
-    with ThreadPoolExecutor(callers) as pool:
-        futures = [pool.submit(keep_calling) for _ in range(callers)]
-        try:
-            yield seen
-        finally:
-            stop.set()
-    for future in futures:
-        future.result()
 
 
 def test_polling_follows_an_empty_folder(models, serve):
@@ -61,7 +39,7 @@ def test_by_default_only_sighup_changes_anything(models, serve):
 def test_no_call_fails_while_versions_come_and_go(models, serve):
     put(models / "m/1/model.onnx", times(1))
     _, client = serve(*POLL)
-    with under_load(client) as seen:
+    with keep_calling(lambda: factor(client)) as seen:
         for version in range(2, 12):
             put(models / f"m/{version}/model.onnx", times(version))
             shutil.rmtree(models / f"m/{version - 1}")
@@ -75,7 +53,7 @@ def test_half_a_file_leaves_the_old_version_serving(models, serve, path):
     put(models / "m/1/model.onnx", times(1))
     server, client = serve(*POLL)
     whole = times(2)
-    with under_load(client) as seen:
+    with keep_calling(lambda: factor(client)) as seen:
         (models / path).parent.mkdir(exist_ok=True)
         (models / path).write_bytes(whole[:-40])
         if path != "m/1/model.onnx":

@@ -44,10 +44,11 @@ spec:
         - name: opserve
           image: opserve
           args:
+            - --http=[::]:8000
             - --drain_delay_seconds=5
             - --grace_seconds=25
             # The defaults allow far more than a pod's memory. With these, the peak that
-            # docs/reliability.md derives fits in 8 GiB, so overload is refused and kills no pod.
+            # docs/reliability.md derives fits in 10 GiB, so overload is refused and kills no pod.
             - --rpc_threads=2
             - --max_message_bytes=32MiB
             - --max_message_parts=65536
@@ -58,9 +59,12 @@ spec:
             - --max_pooled_bytes=256MiB
             - --max_plan_bytes=16MiB
             - --max_plans=256
+            - --max_model_bytes=1GiB
           ports:
             - name: grpc
               containerPort: 50051
+            - name: http
+              containerPort: 8000
             - name: metrics
               containerPort: 9464
           # Over HTTP, since gRPC probes cannot use TLS. Models are warmed before the first passes.

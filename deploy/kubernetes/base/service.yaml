@@ -15,3 +15,16 @@ spec:
     - name: metrics
       port: 9464
       targetPort: metrics
+---
+# REST callers do not balance by themselves, so they get a cluster IP.
+apiVersion: v1
+kind: Service
+metadata:
+  name: opserve-rest
+spec:
+  selector:
+    app.kubernetes.io/name: opserve
+  ports:
+    - name: http
+      port: 8000
+      targetPort: http

@@ -4,6 +4,7 @@ kind: Kustomization
 resources:
   - ../base
 components:
+  - ../models
   - ../tls
   - ../tokens
 images:
@@ -17,5 +18,5 @@ patches:
       - op: add
         path: /spec/template/spec/containers/0/resources
         value:
-          requests: { cpu: 4, memory: 8Gi }
-          limits: { cpu: 4, memory: 8Gi }
+          requests: { cpu: 4, memory: 10Gi }
+          limits: { cpu: 4, memory: 10Gi }

@@ -7,6 +7,7 @@ kind: Kustomization
 resources:
   - ../base
 components:
+  - ../models
   - ../tls
   - ../tokens
 images:
@@ -37,6 +38,7 @@ patches:
       - { op: add, path: /spec/template/spec/containers/0/args/-, value: --max_working_bytes=16GiB }
       - { op: add, path: /spec/template/spec/containers/0/args/-, value: --max_stored_bytes=1GiB }
       - { op: add, path: /spec/template/spec/containers/0/args/-, value: --max_pooled_bytes=1GiB }
+      - { op: add, path: /spec/template/spec/containers/0/args/-, value: --max_model_bytes=8GiB }
   - target: { kind: HorizontalPodAutoscaler, name: opserve }
     # A full GPU shows as a queue, and not as busy cores. This metric needs prometheus-adapter.
     # Without one the autoscaler still adds replicas for the cores' sake, but removes none.
