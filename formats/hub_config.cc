@@ -43,14 +43,17 @@ ImageRecipe::Size SizeOfJson(const Json& size) {
   return {size.at("height"), size.at("width")};
 }
 
+bool WrittenBy(const Json& config, absl::string_view family) {
+  return absl::StrContains(
+      config.value("image_processor_type", config.value("feature_extractor_type", "")), family);
+}
+
 // Older files give a bare number, whose meaning depends on the class that wrote them.
 bool GivesShorterSide(const Json& config) {
   if (!config["size"].is_number()) return config["size"].contains("shortest_edge");
-  const std::string writer =
-      config.value("image_processor_type", config.value("feature_extractor_type", ""));
   return std::ranges::any_of(
       std::array{"CLIP", "ConvNext", "Bit", "Mobile", "Detr", "Yolos", "Levit", "PoolFormer"},
-      [&](const char* family) { return absl::StrContains(writer, family); });
+      [&](const char* family) { return WrittenBy(config, family); });
 }
 
 void ReadResize(const Json& config, ImageRecipe& recipe) {
@@ -61,6 +64,8 @@ void ReadResize(const Json& config, ImageRecipe& recipe) {
     recipe.fit = bounds ? ImageRecipe::Fit::kLetterbox : ImageRecipe::Fit::kStretch;
     return;
   }
+  if (WrittenBy(config, "Levit"))
+    recipe.box = SizeOfJson(std::clamp<int64_t>(recipe.box.height, -1, INT32_MAX) * 256 / 224);
   recipe.longest_side =
       (size.is_object() ? size : config).value("longest_edge", config.value("max_size", 0));
   if (!config.contains("crop_pct")) return;
@@ -90,9 +95,17 @@ MaybeRecipe RecipeOfProcessor(const Json& config) {
   recipe.bgr = config.value("do_flip_channel_order", config.value("do_flip_channels", false));
   recipe.white =
       255 * (config.value("do_rescale", true) ? config.value("rescale_factor", 1 / 255.0) : 1);
-  if (config.value("do_normalize", config.contains("image_mean"))) {
+  if (config.value("do_normalize",
+                   config.contains("image_mean") && !WrittenBy(config, "MobileViT"))) {
     recipe.mean = NumbersOf(config.value("image_mean", Json(0.5)));
     recipe.deviation = NumbersOf(config.value("image_std", Json(0.5)));
+  }
+  if (config.value("do_rescale", true) && config.value("rescale_offset", false)) {
+    recipe.mean.resize(std::max<size_t>(recipe.mean.size(), 1));
+    for (double& mean : recipe.mean) mean += 1;
+  }
+  if (config.value("include_top", false)) {  // EfficientNet's processor divides once more.
+    for (double& deviation : recipe.deviation) deviation *= deviation;
   }
   return recipe;
 }

@@ -56,6 +56,11 @@ fs::path FirstThatExists(std::initializer_list<fs::path> paths) {
   return found == paths.end() ? fs::path() : *found;
 }
 
+bool HasSettings(const fs::path& folder) {
+  return Exists(folder / kModelFileName) &&
+         ReadModelSettings(folder / kModelFileName).value_or(std::nullopt).has_value();
+}
+
 // What the file's own folder lacks may lie in `outer`, which is the model's folder.
 ModelPlace PlaceOfFile(const fs::path& file, fs::path outer = {}) {
   const fs::path folder = file.parent_path();
@@ -66,6 +71,7 @@ ModelPlace PlaceOfFile(const fs::path& file, fs::path outer = {}) {
   return {.file = file,
           .labels = FirstThatExists(
               {fs::path(file).replace_extension(".labels.txt"), beside("labels.txt")}),
+          .settings = beside(kModelFileName),
           .preprocessor = beside(kPreprocessorFileName),
           .hub_config = beside(kHubConfigFileName)};
 }
@@ -128,8 +134,7 @@ absl::StatusOr<fs::path> OnnxFileIn(const fs::path& folder, const std::string& n
 
 // Whether the folder has a model.txtpb that is more than the settings of another file.
 bool HoldsPipeline(const fs::path& folder, bool has_others) {
-  if (!Exists(folder / kModelFileName)) return false;
-  return !has_others || !ReadModelSettings(folder / kModelFileName).value_or(std::nullopt);
+  return Exists(folder / kModelFileName) && !(has_others && HasSettings(folder));
 }
 
 // `own` is the version's folder, or else the model's.
@@ -143,7 +148,6 @@ absl::StatusOr<ModelPlace> PlaceOfVersion(const fs::path& own, const fs::path& f
     place.format = ModelPlace::Format::kPipeline;
     return place;
   }
-  place.settings = FirstThatExists({own / kModelFileName, folder / kModelFileName});
   place.triton_config = FirstThatExists({folder / kConfigFileName});
   place.layouts = config.layouts;
   place.ignored_settings = config.ignored;
@@ -160,10 +164,13 @@ absl::StatusOr<ModelPlace> PlaceOfVersion(const fs::path& own, const fs::path& f
 
 ModelVersions VersionsIn(const fs::path& folder) {
   const absl::StatusOr<std::vector<fs::path>> entries = EntriesOf(folder);
-  const bool has_others =
-      entries.ok() && !(OnnxFilesIn(folder).empty() && VersionsAmong(*entries, {}).empty());
-  if (HoldsPipeline(folder, has_others))
-    return std::vector{*PlaceOfVersion(folder, folder, {}, true)};
+  const bool has_file = !OnnxFilesIn(folder).empty();
+  const bool has_versions = entries.ok() && !VersionsAmong(*entries, {}).empty();
+  if (HoldsPipeline(folder, has_file || has_versions)) {
+    ModelPlace place = *PlaceOfVersion(folder, folder, {}, true);
+    place.hides_versions = has_versions;
+    return std::vector{place};
+  }
   RETURN_IF_ERROR(entries.status());
   TritonConfig config;
   if (Exists(folder / kConfigFileName)) {
@@ -174,12 +181,15 @@ ModelVersions VersionsIn(const fs::path& folder) {
     return Invalid(folder.string(), " has none of the versions that its ", kConfigFileName,
                    " names");
   }
-  if (folders.empty()) folders = {{1, folder}};
+  const bool has_policy = config.latest > 0 || !config.versions.empty();
+  if (folders.empty() || (!has_policy && OnnxFileIn(folder, config.model_file).ok()))
+    folders.emplace(1, folder);
   std::vector<ModelPlace> places;
   for (const auto& [version, own] : folders) {
     const bool pipeline = own != folder && HoldsPipeline(own, !OnnxFilesIn(own).empty());
     ASSIGN_OR_RETURN(places.emplace_back(), PlaceOfVersion(own, folder, config, pipeline));
     places.back().version = version;
+    if (places.size() > 1) places.back().ignored_settings.clear();  // One warning is enough.
   }
   return places;
 }
@@ -191,9 +201,11 @@ bool HoldsModel(const fs::path& entry) {
 }
 
 // `holders` are those of its entries that hold a model.
-bool IsOneModel(const fs::path& folder, const std::vector<fs::path>& holders) {
-  if (Exists(folder / kModelFileName)) return true;
-  if (std::ranges::any_of(holders, [](const fs::path& e) { return Exists(e / kModelFileName); }))
+bool IsOneModel(const fs::path& folder, const std::vector<fs::path>& holders, bool expected) {
+  if (HoldsPipeline(folder, !holders.empty())) return true;
+  // Pipelines in numbered folders have always been models with those names.
+  if (!expected &&
+      std::ranges::any_of(holders, [](const fs::path& e) { return HoldsPipeline(e, true); }))
     return false;
   const auto is_part = [](const fs::path& e) {
     return VersionOf(e) || e.filename() == kHubFolderName;
@@ -204,7 +216,7 @@ bool IsOneModel(const fs::path& folder, const std::vector<fs::path>& holders) {
 
 }  // namespace
 
-absl::StatusOr<ModelListing> ListModels(const fs::path& root) {
+absl::StatusOr<ModelListing> ListModels(const fs::path& root, bool expects_one) {
   std::error_code error;
   if (fs::is_regular_file(root, error) && root.filename() != kModelFileName) {
     return ModelListing{{root.stem(), std::vector{PlaceOfFile(root)}}};
@@ -215,7 +227,7 @@ absl::StatusOr<ModelListing> ListModels(const fs::path& root) {
   std::ranges::copy_if(entries, std::back_inserter(holders), HoldsModel);
   // The folders beside a lone file are its own, such as those of its test data.
   if (holders.size() == 1 && IsOnnxFile(holders[0])) entries = holders;
-  if (IsOneModel(root, holders)) {
+  if (IsOneModel(root, holders, expects_one)) {
     const fs::path folder = fs::canonical(root, error);
     return ModelListing{{folder.filename(), VersionsIn(folder)}};
   }
@@ -241,11 +253,15 @@ std::string FingerprintOf(const ModelPlace& place) {
                               place.preprocessor, place.hub_config, place.triton_config};
   const auto add_entries = [&](const fs::path& folder, const std::string& start) {
     for (fs::path& entry : EntriesOf(folder).value_or(std::vector<fs::path>())) {
-      if (entry.filename().string().starts_with(start)) files.push_back(std::move(entry));
+      if (start.empty() || (entry.filename().string().starts_with(start) && !HoldsModel(entry)))
+        files.push_back(std::move(entry));
     }
   };
   // The external data of a file that shares its folder is named after it.
-  if (place.folder.empty()) add_entries(place.file.parent_path() / ".", place.file.filename());
+  if (place.folder.empty()) {
+    for (const char* const mark : {".", "_", "-"})
+      add_entries(place.file.parent_path() / ".", place.file.stem().string() + mark);
+  }
   files.push_back(place.folder);
   std::string text;
   constexpr size_t kMostFiles = 10000;

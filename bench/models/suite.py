@@ -63,9 +63,11 @@ class Bench:
                 sides["openvino"] = peers.openvino(model, callers, expected).time
         sides["peer"] = peer.time
 
-        duration = 0.05 if self.options.quick else 0.2 if callers == 1 else 0.5
-        load = Load(duration / 3, duration if ours.server.on_gpu else 2 * duration)
-        samples = median_turns(sides, load, 1 if self.options.quick else 3)
+        duration = 0.03 if self.options.quick else 0.1 if callers == 1 else 0.3
+        load = Load(duration / 2, duration if ours.server.on_gpu else 3 * duration)
+        compared = {side: sides.pop(side) for side in ("ours", "peer")}
+        samples = median_turns(compared, load, 1 if self.options.quick else self.options.rounds)
+        samples |= median_turns(sides, load, 1)
         seconds = {
             side: sample.p50 if callers == 1 else 1 / sample.requests_per_second
             for side, sample in samples.items()
@@ -128,6 +130,7 @@ def cells_of(row: Row) -> list[str]:
 def main(argv: list[str]) -> None:
     parser = make_parser("models", __doc__)
     parser.add_argument("--no-openvino", dest="openvino", action="store_false", help="leave it out")
+    parser.add_argument("--rounds", type=int, default=3, help="turns for ours and the peer (3)")
     options = parser.parse_args(argv)
     models = [model for model in MODELS if options.only in model.name]
     if not models:

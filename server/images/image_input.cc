@@ -64,10 +64,12 @@ absl::StatusOr<uint64_t> BitsOfLevel(const TensorSpec& port, const ImageRecipe& 
 
 }  // namespace
 
-ImageInput::ImageInput(TensorSpec port, ImageRecipe recipe, int64_t channels, const Limits& limits)
+ImageInput::ImageInput(TensorSpec port, ImageRecipe recipe, int64_t channels, bool passes_on,
+                       const Limits& limits)
     : port_(std::move(port)),
       recipe_(std::move(recipe)),
       channels_(channels),
+      passes_on_(passes_on),
       limits_(limits),
       plans_(limits.max_plans) {}
 
@@ -96,11 +98,12 @@ absl::StatusOr<std::shared_ptr<const ImageInput>> ImageInput::For(const Port& po
   }
   recipe.bgr &= channels == 3;
   RETURN_IF_ERROR(WithContext(recipe.source, CheckRecipe(recipe, channels)));
-  return std::shared_ptr<const ImageInput>(
-      new ImageInput(port.spec, std::move(recipe), channels, limits));
+  return std::shared_ptr<const ImageInput>(new ImageInput(
+      port.spec, std::move(recipe), channels, hints.only_for_calls && !hints.recipe, limits));
 }
 
 std::string ImageInput::Describe() const {
+  if (passes_on_) return "as the models that it calls take them";
   return absl::StrCat(ToString(recipe_),
                       assumed() ? " (assumed)" : " (from " + recipe_.source + ")");
 }

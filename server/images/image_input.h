@@ -16,8 +16,9 @@ namespace opserve {
 // What is known of a model besides the input itself.
 struct ImageHints {
   std::optional<ImageRecipe> recipe = {};
-  bool imagenet = false;    // Without a recipe, floats are normalised as most classifiers want.
-  bool classifier = false;  // Without a recipe, open sides get the usual length.
+  bool imagenet = false;        // Without a recipe, floats are normalised as most classifiers want.
+  bool classifier = false;      // Without a recipe, open sides get the usual length.
+  bool only_for_calls = false;  // Without a recipe, the models that read it apply theirs.
 };
 
 // Thread-safe.
@@ -36,7 +37,9 @@ class ImageInput {
 
   // With all that was assumed.
   const ImageRecipe& recipe() const { return recipe_; }
-  bool assumed() const { return recipe_.source.empty(); }
+  bool assumed() const { return recipe_.source.empty() && !passes_on_; }
+  // Whether images go to other models as they are.
+  bool passes_on() const { return passes_on_; }
   // The recipe and its source, in words.
   std::string Describe() const;
 
@@ -52,7 +55,8 @@ class ImageInput {
  private:
   using Size = ImageRecipe::Size;
 
-  ImageInput(TensorSpec port, ImageRecipe recipe, int64_t channels, const Limits& limits);
+  ImageInput(TensorSpec port, ImageRecipe recipe, int64_t channels, bool passes_on,
+             const Limits& limits);
   Size ResultSize(Size scaled) const;
   absl::StatusOr<std::shared_ptr<const RequestPlan>> PlanOf(Size result, int64_t words,
                                                             int64_t rows, bool transposed) const;
@@ -60,6 +64,7 @@ class ImageInput {
   const TensorSpec port_;
   const ImageRecipe recipe_;
   const int64_t channels_;
+  const bool passes_on_;
   const Limits limits_;
   mutable LruCache<std::array<int64_t, 5>, RequestPlan> plans_;
 };

@@ -85,7 +85,7 @@ class CalleeReader {
 
 absl::StatusOr<ModelListing> FindModels(const ModelOptions& options) {
   if (options.root.empty()) return ModelListing();
-  ASSIGN_OR_RETURN(ModelListing listing, ListModels(options.root));
+  ASSIGN_OR_RETURN(ModelListing listing, ListModels(options.root, !options.only_name.empty()));
   if (options.only_name.empty() || listing.empty()) return listing;
   if (listing.size() > 1) {
     return Invalid("--model_name is for one model, but ", options.root.string(), " holds ",
@@ -117,6 +117,10 @@ absl::StatusOr<Model> ReadModel(const std::string& name, const ModelPlace& place
   if (!place.ignored_settings.empty()) {
     Log(LogLevel::kWarning, "of the config.pbtxt of the model ", name,
         ", these settings are ignored: ", absl::StrJoin(place.ignored_settings, ", "));
+  }
+  if (place.hides_versions) {
+    Log(LogLevel::kWarning, "ignoring the numbered folders beside ", place.file.string(),
+        "; to serve them as versions, move the pipeline into the folder 1");
   }
   if (reading.options.IsHalf(name) && place.format == ModelPlace::Format::kPipeline) {
     Log(LogLevel::kWarning, "--precision does not apply to the model ", name,

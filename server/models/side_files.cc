@@ -32,6 +32,14 @@ absl::StatusOr<std::optional<ImageRecipe>> RecipeBeside(const ModelPlace& place)
   return std::nullopt;
 }
 
+bool OnlyCallsRead(const Pipeline& pipeline, const std::string& input) {
+  const auto computes_with_it = [&](const Step& step) {
+    return !step.call && std::ranges::count(step.inputs, input) > 0;
+  };
+  return std::ranges::any_of(pipeline.steps, [](const Step& s) { return s.call.has_value(); }) &&
+         std::ranges::none_of(pipeline.steps, computes_with_it);
+}
+
 }  // namespace
 
 absl::Status AddLabels(const ModelPlace& place, std::vector<std::string> given, Model& model) {
@@ -67,8 +75,9 @@ void AddImageInputs(const ModelPlace& place, std::optional<ImageRecipe> given, c
   const bool imported = place.format != ModelPlace::Format::kPipeline;
   const bool scores =
       !model.labels.empty() || (!model.outputs.empty() && model.outputs[0].spec.rank() == 2);
-  const ImageHints hints{recipe.value_or(std::nullopt), imported, imported && scores};
+  ImageHints hints{recipe.value_or(std::nullopt), imported, imported && scores};
   for (const Port& port : model.inputs) {
+    hints.only_for_calls = OnlyCallsRead(model.steps, port.name);
     auto input = ImageInput::For(port, hints, limits);
     if (input.ok() && *input == nullptr) continue;
     if (!recipe.ok()) input = recipe.status();

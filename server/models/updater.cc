@@ -26,6 +26,14 @@ std::string TitleOf(const std::string& name, int64_t version) {
   return absl::StrCat("the model ", name, ", version ", version);
 }
 
+// A broken recipe does not stop a model, unless that would take images away from its callers.
+absl::Status CheckImagesStay(const Model& serving, const Model& next) {
+  for (const auto& [input, images] : next.images) {
+    if (ImagesOf(serving, input) != nullptr) RETURN_IF_ERROR(images.status());
+  }
+  return absl::OkStatus();
+}
+
 // Before a pipeline's weights are read.
 int64_t ArrayBytesIn(const std::filesystem::path& folder) {
   int64_t bytes = 0;
@@ -131,6 +139,8 @@ absl::StatusOr<ModelPtr> Updater::Load(const std::string& name, const ModelPlace
     const ModelReading reading{options_, limits_, engines_.devices().front(),
                                std::bind_front(&Repository::Find, &repository_)};
     ASSIGN_OR_RETURN(Model model, ReadModel(name, place, reading));
+    const ModelPtr serving = old != nullptr ? old : repository_.Find(name, "").value_or(nullptr);
+    if (serving != nullptr) RETURN_IF_ERROR(CheckImagesStay(*serving, model));
     RETURN_IF_ERROR(about_file(CheckRoom(model.weight_bytes)));
     RETURN_IF_ERROR(about_file(Warm(model, engines_)));
     return model;

@@ -121,7 +121,8 @@ Task<Flow::Result> Flow::Operators(Pipeline pipeline, Values inputs, bool last) 
   std::vector<RequestInput> described;
   for (const Value& input : inputs) {
     if (!input.images.empty())
-      co_return Invalid(Printable(input.described.name), " has images, which only a model takes");
+      co_return Invalid(Printable(input.described.name),
+                        " has images, or \"BYTES\", which only a model takes");
     described.push_back(input.described);
   }
   CO_ASSIGN_OR_RETURN(auto plan, means_.planner.PlanOf(pipeline, described));
@@ -204,6 +205,11 @@ Task<absl::Status> Flow::FitImages(const Model& model, Value& value, JobResult& 
                       ", which cannot hold an image");
   }
   CO_RETURN_IF_ERROR(input->second.status());
+  if ((*input->second)->passes_on()) {
+    value.described = {port->name, port->spec};
+    std::ranges::replace(value.described.spec.shape, -1, 1);
+    co_return absl::OkStatus();
+  }
   std::vector<Tensor> samples;
   for (const wire::Payload& file : value.images) {
     Task<Result> task = FitImage(**input->second, file);

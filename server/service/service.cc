@@ -108,7 +108,7 @@ absl::StatusOr<Regions*> Service::RegionsFor(const Caller& caller) {
 absl::Status Service::CheckControl(const Caller& caller) const {
   if (options_.models.control != ModelControl::kExplicit) {
     return WithReason(
-        absl::FailedPreconditionError(
+        absl::UnimplementedError(
             "loading and unloading by call is off; start opserved with --model_control=explicit"),
         Reason::kUnsupported);
   }

@@ -130,6 +130,26 @@ RECIPES = {
         ),
         lambda x: planar(centre(cover(x, 41, BICUBIC), 36, 36, int), MEAN, STD),
     ),
+    "mobilevit": (
+        FIXED,
+        processor(
+            image_processor_type="MobileViTImageProcessor",
+            size={"shortest_edge": 40},
+            image_mean=MEAN,
+            do_flip_channel_order=True,
+        ),
+        lambda x: planar(centre(cover(x, 40, BILINEAR), 36, 36, int))[:, ::-1],
+    ),
+    "levit": (
+        OPEN,
+        processor(image_processor_type="LevitImageProcessor", size=36, crop_size=36),
+        lambda x: planar(centre(cover(x, 41, BILINEAR), 36, 36, int)),
+    ),
+    "efficientnet": (
+        OPEN,
+        processor(size=36, rescale_offset=True, include_top=True, image_mean=0.25, image_std=0.5),
+        lambda x: planar(x.resize((36, 36), BILINEAR), 1.25, 0.25),
+    ),
     "detr": (
         OPEN,
         processor(size={"shortest_edge": 40, "longest_edge": 60}, **NORMALISED),

@@ -116,6 +116,14 @@ def test_saved_models_load_after_those_that_they_call(models, serve, environment
     wait_until(lambda: factor(client, "early") == 7)
 
 
+def test_a_saved_model_that_is_cut_between_steps_is_refused(models, serve):
+    opserve.save_model(models / "m", x * np.float32(2) + np.float32(100), ROWS)
+    _, client = serve(*POLL)
+    put(models / "m/model.txtpb", (models / "m/model.txtpb").read_text().rpartition("steps {")[0])
+    wait_until(lambda: problems(client))
+    assert factor(client) == 102
+
+
 def test_models_that_call_each_other_are_refused(models, serve):
     opserve.save_model(models / "outer", opserve.call("double", x), ROWS)
     _, client = serve(*POLL)
@@ -125,14 +133,15 @@ def test_models_that_call_each_other_are_refused(models, serve):
 
 
 def test_images_reach_a_step(models, serve):
-    put(models / "colours.onnx", mean_colour())
+    put(models / "colours/model.onnx", mean_colour())
+    put(models / "colours/model.txtpb", "format_version: 1 image { white: 3 }")
     y = opserve.call("colours", x).softmax()
     opserve.save_model(models / "named", y, {"x": ("f32", (-1, 3, 32, 32))}, labels=["r", "g", "b"])
     server, client = serve()
     red = encoded(Image.new("RGB", (50, 40), "red"), "PNG")
-    np.testing.assert_array_equal(
-        client.run(y, red).output, client.softmax(client.run("colours", red).output)
-    )
+    expected = client.softmax(np.float32([[3, 0, 0]] * 2))
+    for what in (y, "named"):
+        np.testing.assert_array_equal(client.run(what, [red, red]).output, expected)
     assert call(server, "/v2/models/named/classify", red)[1]["classes"][0]["label"] == "r"
 
 

@@ -2,12 +2,15 @@
 
 import shutil
 
+import onnx
 import opserve
 import pytest
+from PIL import Image
 
 from tests.lifecycle.observing import EXPLICIT, POLL, factor, keep_calling, problems, rescan, states
+from tests.support.images import encoded
 from tests.support.servers import wait_until
-from tests.support.small_models import put, times
+from tests.support.small_models import mean_colour, put, times
 
 
 def test_polling_follows_an_empty_folder(models, serve):
@@ -28,7 +31,7 @@ def test_by_default_only_sighup_changes_anything(models, serve):
     server, client = serve("--model_poll_seconds=0.01")
     put(models / "m.onnx", times(2))
     put(models / "new.onnx", times(3))
-    with pytest.raises(opserve.FailedPreconditionError, match="--model_control=explicit"):
+    with pytest.raises(opserve.UnimplementedError, match="--model_control=explicit"):
         client.load_model("new")
     assert [factor(client, name) for name in ("m", "new")] == [1, None]
     rescan(server)
@@ -67,6 +70,29 @@ def test_half_a_file_leaves_the_old_version_serving(models, serve, path):
         (models / path).write_bytes(whole)
         wait_until(lambda: 2 in seen)
     assert seen == {1, 2} and not problems(client)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_half_a_recipe_leaves_the_old_version_serving(models, serve, version):
+    put(models / "m/1/model.onnx", mean_colour())
+    put(models / "m/1/preprocessor_config.json", '{"size": 32}')
+    server, client = serve()
+    put(models / f"m/{version}/model.onnx", mean_colour())
+    put(models / f"m/{version}/preprocessor_config.json", '{"size": ')
+    rescan(server)
+    assert "preprocessor_config.json" in problems(client)
+    white = encoded(Image.new("RGB", (9, 9), "white"), "PNG")
+    assert client.run("m", white).output.tolist() == [[1, 1, 1]]
+
+
+def test_external_data_may_come_after_its_file(models, serve, tmp_path):
+    model = onnx.load_from_string(times(3, width=64))
+    onnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, location="m.data")
+    _, client = serve(*POLL)
+    (tmp_path / "m.onnx").rename(models / "m.onnx")
+    wait_until(lambda: "m.data" in problems(client))
+    (tmp_path / "m.data").rename(models / "m.data")
+    wait_until(lambda: factor(client, width=64) == 3)
 
 
 def test_a_folder_that_cannot_be_read_unloads_nothing(models, serve):

@@ -84,3 +84,18 @@ def test_all_that_counts_names_the_model_and_version(three, serve):
 def test_a_lone_model_can_be_named(models, serve):
     put(models / "model.onnx", times(3))
     assert factor(serve("--model_name=triple")[1], "triple") == 3
+
+
+def test_a_named_model_may_have_pipelines_for_versions(three, models, serve):
+    (models / "m").rename(models.with_name("m")).replace(models)
+    assert [version for _, version, _ in states(serve("--model_name=m")[1])] == ["10", "2", "1"]
+
+
+def test_numbered_folders_beside_a_models_own_file(three, models, serve):
+    (models / "m/1/model.onnx").rename(models / "m/model.onnx")
+    for folder, by in (("pipeline", 7), ("pipeline/2", 8)):
+        y = opserve.placeholder() * np.float32(by)
+        opserve.save_model(models / folder, y, {"x": ("f32", (-1, 4))})
+    server, client = serve()
+    assert [factor(client), factor(client, version=1), factor(client, "pipeline")] == [10, 1, 7]
+    assert "ignoring the numbered folders beside" in server.log()

@@ -16,6 +16,7 @@ from PIL import Image
 from tests.conftest import BIN
 from tests.onnx.support import Served, case, const, graph, node, normal, subgraph
 from tests.support.servers import Server, write_models
+from tests.support.small_models import mean_colour, put
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 WEIGHTS = np.arange(3 * 1000, dtype=np.float32).reshape(3, 1000)  # Large, so it stays in its file.
@@ -84,7 +85,7 @@ def test_a_folder_may_mix_every_layout(environment, tmp_path):
         assert set(served.client.get_info().models) == {*names, "colours"}
         for factor, name in enumerate(names, 2):
             np.testing.assert_array_equal(only_output(served, name), X * factor)
-        assert "loading the model plain (4 of 7)" in served.server.log()
+        assert "loading the model plain, version 1" in served.server.log()
 
 
 @pytest.mark.parametrize(
@@ -107,6 +108,23 @@ def test_the_names_in_a_folder(files, names, tmp_path):
         0,
         names,
     )
+
+
+@pytest.mark.parametrize(
+    ("file", "recipe", "served", "name"),
+    [
+        ("a.onnx", "model.txtpb", "a.onnx", "a"),
+        ("a.onnx", "model.txtpb", "", "a"),
+        ("a/onnx/model.onnx", "a/onnx/model.txtpb", "", "a"),
+        ("2/model.onnx", "2/model.txtpb", "", "pets"),
+        ("2/model.onnx", "model.txtpb", "", "pets"),
+    ],
+)
+def test_a_recipe_counts_and_changes_no_name(file, recipe, served, name, tmp_path):
+    put(tmp_path / "pets" / file, mean_colour())
+    put(tmp_path / "pets" / recipe, "format_version: 1 image { white: 255 }")
+    printed = check(tmp_path / "pets" / served).stdout
+    assert printed.startswith(f"{name}: ONNX") and "0 to 255 (from model.txtpb)" in printed
 
 
 def test_no_other_file_stands_in_for_a_missing_one(tmp_path):
@@ -132,7 +150,7 @@ def test_a_triton_repository(environment, tmp_path):
         triton.InferenceServerClient(served.server.address) as client,
     ):
         metadata = client.get_model_metadata("scores")
-        assert (metadata.versions, metadata.platform) == (["2"], "onnxruntime_onnx")
+        assert (metadata.versions, metadata.platform) == (["1", "2"], "onnxruntime_onnx")
         assert (
             client.get_model_config("scores", as_json=True)["config"]["input"][0]["format"]
             == "FORMAT_NCHW"

@@ -108,6 +108,6 @@ def test_thousands_of_tiny_inputs_are_charged_what_they_take(subject):
 def test_sighup_does_not_stop_the_server(subject):
     server = subject()
     server.process.send_signal(signal.SIGHUP)
-    wait_until(lambda: "ignoring SIGHUP" in server.log())
+    wait_until(lambda: "rescanning the models for SIGHUP" in server.log())
     assert server.serving()
     server.connect().check()

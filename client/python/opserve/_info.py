@@ -1,6 +1,6 @@
 """What a server says about itself and its models."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
 from . import _proto
 from ._quantized import Quantization
@@ -39,8 +39,8 @@ class Port:
     quantization: Quantization | None
     layout: str | None  # Of an input that takes pictures.
     # Of an input that takes encoded images: how the server fits them, and whether no file said so.
-    image_recipe: str = ""
-    image_recipe_assumed: bool = False
+    image_recipe: str = field(default="", compare=False)
+    image_recipe_assumed: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,16 @@ def _write_weights(given: Tensor | StoredTensor, path: Path) -> _proto.Message:
     return message
 
 
+def _text_of(model: _proto.Message) -> str:
+    """The steps come last, so that a half-copied file lacks its outputs and is refused."""
+    steps = _proto.new("Model", steps=model.steps)
+    model.ClearField("steps")
+    return "".join(
+        text_format.MessageToString(part, as_utf8=True, use_short_repeated_primitives=True)
+        for part in (model, steps)
+    )
+
+
 def save_model(
     folder: str | os.PathLike[str],
     outputs: Expr | Sequence[Expr],
@@ -72,7 +82,7 @@ def save_model(
             f"but the inputs are {sorted(inputs)}"
         )
     if target.exists():
-        raise InvalidArgumentError(f"{target} exists; remove it, or save a new version")
+        raise InvalidArgumentError(f"{target} exists; remove it, or choose another folder")
     if any(len(label.splitlines()) != 1 or not label.strip() for label in labels):
         raise InvalidArgumentError("each label must be one line of text")
     model = _proto.new(
@@ -100,8 +110,7 @@ def save_model(
             operand.MergeFrom(message)
         if labels:
             (staged / "labels.txt").write_text("".join(f"{line}\n" for line in labels), "utf-8")
-        text = text_format.MessageToString(model, as_utf8=True, use_short_repeated_primitives=True)
-        (staged / "model.txtpb").write_text(text, "utf-8")
+        (staged / "model.txtpb").write_text(_text_of(model), "utf-8")
         staged.rename(target)
     finally:
         shutil.rmtree(staged, ignore_errors=True)
