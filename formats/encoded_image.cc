@@ -13,9 +13,10 @@ bool IsEncodedImage(const Bytes& contents) {
   return format == FileFormat::kJpeg || format == FileFormat::kPng || format == FileFormat::kWebp;
 }
 
-absl::StatusOr<Tensor> DecodeImage(const Bytes& contents, const PictureCheck& check) {
+absl::StatusOr<Tensor> DecodeImage(const Bytes& contents, const PictureCheck& check,
+                                   const WantedColumns& wanted) {
   const FileKind kind = Identify(contents);
-  if (kind.format == FileFormat::kJpeg) return DecodeJpeg(contents, check);
+  if (kind.format == FileFormat::kJpeg) return DecodeJpeg(contents, check, wanted);
   if (kind.format == FileFormat::kPng) return DecodePng(contents, check);
   if (kind.format == FileFormat::kWebp) return DecodeWebp(contents, check);
   return Invalid("the image is ", kind.description, "; the server reads JPEG, PNG and WebP");

@@ -9,6 +9,7 @@ namespace opserve {
 bool IsEncodedImage(const Bytes& contents);
 
 // The upright picture as u8 or u16 [1,H,W,C], with 1 to 4 channels.
-absl::StatusOr<Tensor> DecodeImage(const Bytes& contents, const PictureCheck& check);
+absl::StatusOr<Tensor> DecodeImage(const Bytes& contents, const PictureCheck& check,
+                                   const WantedColumns& wanted);
 
 }  // namespace opserve

@@ -64,6 +64,18 @@ int64_t ImageRecipe::OffsetOf(int64_t scaled, int64_t length) const {
   return std::llrint(0.5 * static_cast<double>(scaled - length));
 }
 
+std::pair<int64_t, int64_t> ImageRecipe::ColumnsUsed(int64_t height, int64_t width) const {
+  constexpr int64_t kWidestFilter = 4;  // Its radius, and one for rounding.
+  const int64_t scaled = Scaled({height, width}).width;
+  if (size.width == 0 || size.width >= scaled) return {0, width};
+  const double scale = static_cast<double>(width) / static_cast<double>(scaled);
+  const double radius = kWidestFilter * std::max(scale, 1.0);
+  const double left = static_cast<double>(OffsetOf(scaled, size.width)) * scale;
+  const double right = left + static_cast<double>(size.width) * scale;
+  return {std::max<int64_t>(std::llrint(left - radius), 0),
+          std::min<int64_t>(std::llrint(right + radius), width)};
+}
+
 absl::Status CheckRecipe(const ImageRecipe& recipe, int64_t channels) {
   constexpr int64_t kLongestSide = 1 << 16;
   for (const int64_t side : {recipe.size.height, recipe.size.width, recipe.box.height,

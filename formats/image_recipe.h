@@ -47,6 +47,8 @@ struct ImageRecipe {
   Size Scaled(Size image) const;
   // Where a side of the input starts in that side of the scaled image.
   int64_t OffsetOf(int64_t scaled, int64_t length) const;
+  // The first column of an image that can affect the input, and the end of those.
+  std::pair<int64_t, int64_t> ColumnsUsed(int64_t height, int64_t width) const;
 };
 
 absl::Status CheckRecipe(const ImageRecipe& recipe, int64_t channels);

@@ -21,6 +21,8 @@ namespace {
 constexpr int kExifMarker = JPEG_APP0 + 1;
 // Encoders write about ten. Each costs a pass over the picture, however few bytes it takes.
 constexpr int kMaxScans = 100;
+// At the edge of a crop, libjpeg lacks the neighbours from which it interpolates colours.
+constexpr int64_t kCropMargin = 16;
 
 class Decoder {
  public:
@@ -105,7 +107,8 @@ void CmykToRgb(std::span<const uint8_t> cmyk, bool inverted, uint8_t* rgb) {
 
 }  // namespace
 
-absl::StatusOr<Tensor> DecodeJpeg(const Bytes& contents, const PictureCheck& check) {
+absl::StatusOr<Tensor> DecodeJpeg(const Bytes& contents, const PictureCheck& check,
+                                  const WantedColumns& wanted) {
   Decoder decoder;
   jpeg_decompress_struct& state = decoder.state();
   RETURN_IF_ERROR(decoder.Try([&] {
@@ -120,18 +123,25 @@ absl::StatusOr<Tensor> DecodeJpeg(const Bytes& contents, const PictureCheck& che
   const int channels = cmyk ? 3 : state.num_components;
   TensorSpec spec{DType::kU8, {1, state.image_height, state.image_width, channels}};
   ASSIGN_OR_RETURN(WritableBytes pixels, AllocatePixels(spec, check));
-  const std::vector<uint8_t> exif = FindExif(state);
+  const size_t orientation = ReadOrientation(FindExif(state));
+  JDIMENSION left = 0, width = state.image_width;
+  if (wanted && !cmyk && orientation <= 1) {
+    const auto [first, end] = wanted(spec.shape[1], spec.shape[2]);
+    left = std::max<int64_t>(first - kCropMargin, 0);
+    width = std::min(end + kCropMargin, spec.shape[2]) - left;
+  }
   std::vector<uint8_t> inks(cmyk ? size_t{4} * state.image_width : 0);
   RETURN_IF_ERROR(decoder.Try([&] {
     jpeg_start_decompress(&state);
+    jpeg_crop_scanline(&state, &left, &width);
     for (int64_t y = 0; y < spec.shape[1]; ++y) {
       auto* const row = reinterpret_cast<uint8_t*>(pixels.data()) + y * spec.shape[2] * channels;
-      uint8_t* decoded = cmyk ? inks.data() : row;
+      uint8_t* decoded = cmyk ? inks.data() : row + size_t{left} * channels;
       jpeg_read_scanlines(&state, &decoded, 1);
       if (cmyk) CmykToRgb(inks, state.saw_Adobe_marker != 0, row);
     }
   }));
-  return TurnUpright({std::move(spec), std::move(pixels).Finish()}, exif);
+  return TurnUpright({std::move(spec), std::move(pixels).Finish()}, orientation);
 }
 
 }  // namespace opserve

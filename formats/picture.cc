@@ -28,7 +28,8 @@ constexpr std::array<Orientation, 8> kOrientations{{{false, false, false},
                                                     {true, true, true},
                                                     {true, false, true}}};
 
-// The tag's value, or 0.
+}  // namespace
+
 size_t ReadOrientation(std::span<const uint8_t> exif) {
   if (exif.empty()) return 0;
   std::vector<uint8_t> block{'E', 'x', 'i', 'f', 0, 0};  // libexif looks for this prefix.
@@ -44,8 +45,6 @@ size_t ReadOrientation(std::span<const uint8_t> exif) {
   if (entry->format == EXIF_FORMAT_LONG) return exif_get_long(entry->data, order);
   return 0;
 }
-
-}  // namespace
 
 absl::StatusOr<WritableBytes> AllocatePixels(const TensorSpec& spec, const PictureCheck& check) {
   if (check) RETURN_IF_ERROR(check(spec));

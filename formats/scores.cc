@@ -32,10 +32,11 @@ int64_t ClassesOf(const Shape& shape) {
 std::vector<int64_t> LargestFirst(const std::vector<double>& values, int64_t top) {
   std::vector<int64_t> order(values.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](int64_t i) {
+  const int64_t count = std::min(top, std::ssize(values));
+  std::ranges::partial_sort(order, order.begin() + count, {}, [&](int64_t i) {
     return std::pair(std::isnan(values[i]) ? HUGE_VAL : -values[i], i);
   });
-  order.resize(std::min(top, std::ssize(values)));
+  order.resize(count);
   return order;
 }
 

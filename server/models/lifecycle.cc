@@ -1,5 +1,8 @@
 #include "server/models/lifecycle.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "core/printable.h"
@@ -11,6 +14,7 @@ namespace opserve {
 namespace {
 
 constexpr size_t kMostWaitingChanges = 256;
+constexpr int kNiceness = 10;
 constexpr std::chrono::milliseconds kRetirementInterval(20);
 
 absl::Status NotInFolder(const std::string& name) {
@@ -142,6 +146,8 @@ bool Lifecycle::Close() {
 }
 
 void Lifecycle::Work(const std::stop_token& stop) {
+  // Calls go first: a kernel waits for its slowest thread.
+  setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) + kNiceness);
   const auto interval =
       std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(options_.poll_seconds));
   for (Clock::time_point next_poll = Clock::now() + interval; !stop.stop_requested();) {

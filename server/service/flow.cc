@@ -235,8 +235,10 @@ Task<Flow::Result> Flow::FitImage(const ImageInput& input, wire::Payload file) {
     ASSIGN_OR_RETURN(charged, input.BytesFor(image));
     return means_.ticket.Charge(charged);
   };
+  const Bytes whole = file.pieces().size() == 1 ? file.pieces()[0] : file.Copy();
   CO_ASSIGN_OR_RETURN(
-      Tensor image, DecodeImage(file.pieces().size() == 1 ? file.pieces()[0] : file.Copy(), check));
+      Tensor image,
+      DecodeImage(whole, check, std::bind_front(&ImageRecipe::ColumnsUsed, &input.recipe())));
   CO_RETURN_IF_ERROR(input.BytesFor(image.spec).status());  // It may have been turned.
   CO_ASSIGN_OR_RETURN(const auto engine, means_.engines.Choose(/*arithmetic=*/0));
   CO_ASSIGN_OR_RETURN(ImageInput::Staged staged, input.Stage(std::move(image), engine->device()));

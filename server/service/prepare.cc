@@ -164,7 +164,7 @@ absl::Status Service::PlanJob(const wire::WireRequest& request, const Model* mod
   inputs.reserve(request.inputs.size());
   for (const wire::WireTensor& input : request.inputs) {
     if (Is<wire::Images>(input))
-      return Invalid(Printable(input.name), " has images, which only a model takes");
+      return Invalid(Printable(input.name), " has images, or \"BYTES\", which only a model takes");
     inputs.push_back({input.name, input.spec, input.store || Is<wire::Stored>(input)});
   }
   if (model != nullptr) RETURN_IF_ERROR(FitToModel(*model, inputs));

@@ -37,16 +37,17 @@ void TestOne(std::span<const uint8_t> input) {
   const PictureCheck small = [](const TensorSpec& spec) {
     return spec.shape[1] * spec.shape[2] <= kMostPixels ? absl::OkStatus() : Invalid("too large");
   };
+  const ImageRecipe recipe{.fit = static_cast<ImageRecipe::Fit>(input[0] % 3),
+                           .size = {1 + input[1], 1 + input[2]},
+                           .box = {input[3], input[3]}};
   const absl::StatusOr<Tensor> image =
-      DecodeImage(Bytes(std::as_bytes(input.subspan(4)), nullptr), small);
+      DecodeImage(Bytes(std::as_bytes(input.subspan(4)), nullptr), small,
+                  std::bind_front(&ImageRecipe::ColumnsUsed, &recipe));
   if (!image.ok()) return;
   const Shape& shape = image->spec.shape;
   Require(small(image->spec).ok() && image->spec.elements() > 0, "the limit holds");
   Require(image->spec.bytes() == static_cast<int64_t>(image->bytes.size()), "bytes fill it");
 
-  const ImageRecipe recipe{.fit = static_cast<ImageRecipe::Fit>(input[0] % 3),
-                           .size = {1 + input[1], 1 + input[2]},
-                           .box = {input[3], input[3]}};
   const ImageRecipe::Size scaled = recipe.Scaled({shape[1], shape[2]});
   ImageWindow down{scaled.height, recipe.OffsetOf(scaled.height, recipe.size.height),
                    recipe.size.height};

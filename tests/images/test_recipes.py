@@ -219,6 +219,15 @@ def test_every_kind_of_file(client, kind, mode, options):
         check(client, name, file, Image.open(io.BytesIO(file)).convert("RGB"))
 
 
+@pytest.mark.parametrize("subsampling", [0, 1, 2])
+@pytest.mark.parametrize("progressive", [False, True])
+def test_the_centre_of_a_wide_jpeg(client, subsampling, progressive):
+    for size in ((1001, 333), (700, 9), (131, 41), (90, 20)):
+        file = encoded(noise(*size), "JPEG", subsampling=subsampling, progressive=progressive)
+        for name in ("timm", "clip"):
+            check(client, name, file, Image.open(io.BytesIO(file)))
+
+
 def test_sixteen_bits_give_their_high_byte(client):
     levels = np.random.default_rng(0).integers(0, 1 << 16, (50, 60), np.uint16)
     image = Image.fromarray((levels >> 8).astype(np.uint8)).convert("RGB")

@@ -162,7 +162,7 @@ def test_a_triton_repository(environment, tmp_path):
     assert warning.endswith(
         "ignored: max_batch_size, instance_group, dynamic_batching, parameters, model_warmup"
     )
-    assert check(folder).stdout.startswith("scores: ONNX")
+    assert check(folder).stdout.startswith("scores, version 2: ONNX")
 
 
 def test_a_file_classifies_a_photo_with_its_labels(start_server, offline, tmp_path):
