@@ -56,11 +56,14 @@ DEFINE_COLUMNS(reduce_column_vectors, x_t, lanes_t, N, SUM_ALIGNED, emit_lanes, 
 DEFINE_COLUMNS(reduce_columns, x_t, lane_t, 1, sum_elements, emit, lane_t, team_lanes)
 DEFINE_COLUMNS(combine_columns, sum_t, sum_t, 1, sum_sums, emit, sum_t, team_sums)
 
-// Rows. A team of neighbouring members takes one segment of a row. Unless it is told to unroll,
-// NVIDIA's compiler keeps even a loop of one turn, which slows a small mean by 15%.
-#define FOR_EACH_MEMBER                                                         \
-  UNROLL for (int turn = 0, member = LOCAL_ID; turn < ROW_MEMBERS / GROUP_SIZE; \
-              ++turn, member += GROUP_SIZE)
+// Rows. A team of neighbouring members takes one segment of a row. With NVIDIA's compiler even a
+// loop of one turn, unrolled or not, slows a small mean by 13%.
+#if GROUP_SIZE == ROW_MEMBERS
+#define FOR_EACH(member) member = LOCAL_ID;
+#else
+#define FOR_EACH(member) \
+  for (int turn = 0; member = turn + LOCAL_ID, turn < ROW_MEMBERS; turn += GROUP_SIZE)
+#endif
 
 // All elements of the segment.
 INLINE Share segment_of(index_t group, int member, const ReduceParams* p) {
@@ -81,14 +84,15 @@ INLINE Share row_share(Share segment, int member, int lanes, const ReduceParams*
 // `sums` has one for each member.
 INLINE void emit_teams(local sum_t* sums, global void* out, index_t group, const ReduceParams* p) {
   const int teams = ROW_MEMBERS >> (int)p->team_log2;
+  int member;
   barrier(CLK_LOCAL_MEM_FENCE);
-  FOR_EACH_MEMBER {
+  FOR_EACH(member) {
     if (TEAM > 16 && (member & (TEAM - 1)) < 16) {
       sums[member] = team_sums(sums + member, TEAM / 16, 16);
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  FOR_EACH_MEMBER {
+  FOR_EACH(member) {
     const index_t output = group * teams + member;
     if (member < teams && output < (index_t)p->outputs) {
       emit(team_sums(sums + member * TEAM, MIN(TEAM, 16), 1), out, output, p);
@@ -99,7 +103,8 @@ INLINE void emit_teams(local sum_t* sums, global void* out, index_t group, const
 KERNEL reduce_row_vectors(global const x_t* restrict x, global void* restrict out, ReduceParams p,
                           long first_group) {
   local sum_t sums[ROW_MEMBERS];
-  FOR_EACH_MEMBER {
+  int member;
+  FOR_EACH(member) {
     const Share share = row_share(segment_of(GROUP_ID, member, &p), member, N, &p);
     sums[member] = total(sum_vectors(x, true, share, &p.ending));
   }
@@ -110,7 +115,8 @@ KERNEL reduce_row_vectors(global const x_t* restrict x, global void* restrict ou
 KERNEL reduce_rows(global const x_t* restrict x, global void* restrict out, ReduceParams p,
                    long first_group) {
   local sum_t sums[ROW_MEMBERS];
-  FOR_EACH_MEMBER {
+  int member;
+  FOR_EACH(member) {
     Share vectors = segment_of(GROUP_ID, member, &p), rest = vectors;
     const int overreach = BYTES(X) < 4 ? 4 / BYTES(X) : 0;
     rest.first = vectors.end = vectors.first + MAX(rest.end - rest.first - overreach, 0) / N * N;
@@ -124,7 +130,8 @@ KERNEL reduce_rows(global const x_t* restrict x, global void* restrict out, Redu
 KERNEL combine_rows(global const sum_t* restrict in, global void* restrict out, ReduceParams p,
                     long first_group) {
   local sum_t sums[ROW_MEMBERS];
-  FOR_EACH_MEMBER {
+  int member;
+  FOR_EACH(member) {
     const Share share = row_share(segment_of(GROUP_ID, member, &p), member, 1, &p);
     sums[member] = sum_sums(in, share, &p.ending);
   }
