@@ -25,6 +25,7 @@ Settings ReadSettings() {
   return {.device = device != nullptr && *device != '\0' ? device : "auto",
           .seed = Number("OPSERVE_TEST_SEED", 1),
           .scale = static_cast<int>(Number("OPSERVE_TEST_SCALE", 1)),
+          .threads = static_cast<int>(Number("OPSERVE_TEST_THREADS", 1)),
           .small = Number("OPSERVE_TEST_SMALL", 0) != 0,
           .brief = Number("OPSERVE_TEST_BRIEF", 0) != 0,
           .all = Number("OPSERVE_TEST_ALL", 0) != 0};

@@ -1,6 +1,8 @@
 // Every small shape of every operator, in every small batch. Random cases can miss the one shape at
 // which a vector straddles two jobs.
+#include <atomic>
 #include <set>
+#include <thread>
 
 #include "kernels/common/planning.h"
 #include "tests/kernels/harness.h"
@@ -37,14 +39,29 @@ std::vector<SweepSubject> SweepSubjects() {
 
 class SmallShapes : public ::testing::TestWithParam<SweepSubject> {
  protected:
-  void ForEachShape(const std::function<absl::Status(const Case&)>& check) {
+  using Check = std::function<absl::Status(Rig&, const Case&, Draw&)>;
+
+  void ForEachShape(const Check& check) {
     const Sweep& sweep = GetParam().sweep;
-    for (int64_t i = 0; i < sweep.size(); ++i) {
-      const Shape lengths = sweep.LengthsOf(i);
-      if (i > 0 && !Takes(lengths)) continue;
-      const Case drawn = sweep.make(draw_, lengths);
-      ASSERT_OK(check(drawn)) << drawn.ToString();
+    std::vector<int64_t> taken{0};
+    for (int64_t i = 1; i < sweep.size(); ++i) {
+      if (Takes(sweep.LengthsOf(i))) taken.push_back(i);
     }
+    std::atomic<size_t> next = 0;
+    std::atomic<bool> failed = false;
+    const auto work = [&] {
+      Rig rig(TestDevice(), TraitsFor(GetParam().shape));
+      for (size_t i = next++; i < taken.size() && !failed; i = next++) {
+        Draw draw(settings_.seed, absl::StrCat(sweep.name, " ", taken[i]));
+        const Case drawn = sweep.make(draw, sweep.LengthsOf(taken[i]));
+        const absl::Status status = check(rig, drawn, draw);
+        if (!status.ok()) failed = true;
+        EXPECT_OK(status) << drawn.ToString();
+      }
+    };
+    std::vector<std::jthread> others;
+    for (int i = 1; i < settings_.threads; ++i) others.emplace_back(work);
+    work();
   }
 
   bool Takes(const Shape& lengths) {
@@ -54,19 +71,19 @@ class SmallShapes : public ::testing::TestWithParam<SweepSubject> {
   }
 
   const Settings settings_ = ReadSettings();
-  Rig rig_{TestDevice(), TraitsFor(GetParam().shape)};
   Draw draw_{settings_.seed, GetParam().sweep.name};
 };
 
 TEST_P(SmallShapes, AreRightAloneAndInEveryBatch) {
-  ForEachShape([&](const Case& drawn) {
-    const absl::Status alone = CheckAccurate(rig_, drawn, draw_);
-    return alone.ok() ? CheckBatches(rig_, drawn, draw_, kBatchSizes) : alone;
+  ForEachShape([](Rig& rig, const Case& drawn, Draw& draw) {
+    const absl::Status alone = CheckAccurate(rig, drawn, draw);
+    return alone.ok() ? CheckBatches(rig, drawn, draw, kBatchSizes) : alone;
   });
 }
 
 TEST_P(SmallShapes, TakeNothingFromNeighboursOrStaleMemory) {
-  ForEachShape([&](const Case& drawn) { return CheckIsolated(rig_, drawn, kBatchSizes); });
+  ForEachShape(
+      [](Rig& rig, const Case& drawn, Draw&) { return CheckIsolated(rig, drawn, kBatchSizes); });
 }
 
 INSTANTIATE_TEST_SUITE_P(, SmallShapes, ::testing::ValuesIn(SweepSubjects()),
