@@ -11,7 +11,7 @@ SUITES = {
     "batching": ("bench.batching", "many callers, beside the same server with batching off"),
     "stalls": ("bench.stalls", "a small call's longest wait behind compiling and large requests"),
     "loading": ("bench.loading", "an ONNX model's start and memory, beside ONNX Runtime's"),
-    "models": ("bench.models.suite", "seven imported models, beside ONNX Runtime or PyTorch"),
+    "models": ("bench.models.suite", "imported models, beside ONNX Runtime, LiteRT or PyTorch"),
     "images": ("bench.images", "JPEGs to labels, beside Pillow and ONNX Runtime"),
     "reloading": ("bench.reloading", "the p99 and the memory while a model is swapped"),
     "network": ("bench.network", "MobileNetV1, beside PyTorch or ONNX Runtime in-process"),

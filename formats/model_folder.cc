@@ -35,17 +35,23 @@ absl::StatusOr<std::string> ReadText(const fs::path& path, Comments comments) {
   return DecodeText(path.string(), AsText(bytes), comments);
 }
 
-absl::StatusOr<std::vector<std::string>> ReadLabels(const fs::path& model_file,
-                                                    const std::string& name) {
-  ASSIGN_OR_RETURN(const fs::path path, PathInside(model_file, name));
-  ASSIGN_OR_RETURN(const std::string text, ReadText(path, Comments::kNone));
+absl::StatusOr<std::vector<std::string>> ParseLabels(const std::string& name,
+                                                     absl::string_view bytes) {
+  ASSIGN_OR_RETURN(const std::string text, DecodeText(name, bytes, Comments::kNone));
   std::vector<std::string> labels;
   for (const absl::string_view line :
        absl::StrSplit(absl::StripTrailingAsciiWhitespace(text), '\n')) {
     labels.emplace_back(absl::StripAsciiWhitespace(line));
   }
-  if (labels.back().empty()) return Invalid(path.string(), " holds no labels");
+  if (labels.back().empty()) return Invalid(name, " holds no labels");
   return labels;
+}
+
+absl::StatusOr<std::vector<std::string>> ReadLabels(const fs::path& model_file,
+                                                    const std::string& name) {
+  ASSIGN_OR_RETURN(const fs::path path, PathInside(model_file, name));
+  ASSIGN_OR_RETURN(const Bytes bytes, ReadFile(path));
+  return ParseLabels(path.string(), AsText(bytes));
 }
 
 }  // namespace opserve

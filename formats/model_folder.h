@@ -18,7 +18,11 @@ absl::StatusOr<std::filesystem::path> PathInside(const std::filesystem::path& mo
 
 absl::StatusOr<std::string> ReadText(const std::filesystem::path& path, Comments comments);
 
-// One for each line of the file `name`.
+// One for each line. Errors call the bytes `name`.
+absl::StatusOr<std::vector<std::string>> ParseLabels(const std::string& name,
+                                                     absl::string_view bytes);
+
+// Those of the file `name`.
 absl::StatusOr<std::vector<std::string>> ReadLabels(const std::filesystem::path& model_file,
                                                     const std::string& name);
 

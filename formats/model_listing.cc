@@ -19,6 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr char kOnnxFileName[] = "model.onnx";
+constexpr char kTfliteFileName[] = "model.tflite";
 constexpr char kHubFolderName[] = "onnx";
 constexpr char kConfigFileName[] = "config.pbtxt";
 
@@ -32,8 +33,15 @@ bool IsFolder(const fs::path& path) {
   return fs::is_directory(path, dangling);
 }
 
-bool IsOnnxFile(const fs::path& path) {
-  return absl::EqualsIgnoreCase(path.extension().string(), ".onnx") && !IsFolder(path);
+bool HasExtension(const fs::path& path, absl::string_view extension) {
+  return absl::EqualsIgnoreCase(path.extension().string(), extension);
+}
+
+// Of a model that was exported to both formats, the ONNX file counts.
+bool IsModelFile(const fs::path& path) {
+  const bool tflite =
+      HasExtension(path, ".tflite") && !Exists(fs::path(path).replace_extension(".onnx"));
+  return (tflite || HasExtension(path, ".onnx")) && !IsFolder(path);
 }
 
 // Without those that volumes, archives and tools leave around.
@@ -68,7 +76,9 @@ ModelPlace PlaceOfFile(const fs::path& file, fs::path outer = {}) {
   const auto beside = [&](const char* name) {
     return FirstThatExists({folder / name, outer / name});
   };
+  using enum ModelPlace::Format;
   return {.file = file,
+          .format = HasExtension(file, ".tflite") ? kTflite : kOnnx,
           .labels = FirstThatExists(
               {fs::path(file).replace_extension(".labels.txt"), beside("labels.txt")}),
           .settings = beside(kModelFileName),
@@ -78,11 +88,11 @@ ModelPlace PlaceOfFile(const fs::path& file, fs::path outer = {}) {
 
 // Those in the folder, or else in its folder onnx, where Hugging Face repositories have them.
 // Triton gives a model with external data a folder that is named like its file.
-std::vector<fs::path> OnnxFilesIn(const fs::path& folder) {
+std::vector<fs::path> ModelFilesIn(const fs::path& folder) {
   std::vector<fs::path> files;
   for (const fs::path& place : {folder, folder / kHubFolderName}) {
     for (const fs::path& entry : EntriesOf(place).value_or(std::vector<fs::path>())) {
-      if (IsOnnxFile(entry) || entry.filename() == kOnnxFileName) files.push_back(entry);
+      if (IsModelFile(entry) || entry.filename() == kOnnxFileName) files.push_back(entry);
     }
     if (!files.empty()) break;
   }
@@ -106,7 +116,7 @@ VersionFolders VersionsAmong(const std::vector<fs::path>& entries, const TritonC
     if (!version ||
         (!config.versions.empty() && std::ranges::count(config.versions, *version) == 0))
       continue;
-    if (config.model_file.empty() ? !OnnxFilesIn(entry).empty() || Exists(entry / kModelFileName)
+    if (config.model_file.empty() ? !ModelFilesIn(entry).empty() || Exists(entry / kModelFileName)
                                   : Exists(entry / config.model_file)) {
       folders.emplace(*version, entry);
     }
@@ -116,19 +126,20 @@ VersionFolders VersionsAmong(const std::vector<fs::path>& entries, const TritonC
   return folders;
 }
 
-// `name` if there is one. Otherwise model.onnx, or else the only ONNX file.
-absl::StatusOr<fs::path> OnnxFileIn(const fs::path& folder, const std::string& name) {
+// `name` if there is one. Otherwise model.onnx or model.tflite, or else the only such file.
+absl::StatusOr<fs::path> ModelFileIn(const fs::path& folder, const std::string& name) {
   const std::string wanted = name.empty() ? kOnnxFileName : name;
   const fs::path file = FirstThatExists({folder / wanted, folder / kHubFolderName / wanted});
   if (!file.empty()) return IsFolder(file) ? file / kOnnxFileName : file;
   if (!name.empty())
     return Invalid(folder.string(), " has no ", Printable(name), ", which its ", kConfigFileName,
                    " names");
-  const std::vector<fs::path> files = OnnxFilesIn(folder);
+  if (Exists(folder / kTfliteFileName)) return folder / kTfliteFileName;
+  const std::vector<fs::path> files = ModelFilesIn(folder);
   if (files.size() == 1) return files[0];
   if (files.empty()) return Invalid(folder.string(), " has no ", wanted, " or ", kModelFileName);
   return Invalid(folder.string(), " has no ", wanted,
-                 ", and several other ONNX files; to serve them all, pass --models=",
+                 ", and several other model files; to serve them all, pass --models=",
                  files[0].parent_path().string());
 }
 
@@ -141,7 +152,7 @@ bool HoldsPipeline(const fs::path& folder, bool has_others) {
 absl::StatusOr<ModelPlace> PlaceOfVersion(const fs::path& own, const fs::path& folder,
                                           const TritonConfig& config, bool pipeline) {
   ASSIGN_OR_RETURN(const fs::path file,
-                   pipeline ? own / kModelFileName : OnnxFileIn(own, config.model_file));
+                   pipeline ? own / kModelFileName : ModelFileIn(own, config.model_file));
   ModelPlace place = PlaceOfFile(file, folder);
   place.folder = own;
   if (pipeline) {
@@ -164,7 +175,7 @@ absl::StatusOr<ModelPlace> PlaceOfVersion(const fs::path& own, const fs::path& f
 
 ModelVersions VersionsIn(const fs::path& folder) {
   const absl::StatusOr<std::vector<fs::path>> entries = EntriesOf(folder);
-  const bool has_file = !OnnxFilesIn(folder).empty();
+  const bool has_file = !ModelFilesIn(folder).empty();
   const bool has_versions = entries.ok() && !VersionsAmong(*entries, {}).empty();
   if (HoldsPipeline(folder, has_file || has_versions)) {
     ModelPlace place = *PlaceOfVersion(folder, folder, {}, true);
@@ -182,11 +193,11 @@ ModelVersions VersionsIn(const fs::path& folder) {
                    " names");
   }
   const bool has_policy = config.latest > 0 || !config.versions.empty();
-  if (folders.empty() || (!has_policy && OnnxFileIn(folder, config.model_file).ok()))
+  if (folders.empty() || (!has_policy && ModelFileIn(folder, config.model_file).ok()))
     folders.emplace(1, folder);
   std::vector<ModelPlace> places;
   for (const auto& [version, own] : folders) {
-    const bool pipeline = own != folder && HoldsPipeline(own, !OnnxFilesIn(own).empty());
+    const bool pipeline = own != folder && HoldsPipeline(own, !ModelFilesIn(own).empty());
     ASSIGN_OR_RETURN(places.emplace_back(), PlaceOfVersion(own, folder, config, pipeline));
     places.back().version = version;
     if (places.size() > 1) places.back().ignored_settings.clear();  // One warning is enough.
@@ -195,9 +206,9 @@ ModelVersions VersionsIn(const fs::path& folder) {
 }
 
 bool HoldsModel(const fs::path& entry) {
-  if (!IsFolder(entry)) return IsOnnxFile(entry);
+  if (!IsFolder(entry)) return IsModelFile(entry);
   return Exists(entry / kModelFileName) || VersionsIn(entry).ok() ||
-         Exists(entry / kConfigFileName) || !OnnxFilesIn(entry).empty();
+         Exists(entry / kConfigFileName) || !ModelFilesIn(entry).empty();
 }
 
 // `holders` are those of its entries that hold a model.
@@ -221,12 +232,12 @@ absl::StatusOr<ModelListing> ListModels(const fs::path& root, bool expects_one) 
   if (fs::is_regular_file(root, error) && root.filename() != kModelFileName) {
     return ModelListing{{root.stem(), std::vector{PlaceOfFile(root)}}};
   }
-  if (IsOnnxFile(root)) return Invalid(root.string(), ": there is no such file");
+  if (IsModelFile(root)) return Invalid(root.string(), ": there is no such file");
   ASSIGN_OR_RETURN(std::vector<fs::path> entries, EntriesOf(root));
   std::vector<fs::path> holders;
   std::ranges::copy_if(entries, std::back_inserter(holders), HoldsModel);
   // The folders beside a lone file are its own, such as those of its test data.
-  if (holders.size() == 1 && IsOnnxFile(holders[0])) entries = holders;
+  if (holders.size() == 1 && IsModelFile(holders[0])) entries = holders;
   if (IsOneModel(root, holders, expects_one)) {
     const fs::path folder = fs::canonical(root, error);
     return ModelListing{{folder.filename(), VersionsIn(folder)}};
@@ -236,7 +247,7 @@ absl::StatusOr<ModelListing> ListModels(const fs::path& root, bool expects_one) 
     if (IsFolder(entry)) models[entry.filename()] = VersionsIn(entry);
   }
   for (const fs::path& entry : entries) {
-    if (!IsOnnxFile(entry)) continue;
+    if (!IsModelFile(entry)) continue;
     // A folder that is no model may hold the file's external data. A pipeline keeps its name.
     ModelVersions& model = models[entry.stem()];
     if (!model.ok()) {

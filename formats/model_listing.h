@@ -13,7 +13,7 @@ namespace opserve {
 
 // Where the files of one version of a model are. A path is empty if there is no such file.
 struct ModelPlace {
-  enum class Format { kPipeline, kOnnx };
+  enum class Format { kPipeline, kOnnx, kTflite };
 
   std::filesystem::path file;
   Format format = Format::kOnnx;

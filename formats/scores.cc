@@ -15,7 +15,9 @@ std::vector<double> Probabilities(const Tensor& scores, int64_t first, int64_t c
     values[i] = rescale ? quantization.ScaleAt(0) * (stored - quantization.ZeroPointAt(0)) : stored;
   }
   const auto sum = [&] { return std::accumulate(values.begin(), values.end(), 0.0); };
-  if (std::ranges::min(values) >= 0 && std::abs(sum() - 1) < 0.01) return values;
+  // Rounding can take most of their sum from quantized ones, but their steps end at 1.
+  const bool steps_to_one = rescale && std::abs(256 * quantization.ScaleAt(0) - 1) < 0.01;
+  if (std::ranges::min(values) >= 0 && (steps_to_one || std::abs(sum() - 1) < 0.01)) return values;
 
   const double largest = std::ranges::max(values);
   for (double& value : values) value = std::exp(value - largest);

@@ -16,6 +16,14 @@ enum class KernelShape {
   kCpu,  // Groups of one item, which loops over a long run with wide vectors.
 };
 
+// The instructions for sums of products of small integers, besides NVIDIA's.
+struct DotProducts {
+  bool x86 = false;  // Clang's built-in functions and inline assembly reach the host's own CPU.
+  bool avx512_vnni = false;
+  bool avx_vnni = false;
+  bool khr = false;  // cl_khr_integer_dot_product
+};
+
 struct DeviceTraits {
   KernelShape shape = KernelShape::kGpu;
   int compute_units = 1;
@@ -27,6 +35,7 @@ struct DeviceTraits {
   bool subnormals = true;      // Otherwise f32 arithmetic takes subnormal numbers for zero.
   int nvidia = 0;              // The major compute capability, if it takes inline PTX.
   bool byte_products = false;  // It multiplies and adds four bytes in one instruction.
+  DotProducts dot_products = {};
   // GPUs index faster with 32 bits. A tensor with more elements gets a program with 64-bit indices.
   int64_t max_narrow_elements = int64_t{1} << 30;
   // Tiles and group sizes that replace the defaults, by name. None changes a result.
@@ -39,6 +48,7 @@ struct DeviceTraits {
 inline DeviceTraits WithoutVendorPaths(DeviceTraits traits) {
   traits.nvidia = 0;
   traits.byte_products = false;
+  traits.dot_products = {};
   return traits;
 }
 

@@ -64,7 +64,7 @@ opserve_library(
           models/lifecycle.cc
           models/load.cc
           models/model.cc
-          models/onnx_reader.cc
+          models/imported_reader.cc
           models/pipeline_reader.cc
           models/repository.cc
           models/side_files.cc

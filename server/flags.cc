@@ -89,7 +89,7 @@ void AddServing(CLI::App& app, Flags& flags) {
 
 void AddModelFlags(CLI::App& app, ModelOptions& models, bool& check) {
   app.option_defaults()->group("Models");
-  app.add_option("--models", models.root, "An .onnx file, or a folder of models")
+  app.add_option("--models", models.root, "An .onnx or .tflite file, or a folder of models")
       ->type_name("PATH")
       ->default_str("");
   app.add_option("--model_name", models.only_name, "The name of the one model there")

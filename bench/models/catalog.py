@@ -101,7 +101,7 @@ class Model:
 
     def check(self, who: str, got: NDArray[Any], expected: NDArray[Any], precision: str) -> float:
         """The error of each sample, as a share of the largest expected element."""
-        error = float(np.abs(got - expected).max() / np.abs(expected).max())
+        error = float(np.abs(np.asarray(got, np.float64) - expected).max() / np.abs(expected).max())
         if not error <= (1e-3 if precision == "f32" else 5e-2):
             raise SystemExit(f"{self.name} in {precision}: {who} is off by {error:.2g}")
         return error

@@ -6,7 +6,9 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +19,7 @@ from bench.in_process import Runtime, fastest
 from bench.install import install
 from bench.measure import Load, Sample
 from bench.models.catalog import Model, torch_python
+from bench.models.quantized import Tflite
 
 OPENVINO = "openvino==2026.5.1"  # Without its dependencies, it has no telemetry.
 CORES = len(os.sched_getaffinity(0))
@@ -34,7 +37,43 @@ def onnx_runtime_session(model: Model) -> Any:
     return onnxruntime.InferenceSession(str(model.file()), settings, ["CPUExecutionProvider"])
 
 
+def lite_rt_call(model: Tflite, threads: int, kernels: str = "AUTO") -> Callable[[], Any]:
+    """By default with XNNPACK."""
+    from ai_edge_litert import interpreter
+
+    resolver = interpreter.OpResolverType[kernels]
+    peer = interpreter.Interpreter(
+        str(model.file()), num_threads=threads, experimental_op_resolver_type=resolver
+    )
+    peer.allocate_tensors()
+    (x,), (y,) = peer.get_input_details(), peer.get_output_details()
+    peer.set_tensor(x["index"], model.served_inputs()["input"])
+
+    def call() -> Any:
+        peer.invoke()
+        return peer.get_tensor(y["index"])
+
+    return call
+
+
+def lite_rt(model: Tflite, callers: int) -> Peer:
+    """The faster of one interpreter on all cores, and one on each."""
+    ways = [Runtime("on all cores", 1, lite_rt_call(model, CORES))]
+    calls, repeats = [lite_rt_call(model, 1) for _ in range(CORES)], 32
+
+    def side_by_side() -> None:
+        with ThreadPoolExecutor(CORES) as pool:
+            list(pool.map(lambda call: [call() for _ in range(repeats)], calls))
+
+    if callers >= CORES:
+        ways.append(Runtime("on each core", CORES * repeats, side_by_side))
+    best = fastest(ways)
+    return Peer(f"LiteRT {metadata.version('ai-edge-litert')} with XNNPACK, {best.name}", best.time)
+
+
 def expected_output(model: Model) -> Any:
+    if isinstance(model, Tflite):
+        return lite_rt_call(model, 1, "BUILTIN_REF")()
     return onnx_runtime_session(model).run(None, model.peer_inputs(1))[0]
 
 

@@ -1,7 +1,12 @@
-"""Imported models through the server, beside ONNX Runtime on a CPU or PyTorch on a GPU."""
+"""Imported models through the server, beside ONNX Runtime on a CPU or PyTorch on a GPU.
+
+A quantized one stands beside ONNX Runtime or LiteRT on a CPU, and beside our own f32 on a GPU.
+"""
 
 import argparse
 import contextlib
+import itertools
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -14,8 +19,9 @@ import numpy as np
 
 from bench.measure import Load, Sample, make_parser, median_turns
 from bench.models import peers
-from bench.models.catalog import MODELS, Model
+from bench.models.catalog import MODELS, Model, named
 from bench.models.ours import Served
+from bench.models.quantized import QUANTIZED, Quantized, Tflite
 from bench.programs import Server, opserved, time_peer
 from bench.report import Row, format_seconds, print_table, write_json
 from examples.command_line import listening
@@ -26,6 +32,8 @@ TARGETS = {
     ("cpu", "f32", False): {"mobile": 1.0, "resnet": 0.8, "transformer": 0.8},
     ("gpu", "f32", True): {"mobile": 1.4, "resnet": 1.0, "transformer": 0.85},
     ("gpu", "f16", True): {"mobile": 1.0, "resnet": 0.7, "transformer": 0.55},
+    ("cpu", "int8", True): {"mobile": 1.0, "resnet": 0.8, "transformer": 0.8},
+    ("gpu", "int8", True): {"mobile": 2.0, "resnet": 2.0, "transformer": 2.0},
 }
 # One caller on a GPU may wait so many times the peer's time, and for one bare gRPC call.
 GPU_PATIENCE = 1.5
@@ -42,9 +50,16 @@ class Bench:
     workers: Mapping[tuple[str, str], peers.TorchWorker]
     echo_seconds: float
 
+    def gpu_peer(self, model: Model, precision: str, callers: int) -> peers.Peer:
+        if not isinstance(model, Quantized):
+            return self.workers[model.name, precision].peer(min(callers, model.gpu_batch))
+        twin = Served(self.servers["f32"], named(model.twin), "f32", self.folder)
+        return peers.Peer("opserve in f32", partial(twin.time, callers, ["--shared-memory"]))
+
     def row(self, model: Model, precision: str, callers: int) -> Row:
+        flavour = "f32" if precision == "int8" else precision
         expected = np.load(self.folder / f"{model.name}.npy")
-        ours = Served(self.servers[precision], model, precision, self.folder)
+        ours = Served(self.servers[flavour], model, precision, self.folder)
         error = ours.check(expected)
         sides: Sides = {
             "ours": partial(ours.time, callers, ["--shared-memory"]),
@@ -53,13 +68,15 @@ class Bench:
         batch = 1
         if ours.server.on_gpu:
             batch = min(callers, model.gpu_batch)
-            peer = self.workers[model.name, precision].peer(batch)
-            portable = Served(self.servers[f"{precision} portable"], model, precision, self.folder)
+            peer = self.gpu_peer(model, precision, callers)
+            portable = Served(self.servers[f"{flavour} portable"], model, precision, self.folder)
             portable.check(expected)
             sides["portable"] = partial(portable.time, callers, ["--shared-memory"])
+        elif isinstance(model, Tflite):
+            peer = peers.lite_rt(model, callers)
         else:
             peer = peers.onnx_runtime(model, callers)
-            if self.options.openvino:
+            if self.options.openvino and precision == "f32":
                 sides["openvino"] = peers.openvino(model, callers, expected).time
         sides["peer"] = peer.time
 
@@ -73,9 +90,8 @@ class Bench:
             for side, sample in samples.items()
         }
         kind = "gpu" if ours.server.on_gpu else "cpu"
-        if targets := TARGETS.get((kind, precision, callers > 1)):
-            target = targets[model.family]
-        else:
+        target = TARGETS.get((kind, precision, callers > 1), {}).get(model.family)
+        if target is None and precision != "int8":
             target = seconds["peer"] / (GPU_PATIENCE * seconds["peer"] + self.echo_seconds)
         details = {"model": model.name, "precision": precision, "callers": callers}
         details |= {"limit": ours.limit(batch), "peer_name": peer.name, "error": error}
@@ -93,15 +109,19 @@ def prepared(options: argparse.Namespace, models: list[Model], folder: Path) -> 
 
     (folder / "models").mkdir()
     with contextlib.ExitStack() as stack, ThreadPoolExecutor(peers.CORES) as pool:
-        list(pool.map(write_files, models))
         with opserved(options) as bare:
             precisions = ["f32", "f16"] if bare.on_gpu else ["f32"]
+        plain = [model for model in models if not isinstance(model, Quantized)]
+        quantized = [model for model in models if isinstance(model, Quantized)]
+        twins = {named(model.twin) for model in quantized if model.twin and bare.on_gpu}
+        list(pool.map(write_files, {*plain, *twins}))
+        list(pool.map(write_files, quantized))
         flags = {precision: [f"--precision={precision}"] for precision in precisions}
         workers = {}
         if bare.on_gpu:
             for precision in precisions:
                 flags[f"{precision} portable"] = [*flags[precision], "--vendor_paths=false"]
-                for model in models:
+                for model in plain:
                     worker = peers.torch_worker(model, precision, folder / f"{model.name}.npy")
                     workers[model.name, precision] = stack.enter_context(worker)
 
@@ -114,6 +134,12 @@ def prepared(options: argparse.Namespace, models: list[Model], folder: Path) -> 
         with listening("grpc_echo") as echo:
             echo_seconds = time_peer("grpc_echo", echo.address, 4096, Load(0.1, 0.3)).p50
         yield Bench(options, folder, servers, workers, echo_seconds)
+
+
+def precisions_of(model: Model, server: Server) -> list[str]:
+    if isinstance(model, Quantized):
+        return ["int8"] if model.twin or not server.on_gpu else []
+    return ["f32", "f16"] if server.on_gpu else ["f32"]
 
 
 def cells_of(row: Row) -> list[str]:
@@ -132,19 +158,21 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--no-openvino", dest="openvino", action="store_false", help="leave it out")
     parser.add_argument("--rounds", type=int, default=3, help="turns for ours and the peer (3)")
     options = parser.parse_args(argv)
-    models = [model for model in MODELS if options.only in model.name]
+    known = [*MODELS, *(m for m in QUANTIZED if not isinstance(m, Tflite) or m.file().exists())]
+    if len(known) < len(MODELS) + len(QUANTIZED):
+        print("$OPSERVE_TFLITE lacks some TFLite files, which are left out", file=sys.stderr)
+    models = [model for model in known if re.search(options.only, model.name)]
     if not models:
-        raise SystemExit(f"no model matches; there are {', '.join(m.name for m in MODELS)}")
+        raise SystemExit(f"no model matches; there are {', '.join(m.name for m in known)}")
 
     rows = []
     with tempfile.TemporaryDirectory() as folder, prepared(options, models, Path(folder)) as bench:
         server = bench.servers["f32"]
         many = 4 if options.quick else 256 if server.on_gpu else 16 if peers.CORES < 8 else 64
-        for precision in (name for name in bench.servers if " " not in name):
-            for model in models:
-                for callers in (many, 1):
-                    rows.append(bench.row(model, precision, callers))
-                    print(*cells_of(rows[-1]), sep="  ", file=sys.stderr, flush=True)
+        for model in models:
+            for precision, callers in itertools.product(precisions_of(model, server), (many, 1)):
+                rows.append(bench.row(model, precision, callers))
+                print(*cells_of(rows[-1]), sep="  ", file=sys.stderr, flush=True)
     print(f"\nmodels on {server.device}. Times are for one sample, and speeds are over the peer.\n")
     header = ["case", "ours", "peer", "of limit", "speed", *OTHER_SIDES, "target"]
     print_table(header, [cells_of(row) for row in rows])

@@ -17,7 +17,7 @@ struct ModelInput {
   Bytes encoded = {};  // In place of the tensor: a picture's file, which the server fits.
 };
 
-inline bool IsOnnx(const ModelInfo& model) { return model.format == "onnx"; }
+inline bool IsImported(const ModelInfo& model) { return !model.format.empty(); }
 
 // From an array, a picture, or numbers with commas where no file has that name.
 absl::StatusOr<ModelInput> ReadInput(const Binding& file, const ModelInfo& model,

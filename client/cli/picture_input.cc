@@ -37,7 +37,7 @@ absl::StatusOr<Layout> ChooseLayout(const ModelInfo& model, const ModelInfo::Por
   }
   if (input.layout) return *input.layout;
   const std::span<const int64_t> axes = std::span(input.spec.shape).last(3);
-  if (IsOnnx(model) && (axes[0] == 1 || axes[0] == 3) && axes[2] != 3) return Layout::kNchw;
+  if (IsImported(model) && (axes[0] == 1 || axes[0] == 3) && axes[2] != 3) return Layout::kNchw;
   return axes[2] >= 1 && axes[2] <= 4 ? Layout::kNhwc : Layout::kNchw;
 }
 
@@ -51,9 +51,10 @@ absl::Status ChooseLengths(const ModelInfo& model, const Arguments& arguments,
   const std::span<int64_t> sides =
       std::span(input.spec.shape).last(3).subspan(input.layout == Layout::kNhwc ? 0 : 1, 2);
   // Of three axes, an open first one counts samples, which are then grey.
-  if (IsOnnx(model) && ChannelsOf(input) < 0) ChannelsOf(input) = input.spec.rank() == 3 ? 1 : 3;
+  if (IsImported(model) && ChannelsOf(input) < 0)
+    ChannelsOf(input) = input.spec.rank() == 3 ? 1 : 3;
   if (!arguments.Has("size")) {
-    const bool classifier = IsOnnx(model) && !model.outputs.empty() &&
+    const bool classifier = IsImported(model) && !model.outputs.empty() &&
                             (!model.labels.empty() || model.outputs[0].spec.rank() == 2);
     if (classifier && sides[0] < 0 && sides[1] < 0) std::ranges::fill(sides, kClassifierSide);
     return absl::OkStatus();
@@ -133,13 +134,13 @@ absl::StatusOr<ModelInput> PictureInput(const Tensor& picture, const ModelInfo& 
   if (input.spec.rank() >= 3) {  // FitPicture refuses the others.
     ASSIGN_OR_RETURN(input.layout, ChooseLayout(model, input, arguments));
     RETURN_IF_ERROR(ChooseLengths(model, arguments, input));
-    imagenet = IsOnnx(model) && IsFloat(input.spec.dtype) && ChannelsOf(input) == 3 &&
+    imagenet = IsImported(model) && IsFloat(input.spec.dtype) && ChannelsOf(input) == 3 &&
                !SetsRange(arguments);
   }
   if (imagenet) colours = ImageNetColours(colours.bgr);
   ModelInput result{.is_picture = true};
   ASSIGN_OR_RETURN(result.tensor, FitPicture(client, picture, input, colours));
-  if (IsOnnx(model)) {
+  if (IsImported(model)) {
     const Layout layout = input.layout.value_or(Layout::kNchw);
     result.note = absl::StrCat(input.name, ": ", DescribeFit(result.tensor.spec, layout, colours),
                                imagenet ? " (ImageNet's)\n" : "\n");

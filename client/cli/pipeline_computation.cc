@@ -39,11 +39,11 @@ absl::StatusOr<Model> ReadModel(std::filesystem::path path) {
 
 absl::StatusOr<Model> FindModel(const std::string& model, const std::string& version,
                                 const Client& client) {
-  if (absl::EndsWith(model, ".onnx")) {
+  if (absl::EndsWith(model, ".onnx") || absl::EndsWith(model, ".tflite")) {
     const std::filesystem::path path = model;
     std::error_code ignored;
     if (std::filesystem::is_regular_file(path, ignored)) {
-      return Invalid("the server loads ONNX files: start opserved --models=", model,
+      return Invalid("the server loads ONNX and TFLite files: start opserved --models=", model,
                      ", and run the model by the name that opserve info shows");
     }
   }
@@ -94,7 +94,7 @@ absl::StatusOr<Computation> PrepareRun(bool makes_up_inputs, const Arguments& ar
       model.request.inputs[file.name] = input.tensor;
     }
     computation.notes += input.note;
-    computation.ranks_unlabelled |= input.is_picture && IsOnnx(model.info);
+    computation.ranks_unlabelled |= input.is_picture && IsImported(model.info);
     given.push_back(input.tensor.spec.shape);
   }
   const auto is_given = [&](const std::string& name) {

@@ -1,11 +1,12 @@
 #include "import/onnx/convolution.h"
 
+#include "kernels/common/planning.h"
 #include "kernels/ops/product/params.h"
 
 namespace opserve::onnx {
 
 ConvGeometry::ConvGeometry(const Node& node)
-    : x(node.input(0)),
+    : x(node.has(kChannelsLast) ? AxisMoved(node.input(0), -1, 1) : node.input(0)),
       w(node.input(1)),
       groups(node.Int("group", 1)),
       auto_pad(AutoPadOf(node)),
@@ -40,6 +41,29 @@ ConvGeometry::ConvGeometry(const Node& node)
     windows.push_back({pixels, 0, taps[i], strides[i], dilations[i], pads[i]});
     after.push_back(pads[axes + i]);
   }
+}
+
+Shape ConvGeometry::PlaceWindows() {
+  if (w.length(1) != x.length(1) / groups || w.length(0) % groups != 0) {
+    Refuse("W ", ToString(w.shape()), " does not fit the ", x.length(1), " channels of X in ",
+           groups, " groups");
+  }
+  Shape shape{x.length(0), w.length(0)};
+  for (size_t i = 0; i < windows.size(); ++i) {
+    Sliding& window = windows[i];
+    if (same) {
+      shape.push_back(CeilDiv(window.pixels, window.stride));
+      std::tie(window.before, after[i]) = SamePads(auto_pad, window.pixels, span(i), window.stride);
+      continue;
+    }
+    const int64_t padded = window.before + window.pixels + after[i];
+    if (padded < span(i)) {
+      Refuse("the window of W spans ", span(i), " pixels along axis ", i + 2, ", more than the ",
+             padded, " of X with its pads");
+    }
+    shape.push_back((padded - span(i)) / window.stride + 1);
+  }
+  return shape;
 }
 
 Value GroupsLast(Lowering& g, const Value& x, int64_t groups) {

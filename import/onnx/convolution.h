@@ -9,11 +9,17 @@ namespace opserve::onnx {
 // An attribute that fusion gives a Conv. It allows a method that rounds differently.
 inline constexpr char kFusedAnyMethod[] = "opserve.any_method";
 
+// An attribute that TFLite's importer gives a Conv. X, the residual and Y are [n, ..., c].
+inline constexpr char kChannelsLast[] = "opserve.channels_last";
+
 // What both operators check alike.
 struct ConvGeometry {
   explicit ConvGeometry(const Node& node);
 
   int64_t span(size_t axis) const { return (windows[axis].taps - 1) * windows[axis].dilation + 1; }
+
+  // For a Conv: sets the pads that are automatic, and gives the shape of Y with its channels first.
+  Shape PlaceWindows();
 
   Value x, w;
   const int64_t groups;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "import/onnx/operator_table.h"
 #include "import/onnx/ops/attention.h"
 #include "import/onnx/ops/products.h"
 
@@ -28,11 +29,11 @@ size_t ProductOperands(const Instruction& instruction) {
 // How many of its first inputs it takes as f16, if its first is so.
 size_t CarriedInputs(const Instruction& instruction) {
   static const Names kFirst{
-      "AveragePool", "DepthToSpace",      "Dropout",       "Expand",   "Flatten",
-      "Gather",      "GlobalAveragePool", "GlobalMaxPool", "Identity", "MaxPool",
-      "ReduceMean",  "Reshape",           "Resize",        "Shape",    "Size",
-      "Slice",       "SpaceToDepth",      "Split",         "Squeeze",  "Tile",
-      "Transpose",   "Unsqueeze",         "Upsample"};
+      "AveragePool", "DepthToSpace",      "Dropout",       "Expand",     "Flatten",
+      "Gather",      "GlobalAveragePool", "GlobalMaxPool", "Identity",   "MaxPool",
+      "ReduceMean",  "Reshape",           "Resize",        "Shape",      "Size",
+      "Slice",       "SpaceToDepth",      "Split",         "Squeeze",    "Tile",
+      "Transpose",   "Unsqueeze",         "Upsample",      kMoveOperator};
   static const Names kAll{"Concat", "LayerNormalization", "Pad", "opserve.Normalize"};
   return kAll.contains(instruction.type) ? instruction.inputs.size()
                                          : kFirst.count(instruction.type);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "formats/file.h"
 #include "import/onnx/fields.h"
 #include "import/onnx/refusal.h"
 
@@ -174,18 +173,6 @@ class MessageParser {
   TensorReader tensors_;
 };
 
-// What users take for a model by mistake.
-void RefuseLookalikes(std::string_view contents) {
-  if (contents.empty()) Refuse("the file is empty");
-  if (contents.starts_with("version https://git-lfs")) {
-    Refuse("it is a Git LFS pointer, not the model; fetch that with `git lfs pull`");
-  }
-  if (contents.starts_with("PK\3\4")) {
-    Refuse("it is a ZIP archive, like a PyTorch checkpoint, and not an ONNX file");
-  }
-  if (contents.starts_with("<")) Refuse("it is a web page, not an ONNX file");
-}
-
 }  // namespace
 
 const Attribute* FindAttribute(const std::vector<Attribute>& attributes, absl::string_view name) {
@@ -195,10 +182,8 @@ const Attribute* FindAttribute(const std::vector<Attribute>& attributes, absl::s
 
 ModelMessage ReadModelMessage(const std::filesystem::path& path) {
   const auto file = std::make_shared<const OpenFile>(path);
-  WritableBytes memory = ValueOrRefuse(WritableBytes::Allocate(file->size()));
-  OkOrRefuse(file->Read(0, {memory.data(), static_cast<size_t>(file->size())}));
-  const std::string_view contents(reinterpret_cast<const char*>(memory.data()), file->size());
-  RefuseLookalikes(contents);
+  const Bytes bytes = ContentsOfModel(*file, "an ONNX file");
+  const std::string_view contents(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   try {
     return MessageParser({file, contents}).ParseModel(contents);
   } catch (const protozero::end_of_buffer_exception&) {

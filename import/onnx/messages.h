@@ -41,8 +41,9 @@ struct NodeMessage {
 struct ValueMessage {
   std::string name;
   int64_t type = 0;
-  std::string other_kind;      // Like "sequence", if it is not a tensor.
-  std::optional<Shape> shape;  // With -1 for a length that is open.
+  std::string other_kind;          // Like "sequence", if it is not a tensor.
+  std::optional<Shape> shape;      // With -1 for a length that is open.
+  Quantization quantization = {};  // Only other formats declare one.
 };
 
 struct GraphMessage {

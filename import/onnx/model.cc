@@ -19,7 +19,8 @@ Port PortOf(const ValueMessage& value) {
   if (value.name.empty() || !IsUtf8(value.name)) {
     Refuse("an input or output is named \"", Printable(value.name), "\", which is not UTF-8 text");
   }
-  TensorSpec spec{TypeOf(value.type).value_or(DType::kF32), value.shape.value_or(Shape{-1})};
+  TensorSpec spec{TypeOf(value.type).value_or(DType::kF32), value.shape.value_or(Shape{-1}),
+                  value.quantization};
   TensorSpec example = spec;
   std::ranges::replace(example.shape, -1, 1);
   OkOrRefuse(CheckSpec(Printable(value.name), example).status());
@@ -31,22 +32,24 @@ Port PortOf(const ValueMessage& value) {
 absl::StatusOr<Model> Model::Read(const std::filesystem::path& path, bool fuse, bool half) {
   return Attempt([&] {
     ModelMessage message = ReadModelMessage(path);
+    const std::string origin =
+        message.producer.empty() ? "" : ", from " + Printable(message.producer);
     Program program = ProgramOf(message);
-    if (fuse) Fuse(program);
-    program.half = half;
-
-    Model model;
-    model.description_ =
-        absl::StrCat("ONNX, opset ", message.opsets[""], message.producer.empty() ? "" : ", from ",
-                     Printable(message.producer), half ? ", run in f16" : "");
-    for (const ValueMessage& input : program.inputs) {
-      if (input.type == 0) Refuse("the input \"", Printable(input.name), "\" has no type");
-      model.inputs_.push_back(PortOf(input));
-    }
-    for (const ValueMessage& output : program.outputs) model.outputs_.push_back(PortOf(output));
-    model.program_ = std::make_shared<const Program>(std::move(program));
-    return model;
+    return Model(std::move(program), absl::StrCat("ONNX, opset ", message.opsets[""], origin), fuse,
+                 half);
   });
+}
+
+Model::Model(Program program, const std::string& description, bool fuse, bool half)
+    : description_(description + (half ? ", run in f16" : "")) {
+  if (fuse) Fuse(program);
+  program.half = half;
+  for (const ValueMessage& input : program.inputs) {
+    if (input.type == 0) Refuse("the input \"", Printable(input.name), "\" has no type");
+    inputs_.push_back(PortOf(input));
+  }
+  for (const ValueMessage& output : program.outputs) outputs_.push_back(PortOf(output));
+  program_ = std::make_shared<const Program>(std::move(program));
 }
 
 absl::StatusOr<Stage> Model::Lower(std::span<const TensorSpec> inputs,

@@ -24,6 +24,9 @@ class Model {
   static absl::StatusOr<Model> Read(const std::filesystem::path& path, bool fuse,
                                     bool half = false);
 
+  // For the importers of other formats. It throws a Refusal.
+  Model(Program program, const std::string& description, bool fuse, bool half);
+
   const std::string& description() const { return description_; }
   // As the file declares them.
   const std::vector<Port>& inputs() const { return inputs_; }

@@ -26,6 +26,11 @@ class Node {
   Node(const Instruction& instruction, std::vector<std::optional<Value>> inputs)
       : instruction_(instruction), inputs_(std::move(inputs)) {}
 
+  // The same node, with other inputs.
+  Node With(std::vector<std::optional<Value>> inputs) const {
+    return {instruction_, std::move(inputs)};
+  }
+
   const std::string& type() const;
   int opset() const;
 
@@ -34,6 +39,7 @@ class Node {
   const Value& input(size_t index) const;
   std::optional<Value> optional_input(size_t index) const;
   std::vector<Value> inputs() const;
+  const std::vector<std::optional<Value>>& optional_inputs() const { return inputs_; }
 
   size_t output_count() const;
   bool has_output(size_t index) const;

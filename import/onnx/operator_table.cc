@@ -1,6 +1,7 @@
 #include "import/onnx/operator_table.h"
 
 #include "import/onnx/op_files.h"
+#include "import/onnx/program.h"
 
 namespace opserve::onnx {
 
@@ -15,6 +16,10 @@ const OperatorTable& AllOperators() {
     return table;
   }();
   return kTable;
+}
+
+const Operator& OperatorOf(const Instruction& instruction) {
+  return instruction.own ? *instruction.own : AllOperators().at(instruction.type);
 }
 
 }  // namespace opserve::onnx

@@ -31,5 +31,9 @@ struct Operator {
 using OperatorTable = std::map<std::string, Operator, std::less<>>;
 
 const OperatorTable& AllOperators();
+const Operator& OperatorOf(const Instruction& instruction);
+
+// The type of an instruction whose own operator only moves the elements of its first input.
+inline constexpr char kMoveOperator[] = "opserve.Move";
 
 }  // namespace opserve::onnx

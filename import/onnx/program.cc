@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "core/printable.h"
 #include "import/onnx/node_order.h"
+#include "import/onnx/quantized/spelling_out.h"
 #include "import/onnx/refusal.h"
 #include "import/onnx/support.h"
 
@@ -208,6 +209,7 @@ Program ProgramOf(const ModelMessage& model) {
   if (model.graph.outputs.empty()) Refuse("it has no graph with an output; is it an ONNX file?");
   if (model.opsets.empty()) Refuse("it names no opset; is the file truncated?");
   Program program = Flattener(model).Take();
+  SpellOutQuantized(program);
   CheckSupport(program, RemoveUnused(program));
   return program;
 }

@@ -16,6 +16,7 @@ using Slot = int;
 inline constexpr Slot kNoSlot = -1;
 
 struct Instruction;
+struct Operator;
 
 struct Block {
   std::vector<Instruction> instructions;
@@ -32,6 +33,8 @@ struct Instruction {
   std::vector<Block> branches = {};  // Of an If: then and else.
   // A fused instruction lacks the constants of its pattern, which can add axes by broadcasting.
   int least_rank = 0;
+  // What lowers it, if it comes from another format and ONNX has no such operator.
+  std::shared_ptr<const Operator> own = {};
 };
 
 struct Program {

@@ -10,15 +10,13 @@
 #include "absl/strings/numbers.h"
 #include "core/printable.h"
 #include "core/status_macros.h"
+#include "formats/file.h"
 #include "formats/model_folder.h"
 #include "import/onnx/fields.h"
 #include "import/onnx/refusal.h"
 
 namespace opserve::onnx {
 namespace {
-
-// So that shape arithmetic finds its operands in memory.
-constexpr int64_t kMostBytesInMemory = 8192;
 
 struct ElementType {
   const char* name;
@@ -133,6 +131,11 @@ std::string TypeName(int64_t number) {
   return kElementTypes[number].name;
 }
 
+int64_t NumberOf(DType type) {
+  return std::ranges::find(kElementTypes, std::optional(type), &ElementType::type) -
+         kElementTypes.begin();
+}
+
 OpenFile::OpenFile(const std::filesystem::path& path)
     : path_(path), descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   if (descriptor_ < 0) Refuse("cannot read ", path.string(), ": ", std::strerror(errno));
@@ -162,6 +165,24 @@ absl::Status OpenFile::Read(int64_t offset, std::span<std::byte> bytes) const {
         path_.filename().string(), " has changed since it was loaded; load the model again"));
   }
   return absl::OkStatus();
+}
+
+Bytes ContentsOfModel(const OpenFile& file, const char* kind) {
+  WritableBytes memory = ValueOrRefuse(WritableBytes::Allocate(file.size()));
+  OkOrRefuse(file.Read(0, {memory.data(), static_cast<size_t>(file.size())}));
+  const std::string_view contents(reinterpret_cast<const char*>(memory.data()), file.size());
+  if (contents.empty()) Refuse("the file is empty");
+  if (contents.starts_with("version https://git-lfs")) {
+    Refuse("it is a Git LFS pointer, not the model; fetch that with `git lfs pull`");
+  }
+  if (contents.starts_with("PK\3\4")) {
+    Refuse("it is a ZIP archive, like a PyTorch checkpoint, and not ", kind);
+  }
+  // A FlatBuffer can start with a < too, but then has zeros after it.
+  if (contents.starts_with("<") && contents.substr(0, 4).find('\0') == std::string_view::npos) {
+    Refuse("it is a web page, not ", kind);
+  }
+  return std::move(memory).Finish();
 }
 
 Tensor StoredTensor::Load() const {

@@ -15,6 +15,7 @@ namespace opserve::onnx {
 // Nothing for a type that opserve does not have. `number` is one of TensorProto.DataType.
 std::optional<DType> TypeOf(int64_t number);
 std::string TypeName(int64_t number);
+int64_t NumberOf(DType type);
 
 // It stays open, so a file that is replaced or deleted meanwhile can still be read. Thread-safe.
 class OpenFile {
@@ -35,6 +36,12 @@ class OpenFile {
   int64_t size_ = 0;
   timespec modified_{};
 };
+
+// All of it. Refuses what users take for `kind`, like "an ONNX file", by mistake.
+Bytes ContentsOfModel(const OpenFile& file, const char* kind);
+
+// So that shape arithmetic finds its operands in memory.
+inline constexpr int64_t kMostBytesInMemory = 8192;
 
 struct StoredTensor {
   std::string name = {};

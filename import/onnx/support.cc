@@ -18,7 +18,8 @@ struct Lacks {
 std::string UnsupportedTypeIn(const Attribute& attribute) {
   if (attribute.tensor != nullptr) return attribute.tensor->unsupported_type;
   const bool names_type =
-      attribute.name == "to" || attribute.name == "dtype" || attribute.name == "output_datatype";
+      attribute.name == "to" || attribute.name == "dtype" || attribute.name == "output_datatype" ||
+      (attribute.name == "output_dtype" && attribute.ints != std::vector<int64_t>{0});
   if (!names_type || attribute.type != Attribute::kInt || TypeOf(attribute.ints[0])) return "";
   return TypeName(attribute.ints[0]);
 }

@@ -4,12 +4,18 @@
 
 #include "import/onnx/half_storage.h"
 #include "import/onnx/operator_table.h"
+#include "import/onnx/quantized/folding.h"
 #include "import/onnx/storage.h"
 #include "import/onnx/wide_squares.h"
+#include "kernels/ops/views/views.h"
 #include "opserve/errors.h"
 
 namespace opserve::onnx {
 namespace {
+
+void RaiseRank(const Instruction& instruction, Value& result) {
+  while (result.rank() < instruction.least_rank) result = Unsqueezed(result, 0);
+}
 
 // It can stop where the host needs a value that only a device can compute. A copy then goes on for
 // each answer.
@@ -22,9 +28,11 @@ class Walk {
         g_(std::move(check_size)),
         values_(program_->constants.size()),
         frames_{{&program_->main, 0}},
-        half_(*program_) {
+        half_(*program_),
+        integers_(*program_) {
     for (size_t i = 0; i < inputs.size(); ++i) {
-      values_[i] = g_.Input(program_->inputs[i].name, inputs[i]);
+      const Value input = g_.Input(program_->inputs[i].name, inputs[i]);
+      values_[i] = inputs[i].quantized() ? Described(input, {}) : input;
     }
   }
 
@@ -47,7 +55,10 @@ class Walk {
     std::vector<std::pair<std::string, Value>> outputs;
     outputs.reserve(outputs_.size());
     for (const size_t i : outputs_) {
-      outputs.emplace_back(program_->outputs[i].name, ReadAsDeclared(program_->main.results[i]));
+      const ValueMessage& port = program_->outputs[i];
+      const Value y = ReadAsDeclared(program_->main.results[i]);
+      outputs.emplace_back(port.name,
+                           port.quantization.scale.empty() ? y : Described(y, port.quantization));
     }
     return g_.Finish(outputs);
   }
@@ -79,8 +90,30 @@ class Walk {
 
   Value ReadAsDeclared(Slot slot) { return half_.Restored(g_, slot, Read(slot)); }
 
+  // Only a model's inputs and outputs carry their quantization. Between them it is in operands.
+  Value Described(const Value& x, const Quantization& quantization) {
+    return g_.Run(MakeAliasOp(x.shape(), quantization), {x})[0];
+  }
+
+  // False if it must run as it is written.
+  bool StepOnIntegers(const Instruction& instruction) {
+    if (!program_->fused || !integers_.Concerns(instruction)) return false;
+    std::vector<std::optional<Value>> inputs;
+    inputs.reserve(instruction.inputs.size());
+    for (const Slot slot : instruction.inputs) {
+      inputs.push_back(slot == kNoSlot ? std::nullopt : std::optional(ReadAsDeclared(slot)));
+    }
+    std::optional<Values> results =
+        integers_.Lower(g_, instruction, {instruction, std::move(inputs)});
+    if (!results) return false;
+    RaiseRank(instruction, results->front());
+    Conclude(*results);
+    return true;
+  }
+
   // False if the result is padded to a shape that is not known yet.
   bool Step(const Instruction& instruction) {
+    if (StepOnIntegers(instruction)) return true;
     std::vector<std::optional<Value>> inputs;
     inputs.reserve(instruction.inputs.size());
     for (const Slot slot : instruction.inputs) {
@@ -94,13 +127,13 @@ class Walk {
       frames_.push_back({&instruction.branches[node.IntOf(0) != 0 ? 0 : 1], 0});
       return true;
     }
-    const Operator& op = AllOperators().at(instruction.type);
+    const Operator& op = OperatorOf(instruction);
     Values results = op.lower(g_, node);
     if (op.padded) {
       unpadded_shape_ = results.back();
       results.pop_back();
     }
-    while (results[0].rank() < instruction.least_rank) results[0] = Unsqueezed(results[0], 0);
+    RaiseRank(instruction, results[0]);
     if (narrow) {
       squares_.Keep(instruction, results[0]);
       results[0] = g_.Cast(results[0], *narrow);
@@ -157,6 +190,7 @@ class Walk {
       if (value) live.push_back(*value);
     }
     squares_ = {};  // Their buffers do not outlive the stage.
+    integers_.EndStage();
     Stage stage = g_.Cut(question, live);
     stage.next = [paused = std::make_shared<const Walk>(std::move(*this)), slot,
                   spec = question.spec()](const Bytes& answer) {
@@ -181,6 +215,7 @@ class Walk {
   std::vector<std::optional<Value>> values_;  // For each slot.
   std::vector<Frame> frames_;                 // The main block, and the branches that it is in.
   HalfStorage half_;
+  IntegerFolding integers_;
   Value unpadded_shape_;
   WideSquares squares_;
 };

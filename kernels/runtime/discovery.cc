@@ -13,6 +13,10 @@
 #include "kernels/runtime/drivers.h"
 #include "kernels/runtime/opencl.h"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 namespace opserve {
 namespace {
 
@@ -67,6 +71,20 @@ const char* LackOf(const cl::Device& device) {
   return nullptr;
 }
 
+DotProducts DotProductsOfHost() {
+#ifdef __x86_64__
+  // A leaf that the CPU lacks leaves its registers at 0.
+  std::array<unsigned, 4> first{}, second{};
+  __get_cpuid_count(7, 0, first.data(), &first[1], &first[2], &first[3]);
+  __get_cpuid_count(7, 1, second.data(), &second[1], &second[2], &second[3]);
+  return {.x86 = true,
+          .avx512_vnni = (first[2] & bit_AVX512VNNI) != 0,
+          .avx_vnni = (second[0] & bit_AVXVNNI) != 0};
+#else
+  return {};
+#endif
+}
+
 DeviceInfo Describe(const cl::Platform& platform, const cl::Device& device) {
   const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
   const std::string extensions = device.getInfo<CL_DEVICE_EXTENSIONS>();
@@ -99,6 +117,10 @@ DeviceInfo Describe(const cl::Platform& platform, const cl::Device& device) {
       info.traits.local_memory_bytes < 32 << 10) {
     info.traits.shape = KernelShape::kCpu;
   }
+  if (info.kind == "cpu" && info.platform == "Portable Computing Language") {
+    info.traits.dot_products = DotProductsOfHost();
+  }
+  info.traits.dot_products.khr = absl::StrContains(extensions, "cl_khr_integer_dot_product");
   if (absl::StrContains(extensions, "cl_nv_device_attribute_query")) {
     cl_uint major = 0;
     device.getInfo(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major);

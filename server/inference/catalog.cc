@@ -35,6 +35,7 @@ absl::Status ModelNotFound(const std::string& message) {
 
 const char* Entry::platform() const {
   if (op != nullptr) return "opserve_operator";
+  if (model->format == ModelPlace::Format::kTflite) return "tflite";
   // Triton's clients know an ONNX model by that name.
   return model->format == ModelPlace::Format::kOnnx ? "onnxruntime_onnx" : "opserve_pipeline";
 }

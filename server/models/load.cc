@@ -20,7 +20,11 @@ absl::Status ReadFiles(const ModelPlace& place, const ModelReading& reading, Mod
       RETURN_IF_ERROR(WithContext(place.settings.string(), settings.status()));
       file = settings->value_or(file);
     }
-    RETURN_IF_ERROR(ReadOnnxModel(place, reading, model));
+    ModelFile own;
+    RETURN_IF_ERROR(ReadImportedModel(place, reading, model, own));
+    // The files beside it win.
+    if (file.labels.empty() && place.labels.empty()) file.labels = std::move(own.labels);
+    if (!file.image && place.preprocessor.empty()) file.image = std::move(own.image);
     if (!file.description.empty()) model.description = file.description;
     RETURN_IF_ERROR(AddLabels(place, std::move(file.labels), model));
   }
@@ -101,9 +105,10 @@ absl::Status CheckListing(const ModelOptions& options, const ModelListing& listi
   }
   if (options.root.empty() || options.control != ModelControl::kNone) return absl::OkStatus();
   if (listing.empty()) {
-    return Invalid(options.root.string(),
-                   " holds no model; each is an .onnx file, or a folder with one or with a ",
-                   kModelFileName);
+    return Invalid(
+        options.root.string(),
+        " holds no model; each is an .onnx or .tflite file, or a folder with one or with a ",
+        kModelFileName);
   }
   for (const auto& [name, half] : options.half) {
     if (name.empty() || listing.contains(name)) continue;

@@ -14,7 +14,9 @@ struct ModelReading {
   ModelFinder find;  // For the models that it calls.
 };
 
-absl::Status ReadOnnxModel(const ModelPlace& place, const ModelReading& reading, Model& model);
+// An ONNX or TFLite file. `own` gets the labels and the recipe that it holds.
+absl::Status ReadImportedModel(const ModelPlace& place, const ModelReading& reading, Model& model,
+                               ModelFile& own);
 
 // `file` loses its weights.
 absl::Status ReadPipelineModel(ModelFile& file, const ModelReading& reading, Model& model);

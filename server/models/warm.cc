@@ -95,7 +95,7 @@ absl::Status Warm(const Model& model, Engines& engines) {
       // Zeros select nothing, and so skip kernels that real data need. The model may never give the
       // opposite answers, so a failure with them means nothing.
       if (plan->next) RunStages(plan, *engine, /*opposite=*/true).IgnoreError();
-      if (model.format == ModelPlace::Format::kOnnx && HasOpenLengths(model)) {
+      if (model.format != ModelPlace::Format::kPipeline && HasOpenLengths(model)) {
         RETURN_IF_ERROR(BuildIncidentalPrograms(plan->graph, engine->device()));
       }
     }

@@ -24,6 +24,7 @@ absl::Status GetModel(Service& service, Call& call, const v1::GetModelRequest& r
   response.set_version(model->version);
   response.set_description(model->description);
   if (model->format == ModelPlace::Format::kOnnx) response.set_format("onnx");
+  if (model->format == ModelPlace::Format::kTflite) response.set_format("tflite");
   for (const Port& port : model->inputs)
     DescribePort(port, ImagesOf(*model, port.name), *response.add_inputs());
   for (const Port& port : model->outputs) DescribePort(port, nullptr, *response.add_outputs());

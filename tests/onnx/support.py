@@ -156,7 +156,8 @@ class Case:
     # "onnxruntime", "reference" for onnx.reference, the arrays, or a function from the inputs to
     # them. ONNX Runtime computes a model of bf16 in f32.
     expected: object = "onnxruntime"
-    tolerance: float | None = None  # In place of TOLERANCES. 0 asks for equal values.
+    # In place of TOLERANCES. 0 asks for equal values. For bytes, 1 allows a few to be off by one.
+    tolerance: float | None = None
     refused: str | None = None  # A part of the error, at load or at the call.
     # The inputs, by name or place, whose elements are shuffled for the other calls of a batch. By
     # default the first, and floats of over 8 elements. Leave out those that decide a shape.
@@ -171,6 +172,8 @@ class Case:
         model = helper.make_model(self.graph, opset_imports=opsets)
         with contextlib.suppress(ValueError):
             model.ir_version = max(4, helper.find_min_ir_version_for(opsets))
+        if any(each.domain == "com.microsoft" for each in self.graph.node):
+            model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
         for name, array in self.inputs.items():
             kind = helper.np_dtype_to_tensor_dtype(array.dtype)
             shape = [None] * array.ndim if self.dynamic else array.shape
@@ -310,6 +313,10 @@ def assert_close(got, expected, tolerance=None, what=""):
     assert (got.dtype, got.shape) == (expected.dtype, expected.shape), (
         f"{what} is {got.dtype} {got.shape}, not {expected.dtype} {expected.shape}"
     )
+    if tolerance == 1 and expected.dtype.name in ("int8", "uint8"):
+        off = np.abs(got.astype(int) - expected)
+        assert off.max(initial=0) <= 1 and off.sum() <= 1 + off.size // 50, f"{what}:\n{off}"
+        return
     if expected.dtype.name not in TOLERANCES:
         np.testing.assert_array_equal(got, expected, what)
         return

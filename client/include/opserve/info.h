@@ -46,7 +46,7 @@ struct ModelInfo {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<std::string> labels;  // For the last axis of the first output.
-  std::string format = {};          // "onnx" for a model from an ONNX file. Empty for a pipeline.
+  std::string format = {};          // "onnx" or "tflite". Empty for a pipeline.
   std::string version = {};
 };
 

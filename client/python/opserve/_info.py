@@ -50,7 +50,7 @@ class ModelInfo:
     inputs: list[Port]
     outputs: list[Port]
     labels: list[str]  # For the last axis of the first output.
-    format: str = ""  # "onnx" for a model from an ONNX file. Empty for a pipeline.
+    format: str = ""  # "onnx" or "tflite". Empty for a pipeline.
     version: str = ""
 
 

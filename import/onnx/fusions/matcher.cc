@@ -38,6 +38,14 @@ Attribute MakeFloat(std::string name, double value) {
       .name = std::move(name), .type = Attribute::kFloat, .floats = {static_cast<float>(value)}};
 }
 
+Attribute MakeInts(std::string name, std::vector<int64_t> values) {
+  return {.name = std::move(name), .type = Attribute::kInts, .ints = std::move(values)};
+}
+
+Attribute MakeString(std::string name, std::string value) {
+  return {.name = std::move(name), .type = Attribute::kString, .strings = {std::move(value)}};
+}
+
 const Instruction* Matcher::Maker(Slot slot, absl::string_view type) const {
   if (slot == kNoSlot || makers_[slot] == nullptr) return nullptr;
   return makers_[slot]->type == type ? makers_[slot] : nullptr;

@@ -13,6 +13,8 @@ int64_t IntAttribute(const Instruction& instruction, absl::string_view name, int
 float FloatAttribute(const Instruction& instruction, absl::string_view name, float fallback);
 Attribute MakeInt(std::string name, int64_t value);
 Attribute MakeFloat(std::string name, double value);
+Attribute MakeInts(std::string name, std::vector<int64_t> values);
+Attribute MakeString(std::string name, std::string value);
 
 // A product of values and numbers.
 struct Factors {

@@ -156,40 +156,34 @@ Value ConvolveByWinograd(Lowering& g, const ConvGeometry& conv, ProductEnding en
                      ending);
 }
 
-Values LowerConv(Lowering& g, const Node& node) {
+Value ConvolveChannelsFirst(Lowering& g, const Node& node, ProductEnding ending) {
   ConvGeometry conv(node);
-  if (conv.w.length(1) != conv.x.length(1) / conv.groups || conv.w.length(0) % conv.groups != 0) {
-    Refuse("W ", ToString(conv.w.shape()), " does not fit the ", conv.x.length(1),
-           " channels of X in ", conv.groups, " groups");
-  }
-  Shape shape{conv.x.length(0), conv.w.length(0)};
-  for (size_t i = 0; i < conv.windows.size(); ++i) {
-    Sliding& w = conv.windows[i];
-    if (conv.same) {
-      shape.push_back(CeilDiv(w.pixels, w.stride));
-      std::tie(w.before, conv.after[i]) = SamePads(conv.auto_pad, w.pixels, conv.span(i), w.stride);
-      continue;
-    }
-    const int64_t padded = w.before + w.pixels + conv.after[i];
-    if (padded < conv.span(i)) {
-      Refuse("the window of W spans ", conv.span(i), " pixels along axis ", i + 2,
-             ", more than the ", padded, " of X with its pads");
-    }
-    shape.push_back((padded - conv.span(i)) / w.stride + 1);
-  }
+  const Shape shape = conv.PlaceWindows();
   const TensorSpec y = ValueOrRefuse(CheckSpec("Y", {conv.x.dtype, shape}));
-  ProductEnding ending = FusedEnding(node);
   if (node.has(kFusedEpsilon)) FoldBatchNorm(g, node, conv.w, ending.bias);
   FoldNumbers(g, node, conv.w, ending);
   if (ending.bias) ending.bias = BiasOfFilters(g, *ending.bias, y);
   if (conv.x.elements() == 0 || y.elements() == 0) {
-    return {ApplyEnding(g, g.Full(y.dtype, shape, int64_t{0}), ending)};
+    return ApplyEnding(g, g.Full(y.dtype, shape, int64_t{0}), ending);
   }
   if (node.has(kFusedAnyMethod) && SuitsWinograd(conv, ending)) {
-    return {ConvolveByWinograd(g, conv, ending, shape)};
+    return ConvolveByWinograd(g, conv, ending, shape);
   }
-  return {SuitsDepthwise(conv, ending) ? ConvolveDepthwise(g, conv, ending, shape)
-                                       : ConvolveByProduct(g, conv, ending, shape)};
+  return SuitsDepthwise(conv, ending) ? ConvolveDepthwise(g, conv, ending, shape)
+                                      : ConvolveByProduct(g, conv, ending, shape);
+}
+
+Values LowerConv(Lowering& g, const Node& node) {
+  ProductEnding ending = FusedEnding(node);
+  if (!node.has(kChannelsLast)) return {ConvolveChannelsFirst(g, node, ending)};
+  ProductEnding rest;
+  if (ending.residual && ending.residual->rank() == node.input(0).rank()) {
+    ending.residual = AxisMoved(*ending.residual, -1, 1);
+  } else if (ending.residual) {
+    std::swap(ending.residual, rest.residual);
+    std::swap(ending.activation, rest.activation);
+  }
+  return {ApplyEnding(g, AxisMoved(ConvolveChannelsFirst(g, node, ending), 1, -1), rest)};
 }
 
 }  // namespace

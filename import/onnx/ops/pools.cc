@@ -1,9 +1,9 @@
 // Pools over windows, and over whole pictures.
-#include "import/onnx/operator_table.h"
+#include "import/onnx/ops/pools.h"
+
 #include "import/onnx/ops/reductions.h"
 #include "import/onnx/ops/windows.h"
 #include "kernels/common/planning.h"
-#include "kernels/ops/pool/pool.h"
 
 namespace opserve::onnx {
 namespace {
@@ -37,27 +37,6 @@ void PlaceWindows(const Node& node, int64_t pixels, PoolAxis& axis) {
   }
 }
 
-Values Pooled(Lowering& g, const Node& node, PoolKind kind, int64_t power = 0) {
-  const Value& x = node.input(0);
-  ExpectRank("X", x, 3, kMaxRank);
-  const size_t count = x.rank() - 2;
-  if (count > 3) Unsupported("X has ", count, " spatial axes; the most is 3");
-  if (kind >= PoolKind::kMean) ExpectFloat("X", x);
-  if (!node.has("kernel_shape")) Refuse("the attribute kernel_shape is missing");
-  const Shape taps = WindowList(node, "kernel_shape", count, 1);
-  const Shape strides = WindowList(node, "strides", count, 1);
-  const Shape dilations = WindowList(node, "dilations", count, 1);
-  const Shape pads = WindowList(node, "pads", 2 * count, 0);
-  std::vector<PoolAxis> axes;
-  for (size_t i = 0; i < count; ++i) {
-    axes.push_back({0, taps[i], strides[i], dilations[i], pads[i], pads[count + i]});
-    PlaceWindows(node, x.shape()[i + 2], axes.back());
-  }
-  Values results = g.Run(MakePool(kind, axes, power), {AxisMoved(x, 1, -1)});
-  for (Value& y : results) y = AxisMoved(y, -1, 1);
-  return results;
-}
-
 Values LowerMaxPool(Lowering& g, const Node& node) {
   if (!node.has_output(1)) return Pooled(g, node, PoolKind::kMax);
   return Pooled(g, node,
@@ -66,6 +45,7 @@ Values LowerMaxPool(Lowering& g, const Node& node) {
 }
 
 Values LowerAveragePool(Lowering& g, const Node& node) {
+  ExpectFloat("X", node.input(0));
   return Pooled(
       g, node, node.Int("count_include_pad", 0) != 0 ? PoolKind::kMeanWithBorder : PoolKind::kMean);
 }
@@ -77,6 +57,7 @@ int64_t PowerOfPool(const Node& node) {
 }
 
 Values LowerLpPool(Lowering& g, const Node& node) {
+  ExpectFloat("X", node.input(0));
   return Pooled(g, node, PoolKind::kNorm, PowerOfPool(node));
 }
 
@@ -100,6 +81,26 @@ Values LowerGlobalLpPool(Lowering& g, const Node& node) {
 }
 
 }  // namespace
+
+Values Pooled(Lowering& g, const Node& node, PoolKind kind, int64_t power) {
+  const Value& x = node.input(0);
+  ExpectRank("X", x, 3, kMaxRank);
+  const size_t count = x.rank() - 2;
+  if (count > 3) Unsupported("X has ", count, " spatial axes; the most is 3");
+  if (!node.has("kernel_shape")) Refuse("the attribute kernel_shape is missing");
+  const Shape taps = WindowList(node, "kernel_shape", count, 1);
+  const Shape strides = WindowList(node, "strides", count, 1);
+  const Shape dilations = WindowList(node, "dilations", count, 1);
+  const Shape pads = WindowList(node, "pads", 2 * count, 0);
+  std::vector<PoolAxis> axes;
+  for (size_t i = 0; i < count; ++i) {
+    axes.push_back({0, taps[i], strides[i], dilations[i], pads[i], pads[count + i]});
+    PlaceWindows(node, x.shape()[i + 2], axes.back());
+  }
+  Values results = g.Run(MakePool(kind, axes, power), {AxisMoved(x, 1, -1)});
+  for (Value& y : results) y = AxisMoved(y, -1, 1);
+  return results;
+}
 
 void AddPoolsOperators(OperatorTable& table) {
   const auto window_and = [](const char* own) -> std::vector<std::string> {

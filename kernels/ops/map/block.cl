@@ -91,7 +91,16 @@ INLINE void encode_block(const Block* from, uint type, int vectors, RawBlock* ra
       break;
     case MAP_U8:
     case MAP_S8:
+#if KIND(T) == SINGLE
+      // From 2^31 on, a float is a multiple of 256.
+      FOR_VECTORS(v) {
+        const numbers small = fabs(from->lanes[v]) < 0x1p31f ? from->lanes[v] : (numbers)0;
+        raw->of_uchar[v] = CONVERT(uchar, LANES, AS(uint, LANES, CONVERT(int, LANES, small)));
+      }
+      break;
+#else
       ENCODE_INTEGERS(uchar)
+#endif
     case MAP_U16:
     case MAP_S16:
       ENCODE_INTEGERS(ushort)

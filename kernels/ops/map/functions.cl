@@ -79,6 +79,8 @@ INLINE void apply_function(uint function, const Block* first, const Block* secon
     ON_LANES(kNeg, -a)
     ON_LANES(kAbs, fabs(a))
     ON_LANES(kDiv, a / b)
+    ON_LANES(kQuantize, rint(a / b) + c)
+    ON_LANES(kDequantize, (a - b) * c)
     ON_LANES(kFloor, floor(a))
     ON_LANES(kCeil, ceil(a))
     ON_LANES(kRound, rint(a))

@@ -14,7 +14,10 @@
   /* Of integers only. */                                                                         \
   ROW(BitNot, 1) ROW(BitAnd, 2) ROW(BitOr, 2) ROW(BitXor, 2) ROW(ShiftLeft, 2) ROW(ShiftRight, 2) \
   /* Computed in floats, whatever the operands. */                                                \
-  ROW(Floor, 1) ROW(Ceil, 1) ROW(Round, 1) ROW(IsNan, 1) ROW(Sqrt, 1) ROW(Exp, 1) ROW(Expm1, 1)   \
+  ROW(Floor, 1) ROW(Ceil, 1) ROW(Round, 1) ROW(IsNan, 1)                                          \
+  ROW(Quantize, 3) /* round(a / b) + c */                                                         \
+  ROW(Dequantize, 3) /* (a - b) * c */                                                            \
+  ROW(Sqrt, 1) ROW(Exp, 1) ROW(Expm1, 1)                                                          \
   ROW(Log, 1) ROW(Erf, 1) ROW(Tanh, 1) ROW(Sigmoid, 1) ROW(Softplus, 1)                           \
   ROW(Silu, 1) ROW(HardSwish, 1) ROW(Gelu, 1) ROW(GeluTanh, 1)                                    \
   ROW(Sin, 1) ROW(Cos, 1) ROW(Tan, 1) ROW(Asin, 1) ROW(Acos, 1) ROW(Atan, 1)                      \

@@ -26,6 +26,7 @@ class PoolOp : public ModelOp {
   absl::StatusOr<std::vector<TensorSpec>> Infer(const Operands& operands) const override {
     TensorSpec y = *operands[0];
     for (size_t i = 0; i < axes_.size(); ++i) y.shape[i + 1] = axes_[i].outputs;
+    if (Method() == POOL_MEAN && !IsFloat(y.dtype)) y.dtype = DType::kF32;
     RETURN_IF_ERROR(CheckSpec("y", y).status());
     if (Method() != POOL_MAX_AND_INDEX) return std::vector{y};
     return std::vector{y, TensorSpec{DType::kS64, y.shape}};

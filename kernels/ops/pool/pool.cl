@@ -40,7 +40,15 @@ INLINE numberv root(numberv v, long power) {
 }
 #endif
 
-KERNEL pool(global const x_t* restrict x, global x_t* restrict y, global long* restrict indices,
+#define MEAN_OF_BYTES (METHOD == POOL_MEAN && !IS_FLOAT(X))
+#if MEAN_OF_BYTES
+DEFINE_ACCESS(floats, float)
+typedef float y_t;
+#else
+typedef x_t y_t;
+#endif
+
+KERNEL pool(global const x_t* restrict x, global y_t* restrict y, global long* restrict indices,
             PoolParams p, long first_group) {
   const index_t channels = (index_t)p.sweep.width;
   const index_t depth = (index_t)p.axes[0].length, height = (index_t)p.axes[1].length,
@@ -74,7 +82,7 @@ KERNEL pool(global const x_t* restrict x, global x_t* restrict y, global long* r
         if (METHOD >= POOL_MEAN) result += sum;
       }
       const index_t at = s.row * channels + channel;
-#if METHOD == POOL_MEAN
+#if METHOD == POOL_MEAN && !MEAN_OF_BYTES
       result /= counted;
 #elif METHOD == POOL_NORM
       result = root(result, p.power);
@@ -85,7 +93,11 @@ KERNEL pool(global const x_t* restrict x, global x_t* restrict y, global long* r
       store_longs(found < 0 ? found : plane * (depth * height * width) + found, indices + at,
                   s.stop - channel);
 #endif
+#if MEAN_OF_BYTES
+      store_floats(CONVERT(float, LANES, result) / (float)counted, y + at, s.stop - channel);
+#else
       store_x(result, y + at, s.stop - channel);
+#endif
     }
   }
 }

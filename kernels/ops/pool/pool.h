@@ -28,7 +28,10 @@ enum class PoolKind {
   kNorm,            // With a positive `power`.
 };
 
-// x is [N, ..., C], with an axis between for each of `axes`. Only a maximum takes integers.
+inline constexpr int64_t kMostPooledBytes = 1 << 23;
+
+// x is [N, ..., C], with an axis between for each of `axes`. A maximum takes any integers, and a
+// mean takes up to kMostPooledBytes of 8 bits and gives f32.
 OpPtr MakePool(PoolKind kind, std::vector<PoolAxis> axes, int64_t power = 0);
 
 }  // namespace opserve

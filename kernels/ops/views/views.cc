@@ -9,21 +9,22 @@ namespace {
 
 class AliasOp : public ModelOp {
  public:
-  explicit AliasOp(Shape shape) : shape_(std::move(shape)) {}
+  AliasOp(Shape shape, Quantization quantization)
+      : y_{DType::kU8, std::move(shape), std::move(quantization)} {}
 
   absl::string_view name() const override { return "view"; }
-  std::string Key() const override { return KeyOf(shape_); }
+  std::string Key() const override { return KeyOf(y_); }
   bool IsView() const override { return true; }
 
   absl::StatusOr<std::vector<TensorSpec>> Infer(const Operands& operands) const override {
-    return std::vector{TensorSpec{operands[0]->dtype, shape_}};
+    return std::vector{TensorSpec{operands[0]->dtype, y_.shape, y_.quantization}};
   }
   absl::StatusOr<LaunchPlan> Plan(const Invocation&, const DeviceTraits&) const override {
     return LaunchPlan{};
   }
 
  private:
-  const Shape shape_;
+  const TensorSpec y_;  // It takes the type of its operand.
 };
 
 class AssembleOp : public ModelOp {
@@ -67,7 +68,9 @@ class AssembleOp : public ModelOp {
 
 }  // namespace
 
-OpPtr MakeAliasOp(Shape shape) { return std::make_shared<AliasOp>(std::move(shape)); }
+OpPtr MakeAliasOp(Shape shape, Quantization quantization) {
+  return std::make_shared<AliasOp>(std::move(shape), std::move(quantization));
+}
 
 OpPtr MakeAssembleOp(TensorSpec y, std::vector<Piece> pieces) {
   return std::make_shared<AssembleOp>(std::move(y), std::move(pieces));

@@ -6,8 +6,8 @@
 
 namespace opserve {
 
-// The very bytes of its operand, with another shape of as many elements.
-OpPtr MakeAliasOp(Shape shape);
+// The very bytes of its operand, with another shape of as many elements, and this quantization.
+OpPtr MakeAliasOp(Shape shape, Quantization quantization = {});
 
 // A box of an operand's buffer, and the box of y that it fills. Both have one shape.
 struct Piece {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/status_macros.h"
+#include "import/tflite/model.h"
 #include "server/log.h"
 #include "server/models/readers.h"
 #include "server/plan/onnx_planner.h"
@@ -95,15 +96,36 @@ int64_t WeightBytesOf(const Model& model) {
   return bytes;
 }
 
+absl::StatusOr<onnx::Model> Import(const ModelPlace& place, const ModelOptions& options,
+                                   const Model& model, ModelFile& own) {
+  const bool half = options.IsHalf(model.name);
+  if (place.format == ModelPlace::Format::kOnnx)
+    return onnx::Model::Read(place.file, options.fuse, half);
+  ASSIGN_OR_RETURN(tflite::Model file, tflite::ReadModel(place.file, options.fuse, half));
+  own.labels = std::move(file.metadata.labels);
+  if (!file.metadata.mean.empty()) {
+    // TFLite's own libraries stretch an image.
+    own.image = {.source = place.file.filename(),
+                 .fit = ImageRecipe::Fit::kStretch,
+                 .white = 255,
+                 .mean = std::move(file.metadata.mean),
+                 .deviation = std::move(file.metadata.deviation)};
+  }
+  return std::move(file.model);
+}
+
 }  // namespace
 
-absl::Status ReadOnnxModel(const ModelPlace& place, const ModelReading& reading, Model& model) {
+absl::Status ReadImportedModel(const ModelPlace& place, const ModelReading& reading, Model& model,
+                               ModelFile& own) {
   const ModelOptions& options = reading.options;
-  ASSIGN_OR_RETURN(onnx::Model file,
-                   onnx::Model::Read(place.file, options.fuse, options.IsHalf(model.name)));
+  ASSIGN_OR_RETURN(onnx::Model file, Import(place, options, model, own));
   model.description = file.description();
   model.inputs = file.inputs();
   for (Port& input : model.inputs) {
+    const bool pixels =
+        input.spec.rank() == 4 && (input.spec.shape[3] == 1 || input.spec.shape[3] == 3);
+    if (place.format == ModelPlace::Format::kTflite && pixels) input.layout = Layout::kNhwc;
     if (place.layouts.contains(input.name)) input.layout = place.layouts.at(input.name);
   }
   model.outputs = file.outputs();

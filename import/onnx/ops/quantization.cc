@@ -1,0 +1,63 @@
+// The operators of quantized models, as they are written. quantized/folding.h joins them up.
+#include "import/onnx/operator_table.h"
+#include "import/onnx/ops/products.h"
+#include "import/onnx/ops/reductions.h"
+#include "import/onnx/quantized/integer_product.h"
+
+namespace opserve::onnx {
+namespace {
+
+Values LowerQuantizeLinear(Lowering& g, const Node& node) {
+  const auto [x, scale, zero_point] = QuantizedBy(g, node);
+  const DType type = node.Int("precision", 0) == 0 ? scale.dtype : node.Type("precision");
+  if (SizeOf(type) >= 4) return {Quantize(g, x, scale, zero_point)};
+  const Value quotient = g.Map(Fn::kDiv, {g.Cast(x, type), g.Cast(scale, type)});
+  return {Quantize(g, quotient, g.Full(DType::kF32, {}, 1.0), zero_point)};
+}
+
+Values LowerDequantizeLinear(Lowering& g, const Node& node) {
+  return {Dequantize(g, DequantizedBy(g, node), DequantizedType(node))};
+}
+
+// The range is that of one job, whatever shares its batch.
+Values LowerDynamicQuantize(Lowering& g, const Node& node) {
+  const Value& x = node.input(0);
+  ExpectType("x", x, DType::kF32);
+  const auto extreme = [&](Aggregate aggregate, Fn function) {
+    return g.Map(function, {Reduce(g, aggregate, x, AxesFrom(x, 0), false), 0.0});
+  };
+  const Value least = extreme(Aggregate::kMin, Fn::kMin);
+  const Value range = g.Map(Fn::kSub, {extreme(Aggregate::kMax, Fn::kMax), least});
+  const Value scale = g.Map(Fn::kWhere, {g.Map(Fn::kEqual, {range, 0.0}, DType::kF32), 1.0,
+                                         g.Map(Fn::kDiv, {range, 255.0})});
+  const Value zero_point =
+      Quantize(g, g.Map(Fn::kNeg, {least}), scale, g.Full(DType::kU8, {}, int64_t{0}));
+  return {Quantize(g, x, scale, zero_point), scale, zero_point};
+}
+
+Values LowerIntegerProduct(Lowering& g, const Node& node) {
+  if (const auto product = IntegerProduct::OfIntegerNode(g, node)) return {product->Sums(g)};
+  if (node.type() == "ConvInteger") {
+    Unsupported("unsupported: an empty ConvInteger, or one with 3 spatial axes or more than ",
+                INTEGER_DEPTH, " terms in a sum");
+  }
+  const auto centred = [&](size_t input) {
+    return Dequantize(g, IntegerOperandOf(g, node, input), DType::kS32);
+  };
+  return {MatMul(g, centred(0), centred(1))};
+}
+
+}  // namespace
+
+void AddQuantizationOperators(OperatorTable& table) {
+  // `saturate` only concerns floats of 8 bits.
+  table["QuantizeLinear"] = {LowerQuantizeLinear,
+                             {"axis", "block_size", "output_dtype", "precision", "saturate"}};
+  table["DequantizeLinear"] = {LowerDequantizeLinear, {"axis", "block_size", "output_dtype"}};
+  table["DynamicQuantizeLinear"] = {LowerDynamicQuantize};
+  table["MatMulInteger"] = {LowerIntegerProduct};
+  table["ConvInteger"] = {LowerIntegerProduct,
+                          {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"}};
+}
+
+}  // namespace opserve::onnx

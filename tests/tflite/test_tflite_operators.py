@@ -1,0 +1,48 @@
+"""Each TFLite operator through the real server, against LiteRT's reference kernels."""
+
+import numpy as np
+import pytest
+
+from tests.onnx.support import TEST_ALL, Served, assert_close
+from tests.tflite.cases import CASES
+from tests.tflite.files import Reference
+
+IN_FIXED_POINT = ("CONV_2D", "DEPTHWISE_CONV_2D", "ADD", "MEAN")
+
+
+@pytest.fixture(scope="module", params=["cpu", "gpu"] if TEST_ALL else ["cpu"])
+def served(request, environment, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    for case in CASES:
+        (folder / f"{case.name}.tflite").write_bytes(case.contents)
+    with Served(environment, folder, request.param) as started:
+        yield started
+
+
+def without_unused_detections(outputs):
+    """LiteRT leaves them as it finds them."""
+    *lists, count = outputs
+    used = int(count[0]) * lists[0].shape[1] // 9
+    for each in lists:
+        each[:, used:] = 0
+    return outputs
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_case(case, served):
+    # The reference kernel's window lacks its last channel, unlike TensorFlow's and the usual kernel's.
+    kernels = "BUILTIN" if case.name.startswith("LOCAL_RESPONSE") else "BUILTIN_REF"
+    expected = Reference(case.contents, kernels=kernels).run(case.inputs)
+    if "Detection" in case.name:
+        expected = without_unused_detections(expected)
+    flipped = {
+        name: np.ascontiguousarray(np.flip(x)).reshape(x.shape) for name, x in case.inputs.items()
+    }
+    _, outputs, _ = served.check_batch(case.name, [flipped, case.inputs, flipped])
+    for (name, got), wanted in zip(outputs.items(), expected, strict=True):
+        if wanted.dtype.name in ("int8", "uint8"):
+            assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
+            exact = case.name.startswith(IN_FIXED_POINT)
+            assert np.abs(np.asarray(got, int) - wanted).max() <= (0 if exact else 1), name
+        else:
+            assert_close(got, wanted, what=name)
