@@ -18,6 +18,8 @@ from bench.install import cache_folder, install
 
 Inputs = dict[str, NDArray[Any]]
 TOKENS = 128
+# On the seeded ResNet-50 in int8, ONNX Runtime differs by 0.07 from itself with no optimisations.
+TOLERANCES = {"f32": 1e-3, "f16": 5e-2, "int8": 0.1}
 # Pixels become x * PIXEL_SCALE - 1.
 PIXEL_SCALE = np.float32(1 / 127.5)
 OCR_PACKAGE = "rapidocr-onnxruntime==1.4.4"
@@ -102,7 +104,7 @@ class Model:
     def check(self, who: str, got: NDArray[Any], expected: NDArray[Any], precision: str) -> float:
         """The error of each sample, as a share of the largest expected element."""
         error = float(np.abs(np.asarray(got, np.float64) - expected).max() / np.abs(expected).max())
-        if not error <= (1e-3 if precision == "f32" else 5e-2):
+        if not error <= TOLERANCES[precision]:
             raise SystemExit(f"{self.name} in {precision}: {who} is off by {error:.2g}")
         return error
 

@@ -16,7 +16,8 @@ TYPES = list(itertools.product(["u8", "s8"], repeat=2))
 def mat_mul(a_shape, b_shape, types=("u8", "s8"), weights=True, zeros=((), ()), name=""):
     a, b = stored(*a_shape, dtype=types[0]), stored(*b_shape, dtype=types[1])
     a_zero, b_zero = (
-        None if shape is None else stored(*shape, dtype=dtype) for shape, dtype in zip(zeros, types)
+        None if shape is None else stored(*shape, dtype=dtype)
+        for shape, dtype in zip(zeros, types, strict=True)
     )
 
     def expected(*_):
@@ -108,6 +109,10 @@ CASES = [
         for types in TYPES
     ),
     conv((1, 16, 7, 8), (24, 16, 1, 1)),
+    conv((2, 3, 20, 45), (8, 3, 7, 7), strides=[2, 2], pads=[3] * 4),
+    conv((1, 4, 9, 120), (8, 4, 2, 4), dilations=[3, 1], pads=[0, 0, 0, 9]),
+    depthwise(128, 16, 31, (5, 5), strides=[2, 2], pads=[2, 1, 2, 40]),
+    depthwise(16, 3, 3, (3, 3), pads=[20] * 4),
     conv((1, 16, 7, 8), (24, 16, 1, 1), strides=[2, 2]),
     conv((1, 8, 4, 4), (5, 8, 1, 1), pads=[0, 0, 1, 2]),
     conv((1, 70, 6, 7), (40, 70, 3, 2), dilations=[2, 3], pads=[2, 4, 1, 0]),

@@ -70,7 +70,7 @@ def dynamic_linear(name, x):
 
 
 def operator(name, *operands, output="u8", **attributes):
-    """One of ONNX Runtime's own, or else a QLinear one of ONNX. Its output's type is not inferred."""
+    """One of ONNX Runtime's own, or a QLinear one of ONNX. Its output's type is declared."""
     domain = None if name in ("QLinearConv", "QLinearMatMul") else "com.microsoft"
 
     def declare(model):
@@ -210,7 +210,11 @@ CASES = [
     ),
     dynamic_linear("dynamic", normal(2, 5, 24)),
     dynamic_linear("dynamic_zeros", np.zeros((3, 24), "f4")),
-    case("DynamicQuantizeLinear", uniform(50), outputs=3),
+    *(
+        case("DynamicQuantizeLinear", x, outputs=3)
+        for x in (uniform(40), -uniform(1), normal(3, 16391))
+    ),
+    made("requantized", lambda q: q.bytes(q("Transpose", q.input(9, 40)), "s8")),
     case(
         "QuantizeLinear",
         np.float32([0.5, 1.5, -2.5, 1e30, -np.inf]),

@@ -132,7 +132,25 @@ PADS = weight([[0, 0], [1, 2], [2, 0], [0, 1]], "i4")
 CASES = [
     *(
         one(name, normal(3, 20))
-        for name in "ABS CEIL COS ELU EXP FLOOR HARD_SWISH LOGISTIC LOG_SOFTMAX NEG RELU ROUND SIGN SIN SQUARE TANH ZEROS_LIKE".split()
+        for name in [
+            "ABS",
+            "CEIL",
+            "COS",
+            "ELU",
+            "EXP",
+            "FLOOR",
+            "HARD_SWISH",
+            "LOGISTIC",
+            "LOG_SOFTMAX",
+            "NEG",
+            "RELU",
+            "ROUND",
+            "SIGN",
+            "SIN",
+            "SQUARE",
+            "TANH",
+            "ZEROS_LIKE",
+        ]
     ),
     *(one(name, normal(3, 20, scale=4)) for name in ("RELU6", "RELU_0_TO_1", "RELU_N1_TO_1")),
     *(one(name, uniform(20, low=0.1)) for name in ("LOG", "SQRT", "RSQRT")),
@@ -148,7 +166,7 @@ CASES = [
     ),
     *(
         one(name, uniform(3, 5, low=0.1), normal(5))
-        for name in "MAXIMUM MINIMUM POW SQUARED_DIFFERENCE FLOOR_DIV FLOOR_MOD".split()
+        for name in ["MAXIMUM", "MINIMUM", "POW", "SQUARED_DIFFERENCE", "FLOOR_DIV", "FLOOR_MOD"]
     ),
     *(
         one(name, integers(20, low=-9, dtype="s32"), ints(-4), gives=["i4"])
@@ -156,7 +174,7 @@ CASES = [
     ),
     *(
         one(name, normal(20).round(), normal(20).round(), gives=["?"])
-        for name in "EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL".split()
+        for name in ["EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"]
     ),
     *(one(name, flags(20), flags(20), gives=["?"]) for name in ("LOGICAL_AND", "LOGICAL_OR")),
     one("LOGICAL_NOT", flags(20), gives=["?"]),
@@ -301,7 +319,7 @@ CASES = [
     ),
     *(
         one(name, normal(3, 4, 5), ints(0, -1), options="Reducer", keepDims=len(name) > 4)
-        for name in "MEAN SUM REDUCE_MAX REDUCE_MIN REDUCE_PROD".split()
+        for name in ["MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD"]
     ),
     *(
         one(name, flags(9, 2), weight(1, "i4"), gives=["?"], options="Reducer")

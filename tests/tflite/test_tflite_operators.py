@@ -30,7 +30,7 @@ def without_unused_detections(outputs):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case(case, served):
-    # The reference kernel's window lacks its last channel, unlike TensorFlow's and the usual kernel's.
+    # The reference kernel's window lacks its last channel, unlike that of the usual kernel.
     kernels = "BUILTIN" if case.name.startswith("LOCAL_RESPONSE") else "BUILTIN_REF"
     expected = Reference(case.contents, kernels=kernels).run(case.inputs)
     if "Detection" in case.name:

@@ -1,7 +1,6 @@
 // The operators of quantized models, as they are written. quantized/folding.h joins them up.
 #include "import/onnx/operator_table.h"
 #include "import/onnx/ops/products.h"
-#include "import/onnx/ops/reductions.h"
 #include "import/onnx/quantized/integer_product.h"
 
 namespace opserve::onnx {
@@ -19,20 +18,17 @@ Values LowerDequantizeLinear(Lowering& g, const Node& node) {
   return {Dequantize(g, DequantizedBy(g, node), DequantizedType(node))};
 }
 
-// The range is that of one job, whatever shares its batch.
 Values LowerDynamicQuantize(Lowering& g, const Node& node) {
   const Value& x = node.input(0);
   ExpectType("x", x, DType::kF32);
-  const auto extreme = [&](Aggregate aggregate, Fn function) {
-    return g.Map(function, {Reduce(g, aggregate, x, AxesFrom(x, 0), false), 0.0});
-  };
-  const Value least = extreme(Aggregate::kMin, Fn::kMin);
-  const Value range = g.Map(Fn::kSub, {extreme(Aggregate::kMax, Fn::kMax), least});
-  const Value scale = g.Map(Fn::kWhere, {g.Map(Fn::kEqual, {range, 0.0}, DType::kF32), 1.0,
-                                         g.Map(Fn::kDiv, {range, 255.0})});
-  const Value zero_point =
-      Quantize(g, g.Map(Fn::kNeg, {least}), scale, g.Full(DType::kU8, {}, int64_t{0}));
-  return {Quantize(g, x, scale, zero_point), scale, zero_point};
+  if (x.elements() == 0) {
+    return {g.Cast(x, DType::kU8), g.Full(DType::kF32, {}, 1.0),
+            g.Full(DType::kU8, {}, int64_t{0})};
+  }
+  const AsStored stored(x);
+  Values results = g.Run(MakeDynamicQuantizeOp(), {stored.value});
+  results[0] = stored.Restored(results[0]);
+  return results;
 }
 
 Values LowerIntegerProduct(Lowering& g, const Node& node) {

@@ -119,7 +119,8 @@ std::optional<Value> IntegerFolding::LowerQuantize(Lowering& g, const Instructio
   const std::optional<Grid> grid = GridOf(QuantizedBy(g, node));
   if (!grid || node.input(0).dtype != DType::kF32) return std::nullopt;
   if (const Quantized* x = NoteOfInput(quantized_, instruction, 0)) {
-    if (GridOf(*x) == grid && x->stored.dtype == grid->type) return x->stored;
+    const std::optional<Grid> before = GridOf(*x);
+    if (before && x->stored.dtype == before->type) return Requantized(g, x->stored, *before, *grid);
   }
   const IntegerProduct* product = NoteOfInput(products_, instruction, 0);
   if (product == nullptr) return std::nullopt;

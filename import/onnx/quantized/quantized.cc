@@ -4,6 +4,7 @@
 
 #include "import/onnx/ops/movers.h"
 #include "kernels/common/planning.h"
+#include "kernels/ops/views/views.h"
 
 namespace opserve::onnx {
 namespace {
@@ -81,6 +82,18 @@ Value Quantize(Lowering& g, const Value& x, const Value& scale, const Value& zer
   const Value steps = g.Map(Fn::kQuantize, {x, scale, zero_point}, DType::kF32);
   return g.Map(Fn::kClip,
                {steps, static_cast<double>(MinOf(type)), static_cast<double>(MaxOf(type))}, type);
+}
+
+Value Requantized(Lowering& g, const Value& x, const Grid& from, const Grid& to) {
+  if (from == to) return x;
+  const AsStored stored(x);
+  const Shape& shape = stored.value.shape();
+  const Value described =
+      g.Run(MakeAliasOp(shape, {{from.scale}, {from.zero_point}}), {stored.value})[0];
+  const Value y = g.Run(
+      ConvertOptions{.y_dtype = to.type, .y_scale = {to.scale}, .y_zero_point = {to.zero_point}},
+      {described});
+  return stored.Restored(g.Run(MakeAliasOp(shape), {y})[0]);
 }
 
 std::optional<Grid> GridOf(const Quantized& x) {

@@ -33,6 +33,9 @@ Value Dequantize(Lowering& g, const Quantized& x, DType type = DType::kF32);
 // The result has the type of `zero_point`.
 Value Quantize(Lowering& g, const Value& x, const Value& scale, const Value& zero_point);
 
+// The bytes on another grid.
+Value Requantized(Lowering& g, const Value& x, const Grid& from, const Grid& to);
+
 // Nothing unless the scale is one positive f32.
 std::optional<Grid> GridOf(const Quantized& x);
 

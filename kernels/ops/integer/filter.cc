@@ -23,7 +23,11 @@ class IntegerFilterOp : public IntegerOp {
 
   absl::StatusOr<LaunchPlan> Plan(const Invocation& call,
                                   const DeviceTraits& device) const override {
-    const int lanes = IsCpu(device) ? 16 : 4, pixels = IsCpu(device) ? 7 : 4;
+    const int64_t width = across_.taps.value;
+    const bool slides = (width == 3 || width == 5) && across_.stride <= 2 && across_.dilation == 1;
+    const bool staged = IsCpu(device) && slides && down_.taps.value == width &&
+                        down_.stride == across_.stride && down_.dilation == 1;
+    const int lanes = IsCpu(device) ? 16 : 4, rows = staged ? 7 : 1, pixels = staged ? 14 : 4;
     IntegerFilterParams p{};
     p.store = StoreOf(call);
     p.down = down_, p.across = across_;
@@ -33,18 +37,20 @@ class IntegerFilterOp : public IntegerOp {
     p.job_images = DivisorOf(call.x().shape[0]);
     p.x_job = JobStride(call, kIntegerX), p.x_zero_job = JobStride(call, kIntegerZero);
     p.x_count = call.x().elements() * (call.per_job[kIntegerX] ? call.jobs : 1);
-    p.units = call.jobs * call.x().shape[0] * down_.outputs.value;
+    p.bands = DivisorOf(CeilDiv(down_.outputs.value, rows));
+    const int64_t blocks = call.jobs * call.x().shape[0] * p.bands.value * p.tiles.value;
+    p.units = blocks * p.vectors.value;
     p.units_per_item = 1;
     if (IsCpu(device)) {
-      p.units_per_item = std::min(CeilDiv(p.units, 2 * int64_t{device.compute_units}),
-                                  CeilDiv(1 << 15, across_.outputs.value * p.channels));
-    } else {
-      p.units *= p.tiles.value * p.vectors.value;
+      const int64_t share = std::min(CeilDiv(p.units, 2 * int64_t{device.compute_units}),
+                                     CeilDiv(4096, int64_t{rows} * pixels));
+      // Vectors that overlap, or share a line of the cache, stay with one item.
+      p.units_per_item = RoundUp(share, p.channels % 64 == 0 ? 4 : p.vectors.value);
     }
 
-    ProgramBuilder program = ProgramOf("ops/integer/filter.cl", call, device);
-    const int64_t width = across_.taps.value;
-    const bool slides = (width == 3 || width == 5) && across_.stride <= 2 && across_.dilation == 1;
+    ProgramBuilder program =
+        ProgramOf(staged ? "ops/integer/filter_cpu.cl" : "ops/integer/filter.cl", call, device);
+    program.Define("ROWS", rows);
     program.DefineType("X", call.x().dtype).Define("LANES", lanes).Define("PIXELS", pixels);
     program.Define("TAPS", slides ? width : 0).Define("STRIDE", slides ? across_.stride : 0);
     program.Define("WHOLE", IsCpu(device) ? p.channels >= lanes : p.channels % lanes == 0);

@@ -65,6 +65,9 @@ OpPtr MakeIntegerMatMulOp(int64_t columns, const IntegerEnding& ending);
 OpPtr MakeIntegerFilterOp(const IntegerAxis& down, const IntegerAxis& across,
                           const IntegerEnding& ending);
 
+// ONNX's DynamicQuantizeLinear, of an f32 tensor that is not empty. Each job has its own range.
+OpPtr MakeDynamicQuantizeOp();
+
 // TFLite's sum of two tensors of bytes that have one shape and type.
 struct IntegerSum {
   std::array<int, 2> zero_points;

@@ -56,7 +56,7 @@ ProgramBuilder IntegerOp::ProgramOf(std::string source, const Invocation& call,
   for (const IntegerAxis& a : {down_, across_}) {
     // A tile may end past the row.
     largest =
-        std::max(largest, (a.outputs.value + 8) * a.stride + a.taps.value * a.dilation + a.before);
+        std::max(largest, (a.outputs.value + 16) * a.stride + a.taps.value * a.dilation + a.before);
   }
   ProgramBuilder program(std::move(source), device, GroupSize(device, 128), largest);
   program.DefineType("Y", SizeOf(ending_.type) == 1 ? DType::kU8 : ending_.type);

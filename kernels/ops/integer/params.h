@@ -67,9 +67,14 @@ PARAMS(IntegerProductParams) {
 PARAMS(IntegerFilterParams) {
   IntegerStoreParams store;
   IntegerAxis down, across;
-  Divisor vectors, tiles, job_images;
+  Divisor vectors, tiles, bands, job_images;
   int64_t channels, x_count, x_job, x_zero_job;
-  int64_t units, units_per_item;  // A CPU's unit is a row of y, and a GPU's a vector of a tile.
+  int64_t units, units_per_item;
+};
+
+PARAMS(DynamicParams) {
+  int64_t elements, per_part;  // Of a job.
+  Divisor parts;
 };
 
 PARAMS(IntegerSumParams) {

@@ -41,9 +41,24 @@ static __attribute__((noinline)) void store_part(const Strip* restrict s, const 
   }
 }
 
+INLINE void store_tile(intv tile[TILE_ROWS][STRIP_PANELS], const Strip* s, int top,
+                       IntegerStoreParams store, const bool rectifies, const int panels) {
+  const index_t y_row = s->p->y_row;
+  global const uchar* const residual = s->residual + top * y_row;
+  global y_t* const y = s->y + top * y_row;
+  FOR_PANELS {
+    const Rescaling own = s->columns[j].rescaling,
+                    rescaling = rectifies ? for_positive_results(own) : own;
+    FOR_ROWS {
+      const index_t at = r * y_row + j * LANES;
+      store_sums(tile[r][j], rescaling, residual + at, y + at, LANES, &store);
+    }
+  }
+}
+
 INLINE void multiply_tiles(const Strip* restrict s, const int panels) {
   const Params* const p = s->p;
-  const index_t words = (p->depth + 3) / 4, pitch = s->pitch, y_row = p->y_row;
+  const index_t words = (p->depth + 3) / 4, pitch = s->pitch;
   NO_UNROLL for (int top = 0; top < s->rows; top += TILE_ROWS) {
     intv tile[TILE_ROWS][STRIP_PANELS];
     FOR_TILE tile[r][j] = s->columns[j].offset;
@@ -65,21 +80,12 @@ INLINE void multiply_tiles(const Strip* restrict s, const int panels) {
       store_part(s, sums, top, panels);
       continue;
     }
-    // A copy, which the stores cannot change.
-    IntegerStoreParams store = p->store;
-    global const uchar* const residual = s->residual + top * y_row;
-    global y_t* const y = s->y + top * y_row;
-#define STORE_TILE                                                               \
-  FOR_PANELS {                                                                   \
-    const Rescaling rescaling = s->columns[j].rescaling;                         \
-    FOR_ROWS store_sums(tile[r][j], rescaling, residual + r * y_row + j * LANES, \
-                        y + r * y_row + j * LANES, LANES, &store);               \
-  }
-    if (BYTES(Y) == 1 && !FIXED_POINT && store.has_residual) {
-      STORE_TILE
+    if (BYTES(Y) == 1 && !FIXED_POINT && p->store.has_residual) {
+      store_tile(tile, s, top, p->store, false, panels);
+    } else if (FIXED_POINT && p->store.least >= 0) {
+      store_tile(tile, s, top, plain_store(&p->store), true, panels);
     } else {
-      store.has_residual = 0;
-      STORE_TILE
+      store_tile(tile, s, top, plain_store(&p->store), false, panels);
     }
   }
 }
@@ -110,7 +116,7 @@ KERNEL integer_product(PRODUCT_BUFFERS, Params params, long first_group) {
 
   int stage[(INTEGER_STAGE + 2 * INTEGER_LINE) / 4] __attribute__((aligned(64)));
   int row_sums[INTEGER_ROWS];
-  const index_t pitch = (p->depth + INTEGER_LINE - 1) / INTEGER_LINE * INTEGER_LINE;
+  const index_t pitch = pitch_of_stage(p);
   Strip s;
   s.p = p, s.stage = stage, s.row_sums = row_sums, s.pitch = pitch / 4;
   s.rows = MIN(p->row_tile, p->rows - block.top);

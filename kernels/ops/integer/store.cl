@@ -37,8 +37,21 @@ INLINE intv first_sums(TERM_BUFFERS, index_t job, index_t column, int count,
 #endif
 }
 
+// A copy that the stores cannot change, and that the compiler knows to have no residual.
+INLINE IntegerStoreParams plain_store(const IntegerStoreParams* p) {
+  IntegerStoreParams copy = *p;
+  copy.has_residual = 0;
+  return copy;
+}
+
 #if FIXED_POINT
 typedef FixedPoint Rescaling;
+
+// It saves the choice by sign, where all that is negative is clipped.
+INLINE Rescaling for_positive_results(Rescaling r) {
+  r.half_below = r.half_above;
+  return r;
+}
 
 INLINE Rescaling rescaling_of(TERM_BUFFERS, index_t job, index_t column, int count,
                               const IntegerStoreParams* p) {
@@ -55,6 +68,8 @@ INLINE void store_sums(intv sum, Rescaling r, global const uchar* residual, glob
 typedef struct {
   floatv scale, bias;
 } Rescaling;
+
+INLINE Rescaling for_positive_results(Rescaling r) { return r; }
 
 INLINE Rescaling rescaling_of(TERM_BUFFERS, index_t job, index_t column, int count,
                               const IntegerStoreParams* p) {
