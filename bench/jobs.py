@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bench.programs import Server
 
 if TYPE_CHECKING:
-    from examples.mobilenet.network import Network
+    from bench.mobilenet.network import Network
 
 KIB = 2**10
 MIB = 2**20
@@ -47,8 +47,8 @@ class MobileNet:
     @classmethod
     def export(cls, folder: Path) -> "MobileNet":
         # PyTorch takes seconds to import, and the other jobs do without it.
-        from examples.mobilenet.model_folder import write_model_folder
-        from examples.mobilenet.network import SIDE, seeded
+        from bench.mobilenet.model_folder import write_model_folder
+        from bench.mobilenet.network import SIDE, seeded
 
         network = seeded()
         write_model_folder(network, folder / "models/mobilenet")

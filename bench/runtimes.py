@@ -48,7 +48,7 @@ def onnx_runtime(model: MobileNet, max_batch_size: int) -> Runtime:
     """On all of this process's cores, at whichever batch size gives the most pictures a second."""
     import onnxruntime  # Only a run on the CPU needs it.
 
-    from examples.mobilenet.onnx_file import write_onnx_file
+    from bench.mobilenet.onnx_file import write_onnx_file
 
     path = model.folder / "mobilenet.onnx"
     write_onnx_file(model.network, path)

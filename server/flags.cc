@@ -115,7 +115,7 @@ void AddModelFlags(CLI::App& app, ModelOptions& models, bool& check) {
       ->take_all();
   app.add_option_function<std::vector<std::string>>(
          "--precision", std::bind_front(SetPrecisions, std::ref(models)),
-         "f32, or f16 to store ONNX models' f32 tensors so; MODEL=f16 for one model")
+         "f32, or f16 to store imported models' f32 tensors so; MODEL=f16 for one model")
       ->type_name("[MODEL=]TYPE")
       ->delimiter(',')
       ->take_all();

@@ -1,4 +1,4 @@
-set(fuzzers image inference model npy onnx parameters plan wire)
+set(fuzzers image inference model npy onnx parameters plan tflite wire)
 
 opserve_library(
   opserve_fuzz

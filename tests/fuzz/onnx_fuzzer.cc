@@ -1,18 +1,8 @@
 // ONNX files, from their bytes to the plans of their stages.
 
-#include <unistd.h>
-
 #include <array>
-#include <filesystem>
-#include <fstream>
-#include <numeric>
-#include <random>
 
-#include "import/onnx/fusions/fusions.h"
-#include "import/onnx/refusal.h"
-#include "import/onnx/walk.h"
-#include "tests/fuzz/check.h"
-#include "tests/fuzz/planning.h"
+#include "tests/fuzz/programs.h"
 
 namespace opserve::fuzz {
 namespace {
@@ -40,33 +30,11 @@ void MakeExtreme(onnx::GraphMessage& graph, std::mt19937_64& random) {
 }  // namespace
 
 void TestOne(std::span<const uint8_t> input) {
-  const std::filesystem::path path =
-      std::filesystem::temp_directory_path() / absl::StrCat("opserve-fuzz-", getpid(), ".onnx");
-  std::ofstream(path) << TextOf(input);
-  std::mt19937_64 random(std::hash<std::string>()(std::string(TextOf(input))));
-  std::vector<TensorSpec> inputs;
-  const auto program = onnx::Attempt([&] {
+  CheckModelFile(input, [](const std::filesystem::path& path, std::mt19937_64& random) {
     onnx::ModelMessage model = onnx::ReadModelMessage(path);
     MakeExtreme(model.graph, random);
-    auto read = std::make_shared<onnx::Program>(onnx::ProgramOf(model));
-    if (random() % 4 > 0) onnx::Fuse(*read);
-    for (const onnx::ValueMessage& port : read->inputs) {
-      TensorSpec spec{onnx::TypeOf(port.type).value_or(DType::kF32), port.shape.value_or(Shape())};
-      std::ranges::replace(spec.shape, -1, 4);
-      inputs.push_back(onnx::ValueOrRefuse(CheckSpec("an input", spec)));
-    }
-    return read;
+    return onnx::ProgramOf(model);
   });
-  std::filesystem::remove(path);
-  if (!program.ok()) return;
-
-  std::vector<size_t> outputs((*program)->outputs.size());
-  std::iota(outputs.begin(), outputs.end(), 0);
-  CheckPlanning(
-      [&](GraphBuilder::SizeCheck check) {
-        return onnx::LowerProgram(*program, inputs, outputs, std::move(check));
-      },
-      static_cast<int>(random() % 128));
 }
 
 }  // namespace opserve::fuzz

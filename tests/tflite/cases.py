@@ -5,6 +5,7 @@ import dataclasses
 import itertools
 
 import numpy as np
+from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import flexbuffers
 
 from tests.onnx.quantized import stored
@@ -123,35 +124,35 @@ def computed_shape():
     return case_of("computed_shape", writer)
 
 
+def sparse():
+    """Three blocks of 1 by 2 in a matrix of 3 by 4."""
+    writer = Writer()
+    w = writer.tensor(weight(normal(6)))
+    segments, indices = schema.Uint8VectorT([0, 2, 2, 3]), schema.Uint16VectorT([0, 1, 1])
+    listed = schema.DimensionMetadataT(1, 0, 3, segments, 2, indices)
+    levels = [
+        schema.DimensionMetadataT(denseSize=3),
+        listed,
+        schema.DimensionMetadataT(denseSize=2),
+    ]
+    writer.graph.tensors[w].shape = [3, 4]
+    writer.graph.tensors[w].sparsity = schema.SparsityParametersT([0, 1, 2], [1], levels)
+    writer("MAXIMUM", [writer("DENSIFY", [w], shape=(3, 4)), normal(3, 4) - 2])
+    return case_of("sparse", writer)
+
+
 def flags(*shape):
     return integers(*shape, high=2, dtype="bool")
 
 
 STEPS = {"strideW": 2, "strideH": 1}
 PADS = weight([[0, 0], [1, 2], [2, 0], [0, 1]], "i4")
+PLAIN = [
+    *("ABS", "CEIL", "COS", "ELU", "EXP", "FLOOR", "HARD_SWISH", "LOGISTIC", "LOG_SOFTMAX"),
+    *("NEG", "RELU", "ROUND", "SIGN", "SIN", "SQUARE", "TANH", "ZEROS_LIKE"),
+]
 CASES = [
-    *(
-        one(name, normal(3, 20))
-        for name in [
-            "ABS",
-            "CEIL",
-            "COS",
-            "ELU",
-            "EXP",
-            "FLOOR",
-            "HARD_SWISH",
-            "LOGISTIC",
-            "LOG_SOFTMAX",
-            "NEG",
-            "RELU",
-            "ROUND",
-            "SIGN",
-            "SIN",
-            "SQUARE",
-            "TANH",
-            "ZEROS_LIKE",
-        ]
-    ),
+    *(one(name, normal(3, 20)) for name in PLAIN),
     *(one(name, normal(3, 20, scale=4)) for name in ("RELU6", "RELU_0_TO_1", "RELU_N1_TO_1")),
     *(one(name, uniform(20, low=0.1)) for name in ("LOG", "SQRT", "RSQRT")),
     *(
@@ -433,6 +434,7 @@ CASES = [
     one("RANGE", np.array(2, "i4"), weight(11, "i4"), weight(3, "i4"), gives=["i4"]),
     *(residual(shape) for shape in (IMAGE, (8,), (6, 1))),
     computed_shape(),
+    sparse(),
     detector(regular=False),
     detector(regular=False, classes_per_box=2, background=0),
     detector(regular=False, boxes=5),

@@ -6,9 +6,10 @@ import shutil
 import numpy as np
 from PIL import Image, ImageDraw
 
+from bench.models.quantized import Calibration
 from examples.photos import read_rgb, sample_photo
 from tests.onnx.real import sources
-from tests.onnx.support import cache_folder
+from tests.onnx.support import cache_folder, onnxruntime_session
 
 PHOTOS = ("chelsea.png", "coffee.png", "rocket.jpg", "astronaut.png")
 
@@ -20,6 +21,7 @@ class RealModel:
     inputs: object  # From a seed and a shape's lengths to the arrays, in the model's order.
     shapes: list
     other_modes: list = ()  # Shapes that take another branch, and so may need other programs.
+    quantized: bool = False
 
     def file(self):
         """Makes it, the first time."""
@@ -100,6 +102,19 @@ def _silero(name):
     return sources.wheel("silero-vad==6.3", f"silero_vad/data/{name}.onnx")
 
 
+def _quantized(name, form):
+    def write(file):
+        from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
+
+        source = next(model for model in MODELS if model.name == name).file()
+        (port,) = onnxruntime_session(source).get_inputs()
+        calibration = Calibration({port.name: photos(0, len(PHOTOS), 224, 224)[0]})
+        options = {"per_channel": True, "activation_type": QuantType.QUInt8}
+        quantize_static(source, file, calibration, QuantFormat[form], **options)
+
+    return write
+
+
 MODELS = [
     *(
         RealModel(f"{name}-{exporter}", sources.exported(network, exporter), photos, shapes)
@@ -111,6 +126,23 @@ MODELS = [
         sources.hugging_face("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
         tokens,
         [(1, 12), (3, 37), (2, 128)],
+    ),
+    RealModel(
+        "minilm-quantized",
+        sources.hugging_face("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
+        tokens,
+        [(1, 12), (3, 37), (2, 128)],
+        quantized=True,
+    ),
+    *(
+        RealModel(
+            f"resnet50-{form.lower()}",
+            _quantized("resnet50-legacy", form),
+            photos,
+            ANY_SIZE,
+            quantized=True,
+        )
+        for form in ("QDQ", "QOperator")
     ),
     RealModel(
         "ocr-detector",

@@ -10,6 +10,8 @@ import numpy as np
 from tests.onnx.support import BATCH, Served, assert_close, onnxruntime_session
 
 TOLERANCES = {"f32": 1e-3, "f16": 0.1}  # By --precision.
+# One byte that rounds the other way changes many in the next layer, so the differences add up.
+QUANTIZED_TOLERANCE = 0.1
 
 
 class Figures(NamedTuple):
@@ -41,6 +43,8 @@ def check(model, environment, kernel_shape="auto", flags=(), precision="f32"):
     """At each shape, alone and batched. Only the first shape may need programs."""
     peer = onnxruntime_session(model.file())
     flags, tolerance = [*flags, f"--precision={precision}"], TOLERANCES[precision]
+    if model.quantized:
+        tolerance = QUANTIZED_TOLERANCE
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "models")
         (folder / model.name).mkdir(parents=True)

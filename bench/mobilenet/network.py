@@ -1,8 +1,6 @@
-"""MobileNetV1 in PyTorch. With seeded weights or a file of them, it needs no network access."""
+"""MobileNetV1 in PyTorch, with seeded weights."""
 
-import sys
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import timm
@@ -12,15 +10,12 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 ARCHITECTURE = "mobilenetv1_100.ra4_e3600_r224_in1k"
-PRETRAINED = f"timm/{ARCHITECTURE}"
-SEEDED = "seeded"
 SIDE = 224
 
 
 @dataclass(frozen=True)
 class Network:
     module: nn.Module  # From normalised f32 [N, 3, 224, 224] to logits [N, 1000].
-    origin: str  # Where the weights come from, in words.
 
     def normalisation(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """The gain and the offset that turn each colour's u8 pixels into the module's input."""
@@ -66,29 +61,4 @@ def seeded() -> Network:
         # One pass in training mode measures each batch norm's statistics, here on blotchy noise.
         blotches = nn.functional.interpolate(torch.randn(4, 3, 7, 7), SIDE, mode="bicubic")
         module.train()(0.5 * blotches + 0.1 * torch.randn_like(blotches))
-    return Network(module.eval(), "seeded random weights, so its labels mean nothing")
-
-
-def load(weights: str | None = None) -> Network:
-    """`weights` is "seeded", a checkpoint file of timm's, or a model's name on Hugging Face.
-
-    By default it is PRETRAINED, or with a warning seeded weights if that cannot be downloaded.
-    """
-    if weights == SEEDED:
-        return seeded()
-    name = weights or PRETRAINED
-    if Path(name).is_file():
-        module = timm.create_model(ARCHITECTURE, checkpoint_path=name)
-        return Network(module.eval(), f"the weights in {Path(name).name}")
-    try:
-        module = timm.create_model(
-            ARCHITECTURE, pretrained=True, pretrained_cfg_overlay={"hf_hub_id": name}
-        )
-    except (OSError, ValueError) as error:
-        cause = str(error.__cause__ or error).strip().splitlines()[0]
-        problem = f"cannot download {name} from Hugging Face ({cause})"
-        if weights is not None:
-            raise SystemExit(f"{problem}, and there is no such file") from error
-        print(f"warning: {problem}; using seeded weights", file=sys.stderr)
-        return seeded()
-    return Network(module.eval(), f"the weights of {name}")
+    return Network(module.eval())

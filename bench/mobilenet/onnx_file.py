@@ -9,7 +9,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from torch import nn
 
-from examples.mobilenet.network import SIDE, Network
+from bench.mobilenet.network import SIDE, Network
 
 
 def write_onnx_file(network: Network, path: Path) -> None:

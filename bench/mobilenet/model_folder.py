@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from timm.data.imagenet_info import ImageNetInfo
 from torch import nn
 
-from examples.mobilenet.network import SIDE, Network
+from bench.mobilenet.network import SIDE, Network
 
 
 class Steps:
@@ -91,10 +91,9 @@ def write_model_folder(network: Network, folder: Path) -> None:
     imagenet = ImageNetInfo()
     labels = (imagenet.index_to_description(index) for index in range(head.out_features))
     (folder / "labels.txt").write_text("".join(f"{label}\n" for label in labels), "utf-8")
-    origin = network.origin.replace("\\", "\\\\").replace('"', '\\"')
     (folder / "model.txtpb").write_text(
         "format_version: 1\n"
-        f'description: "MobileNetV1 for ImageNet with {origin}"\n'
+        'description: "MobileNetV1 with seeded weights"\n'
         'labels_file: "labels.txt"\n'
         f'inputs {{ name: "x" dtype: DTYPE_U8 shape: [-1, {SIDE}, {SIDE}, 3] '
         "layout: LAYOUT_NHWC }\n" + steps.text,
