@@ -277,7 +277,7 @@ std::string FingerprintOf(const ModelPlace& place) {
   std::string text;
   constexpr size_t kMostFiles = 10000;
   for (size_t i = 0; i < std::min(files.size(), kMostFiles); ++i) {
-    const fs::path file = files[i];
+    const fs::path file = std::move(files[i]);  // The list may grow.
     struct stat facts {};
     if (stat(file.c_str(), &facts) != 0) continue;
     std::error_code ignored;

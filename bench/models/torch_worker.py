@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -71,7 +71,7 @@ class Peer:
 
     def runtimes(self, batch: int) -> Iterator[Runtime]:
         x = self.inputs(batch)
-        eager, compiled = (lambda: self.eager(*x)), (lambda: self.compiled(*x))
+        eager, compiled = partial(self.eager, *x), partial(self.compiled, *x)
         eager(), compiled()  # cuDNN makes its trials, which a graph cannot record.
         ways = {"eager": eager, "CUDA graph": recorded(eager), "compiled graph": recorded(compiled)}
         calls = QUEUED_CALLS if batch > 1 else 1

@@ -8,7 +8,8 @@ namespace opserve::onnx {
 ConvGeometry::ConvGeometry(const Node& node)
     : x(node.has(kChannelsLast) ? AxisMoved(node.input(0), -1, 1) : node.input(0)),
       w(node.input(1)),
-      groups(node.Int("group", 1)),
+      groups(node.has(kChannelsLast) ? x.length(1) / std::max<int64_t>(w.length(1), 1)
+                                     : node.Int("group", 1)),
       auto_pad(AutoPadOf(node)),
       same(auto_pad >= AutoPad::kSameUpper) {
   ExpectFloat("X", x);

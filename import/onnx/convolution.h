@@ -9,7 +9,8 @@ namespace opserve::onnx {
 // An attribute that fusion gives a Conv. It allows a method that rounds differently.
 inline constexpr char kFusedAnyMethod[] = "opserve.any_method";
 
-// An attribute that TFLite's importer gives a Conv. X, the residual and Y are [n, ..., c].
+// An attribute that TFLite's importer gives a Conv. X, the residual and Y are [n, ..., c], and
+// the number of groups follows from the channels.
 inline constexpr char kChannelsLast[] = "opserve.channels_last";
 
 // What both operators check alike.

@@ -52,6 +52,14 @@ std::optional<IntegerProduct> ConvolutionOf(const Attributes& attributes, Loweri
   return IntegerProduct::OfConv(g, {conv, {Dequantize(g, x), Dequantize(g, w)}}, x, w);
 }
 
+bool NamesPixels(const TensorInfo& axes) {
+  if (!axes.constant || axes.constant->tensor.spec != TensorSpec{DType::kS32, {2}}) return false;
+  const auto axis = [&](int64_t i) {
+    return std::fmod(ToDouble(axes.constant->tensor.At(i)) + 4, 4);
+  };
+  return axis(0) * axis(1) == 2;
+}
+
 // A depthwise convolution with ones. TFLite divides the multiplier itself by their number.
 std::optional<Value> MeanOfPixels(Lowering& g, const Quantized& x, FixedPoint factor,
                                   const IntegerEnding& ending) {
@@ -65,7 +73,7 @@ std::optional<Value> MeanOfPixels(Lowering& g, const Quantized& x, FixedPoint fa
   const Quantized ones{g.Full(DType::kS8, {shape[3], 1, shape[1], shape[2]}, int64_t{1}), x.scale,
                        g.Full(DType::kS8, {}, int64_t{0})};
   const std::optional<IntegerProduct> sums =
-      ConvolutionOf({MakeInt("group", shape[3]), MakeInt(onnx::kChannelsLast, 1)}, g, x, ones);
+      ConvolutionOf({MakeInt(onnx::kChannelsLast, 1)}, g, x, ones);
   if (!sums) return std::nullopt;
   return sums->InFixedPoint(g, ending, {&factor, 1}, g.Full(DType::kS32, {}, int64_t{0}));
 }
@@ -135,10 +143,7 @@ bool AddBytes(Step& s, int activation) {
 bool AverageBytes(Step& s) {
   const std::optional<IntegerEnding> ending = EndingOf(s, std::pair(-INFINITY, INFINITY));
   const TensorInfo& x = s.input(0);
-  const auto& axes = s.input(1).constant;
-  if (!ending || !HoldsBytes(x) || !axes || axes->tensor != Tensor::Of<int32_t>({2}, {1, 2}) ||
-      x.shape.size() != 4)
-    return false;
+  if (!ending || !HoldsBytes(x) || x.shape.size() != 4 || !NamesPixels(s.input(1))) return false;
   const double ratio = double{x.quantization.scale[0]} / s.output().quantization.scale[0];
   const std::optional<FixedPoint> factor = FixedPointOf(ratio);
   if (!factor) return false;

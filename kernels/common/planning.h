@@ -63,7 +63,9 @@ BufferRef AddScratch(LaunchPlan& plan, int64_t bytes);
 // A program under construction: a source file and its macros.
 class ProgramBuilder {
  public:
-  // `largest` is the most elements that any index of its kernels must reach.
+  // `largest` is the most elements that any index of its kernels must reach. Narrow indices have
+  // room for twice as many. It may grow with the jobs only as a buffer does, or else a full batch
+  // would need another program.
   ProgramBuilder(std::string source, const DeviceTraits& device, int group_size, int64_t largest);
 
   ProgramBuilder& Define(absl::string_view name, int64_t value);

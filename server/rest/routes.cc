@@ -17,7 +17,9 @@ using oip::Context;
 // The JSON of what the same call gives over gRPC.
 template <class Request, class Response>
 absl::StatusOr<Json> Ask(absl::Status (*handle)(const Context&, const Request&, Response&),
-                         const Context& context, const Target& target, Request request = {}) {
+                         const Context& context, const Target& target, const Request& given = {}) {
+  Request request;
+  request.CopyFrom(given);
   if constexpr (requires { request.name(); }) request.set_name(target.name);
   if constexpr (requires { request.version(); }) request.set_version(target.version);
   Response response;

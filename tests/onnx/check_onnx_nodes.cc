@@ -1,4 +1,4 @@
-// Usage: check_onnx_nodes cpu|gpu MODEL.onnx...
+// Usage: check_onnx_nodes cpu|gpu MODEL.onnx|MODEL.tflite...
 //
 // Runs each model's nodes through CheckNodes, and prints those that fail. MODEL.inputs has the
 // bytes of the inputs of three jobs.
@@ -9,7 +9,7 @@
 #include "core/status_macros.h"
 #include "formats/file.h"
 #include "graph/compile.h"
-#include "import/onnx/model.h"
+#include "import/tflite/model.h"
 #include "kernels/runtime/discovery.h"
 #include "kernels/runtime/disk_cache.h"
 #include "kernels/runtime/drivers.h"
@@ -34,8 +34,14 @@ absl::StatusOr<JobTensors> CheckStage(Rig& rig, const Stage& stage, JobTensors j
   return CheckNodes(rig, compiled.run, std::move(jobs));
 }
 
+absl::StatusOr<onnx::Model> ModelAt(const std::filesystem::path& path) {
+  if (path.extension() == ".onnx") return onnx::Model::Read(path, /*fuse=*/true);
+  ASSIGN_OR_RETURN(tflite::Model file, tflite::ReadModel(path, /*fuse=*/true));
+  return std::move(file.model);
+}
+
 absl::Status CheckModel(Rig& rig, std::filesystem::path path) {
-  ASSIGN_OR_RETURN(const onnx::Model model, onnx::Model::Read(path, /*fuse=*/true));
+  ASSIGN_OR_RETURN(const onnx::Model model, ModelAt(path));
   ASSIGN_OR_RETURN(const Bytes bytes, ReadFile(path.replace_extension(".inputs")));
   std::vector<TensorSpec> specs;
   for (const Port& port : model.inputs()) specs.push_back(port.spec);

@@ -128,7 +128,7 @@ CASES = [
     depthwise(3, 6, 9, (3, 3), multiplier=2, pads=[1] * 4),
     depthwise(32, 8, 16, (4, 5), strides=[3, 2], pads=[2] * 4),
     depthwise(24, 8, 9, (3, 3), dilations=[2, 4], pads=[2, 4, 2, 4]),
-    case("ConvInteger", stored(1, 1, 2, 2, 2), stored(1, 1, 1, 1, 1), refused="3 spatial axes"),
+    conv((1, 3, 4, 4, 5), (4, 3, 2, 3, 2), zeros=(4,), pads=[1] * 6),
     case("MatMulInteger", stored(2, 2, dtype="u16"), stored(2, 2), refused="u8 or s8"),
 ]
 if TEST_ALL:  # Each length up to just past two vectors, or two tiles.

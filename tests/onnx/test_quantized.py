@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx import helper
 
 from tests.onnx.quantized import Quantized, grid, stored
 from tests.onnx.support import Served, case, const, graph, integers, node, normal, uniform
@@ -69,12 +70,14 @@ def dynamic_linear(name, x):
     return graph(name, nodes, {"x": x})
 
 
-def operator(name, *operands, output="u8", **attributes):
+def operator(name, *operands, output="u8", softmax_opset=None, **attributes):
     """One of ONNX Runtime's own, or a QLinear one of ONNX. Its output's type is declared."""
     domain = None if name in ("QLinearConv", "QLinearMatMul") else "com.microsoft"
 
     def declare(model):
         model.graph.output[0].type.tensor_type.elem_type = {"u8": 2, "s8": 3, "f32": 1}[output]
+        if softmax_opset:
+            model.graph.node[0].attribute.append(helper.make_attribute("opset", softmax_opset))
 
     tolerance = None if output == "f32" else 1
     return case(name, *operands, domain=domain, edit=declare, tolerance=tolerance, **attributes)
@@ -255,6 +258,7 @@ CASES = [
     operator(
         "QLinearAveragePool", *tensor(*IMAGE), *on(0.0111), kernel_shape=[2, 3], strides=[2, 1]
     ),
+    operator("QLinearSoftmax", *tensor(2, 3, 9), *on(1 / 256, zero=0), softmax_opset=11),
     operator("QLinearSigmoid", *tensor(40), *on(1 / 256, zero=0)),
     operator("QLinearLeakyRelu", *tensor(40), *on(0.0111), alpha=0.2),
     operator(

@@ -131,5 +131,7 @@ def test_tls(serve, tmp_path, mutual):
 def test_an_address_in_use_or_without_a_port_is_named(served, environment):
     for address, cause in ((served.http_address, "in use"), ("localhost", "HOST:PORT")):
         command = [BIN / "opserved", "--listen=127.0.0.1:0", f"--http={address}"]
-        result = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=60)
+        result = subprocess.run(
+            command, capture_output=True, text=True, env=environment, timeout=60
+        )
         assert result.returncode != 0 and cause in result.stderr and "--http" in result.stderr

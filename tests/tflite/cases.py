@@ -141,6 +141,46 @@ def sparse():
     return case_of("sparse", writer)
 
 
+def dead_channels(name, w_shape, options, **fields):
+    """Converters scale weights that are nearly 0 until their bias takes 31 bits."""
+    biases = np.int32([2**30 + 5000, -(2**30) - 5000, 15 * 10**8, -15 * 10**8, 0, 2**30 - 1, 9, -9])
+    scale, axis = uniform(8, low=2e-8, high=5e-8), w_shape.index(8)
+    w = weight(integers(*w_shape, low=-3, high=4), "i1", scale=scale, axis=axis)
+    x, b = quantized(1, 4, 4, 4), weight(biases, scale=scale * 0.0173)
+    return one(name, x, w, b, gives=like(), options=options, **STEPS, **fields)
+
+
+def open_channels():
+    writer = Writer()
+    x = writer.tensor(normal(*IMAGE))
+    writer.graph.tensors[x].shapeSignature = [-1] * 4
+    writer(
+        "CONV_2D",
+        [writer("ABS", [x]), weight(normal(6, 1, 1, 4)), weight(normal(6))],
+        options="Conv2D",
+        **STEPS,
+    )
+    return case_of("open_channels", writer)
+
+
+def sixteen_bits():
+    x, y = Tensor(stored(*IMAGE, dtype="s16"), 1e-4), Tensor("i2", 2e-3)
+    w = weight(
+        integers(5, 1, 1, 8, low=-127, high=128), "i1", scale=uniform(5, low=0.01, high=0.02)
+    )
+    b = weight(integers(5, high=999), "i8", scale=w.scale * x.scale)
+    writer = Writer()
+    writer("CONV_2D", [x, w, b], [y], "Conv2D", **STEPS)
+    return case_of("sixteen_bits", writer)
+
+
+def dynamic_range():
+    """LiteRT quantizes x, which loses nothing of whole numbers up to 127."""
+    x = np.append(integers(3, 19, low=-127, high=127), np.full((3, 1), 127), 1).astype("f4")
+    w = weight(integers(7, 20, low=-127, high=128), "i1", scale=0.01)
+    return one("FULLY_CONNECTED", x, w, weight(normal(7)), options="FullyConnected")
+
+
 def flags(*shape):
     return integers(*shape, high=2, dtype="bool")
 
@@ -435,6 +475,24 @@ CASES = [
     *(residual(shape) for shape in (IMAGE, (8,), (6, 1))),
     computed_shape(),
     sparse(),
+    open_channels(),
+    sixteen_bits(),
+    dynamic_range(),
+    dead_channels("CONV_2D", (8, 1, 1, 4), "Conv2D"),
+    dead_channels("DEPTHWISE_CONV_2D", (1, 3, 3, 8), "DepthwiseConv2D", depthMultiplier=2),
+    one("MEAN", quantized(2, 7, 7, 90), ints(-2, 1), gives=like(), options="Reducer"),
+    *(
+        one(
+            "RESIZE_BILINEAR",
+            quantized(1, 33, 14, 2, dtype=dtype),
+            ints(257, 224),
+            gives=like(dtype),
+            options="ResizeBilinear",
+            **way,
+        )
+        for dtype in ("s8", "u8")
+        for way in ({}, {"alignCorners": True}, {"halfPixelCenters": True})
+    ),
     detector(regular=False),
     detector(regular=False, classes_per_box=2, background=0),
     detector(regular=False, boxes=5),

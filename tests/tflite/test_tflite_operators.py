@@ -10,10 +10,17 @@ from tests.tflite.files import Reference
 IN_FIXED_POINT = ("CONV_2D", "DEPTHWISE_CONV_2D", "ADD", "MEAN")
 
 
-@pytest.fixture(scope="module", params=["cpu", "gpu"] if TEST_ALL else ["cpu"])
+def cases_for(kernel_shape):
+    """Only those in fixed point have kernels that the tests of ONNX do not run."""
+    return [
+        c for c in CASES if kernel_shape == "cpu" or TEST_ALL or c.name.startswith(IN_FIXED_POINT)
+    ]
+
+
+@pytest.fixture(scope="module")
 def served(request, environment, tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
-    for case in CASES:
+    for case in cases_for(request.param):
         (folder / f"{case.name}.tflite").write_bytes(case.contents)
     with Served(environment, folder, request.param) as started:
         yield started
@@ -28,7 +35,16 @@ def without_unused_detections(outputs):
     return outputs
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+@pytest.mark.parametrize(
+    ("served", "case"),
+    [
+        pytest.param(shape, c, id=f"{shape}-{c.name}")
+        for shape in ("cpu", "gpu")
+        for c in cases_for(shape)
+    ],
+    indirect=["served"],
+    scope="module",
+)
 def test_case(case, served):
     # The reference kernel's window lacks its last channel, unlike that of the usual kernel.
     kernels = "BUILTIN" if case.name.startswith("LOCAL_RESPONSE") else "BUILTIN_REF"
@@ -40,7 +56,7 @@ def test_case(case, served):
     }
     _, outputs, _ = served.check_batch(case.name, [flipped, case.inputs, flipped])
     for (name, got), wanted in zip(outputs.items(), expected, strict=True):
-        if wanted.dtype.name in ("int8", "uint8"):
+        if wanted.dtype.name in ("int8", "uint8", "int16"):
             assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
             exact = case.name.startswith(IN_FIXED_POINT)
             assert np.abs(np.asarray(got, int) - wanted).max() <= (0 if exact else 1), name

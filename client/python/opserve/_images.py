@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ._errors import InvalidArgumentError
 
@@ -19,7 +19,7 @@ class Images:
 
 def as_images(given: object, name: str) -> Images | None:
     """None unless it is the bytes or the path of a file, or a list of those."""
-    files = given if isinstance(given, list | tuple) else [given]
+    files: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
     if not files or not all(isinstance(file, bytes | os.PathLike) for file in files):
         return None
     try:

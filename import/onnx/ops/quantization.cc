@@ -33,14 +33,14 @@ Values LowerDynamicQuantize(Lowering& g, const Node& node) {
 
 Values LowerIntegerProduct(Lowering& g, const Node& node) {
   if (const auto product = IntegerProduct::OfIntegerNode(g, node)) return {product->Sums(g)};
-  if (node.type() == "ConvInteger") {
-    Unsupported("unsupported: an empty ConvInteger, or one with 3 spatial axes or more than ",
-                INTEGER_DEPTH, " terms in a sum");
-  }
+  // The rare shapes that those kernels lack, in a type that holds the sums.
+  const bool convolves = node.type() == "ConvInteger";
   const auto centred = [&](size_t input) {
-    return Dequantize(g, IntegerOperandOf(g, node, input), DType::kS32);
+    return Dequantize(g, IntegerOperandOf(g, node, input), convolves ? DType::kF64 : DType::kS32);
   };
-  return {MatMul(g, centred(0), centred(1))};
+  if (!convolves) return {MatMul(g, centred(0), centred(1))};
+  return {g.Cast(AllOperators().at("Conv").lower(g, node.With({centred(0), centred(1)}))[0],
+                 DType::kS32)};
 }
 
 }  // namespace

@@ -41,8 +41,13 @@ class Speller {
     } else if (type == "QLinearAdd" || type == "QLinearMul") {
       Round(Own(plain, {Real(0), Real(3)}), 6, 0);
     } else if (type == "QLinearAveragePool" || type == "QLinearGlobalAveragePool" ||
-               type == "QLinearSigmoid" || type == "QLinearLeakyRelu" || type == "QLinearSoftmax") {
+               type == "QLinearSigmoid" || type == "QLinearLeakyRelu") {
       Round(Own(plain, {Real(0)}), 3, 0);
+    } else if (type == "QLinearSoftmax") {
+      const Slot y = Own(plain, {Real(0)});
+      // The default in every opset, unlike that of Softmax.
+      written_.back().attributes.push_back(MakeInt("axis", IntAttribute(original_, "axis", -1)));
+      Round(y, 3, 0);
     } else if (type == "QLinearConcat") {
       std::vector<Slot> parts;
       for (size_t i = 2; i < original_.inputs.size(); i += 3) parts.push_back(Real(i));

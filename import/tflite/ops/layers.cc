@@ -7,21 +7,22 @@
 namespace opserve::tflite {
 namespace {
 
-int64_t ChannelsOf(const TensorInfo& tensor) {
-  if (tensor.shape.size() != 4 || tensor.shape[3] < 1) {
-    Refuse("it needs 4 axes and a fixed number of channels, not ", ToString(tensor.shape));
+// Old converters wrote s8 weights as u8 where the activations are floats.
+void ExpectPlainWeights(const Step& s) {
+  if (IsFloat(s.input(0).type) && s.input(1).type == DType::kU8) {
+    Unsupported("unsupported: u8 weights with float activations; convert the model again");
   }
-  return tensor.shape[3];
 }
 
 // `order` makes the weights [filters, channels, height, width]. The options have the activation at
 // that field, and the dilations after it.
-void Convolve(Step& s, const Shape& order, int64_t groups, int activation) {
+void Convolve(Step& s, const Shape& order, int activation) {
+  ExpectPlainWeights(s);
   const Table& o = s.options();
   Attributes attributes = WindowsOf(o);
   attributes.insert(attributes.end(),
                     {MakeInts("dilations", {o.Int(activation + 2, 1), o.Int(activation + 1, 1)}),
-                     MakeInt("group", groups), MakeInt(onnx::kChannelsLast, 1)});
+                     MakeInt(onnx::kChannelsLast, 1)});
   if (ConvolveBytes(s, order, attributes, activation)) return;
   const Slot y = s.Emit("Conv", {s.Real(0), s.Real(1, order), s.Bias(2, 0, 1)}, attributes);
   s.Give(s.Activated(y, activation));
@@ -44,6 +45,7 @@ void ConvolveTransposed(Step& s) {
 
 void ConnectFully(Step& s) {
   enum { kActivation, kWeightsFormat, kKeepsAxes };
+  ExpectPlainWeights(s);
   if (s.options().Code(kWeightsFormat) != 0) Unsupported("unsupported: shuffled weights");
   Slot x = s.Real(0);
   if (!s.options().Flag(kKeepsAxes)) {
@@ -70,12 +72,8 @@ void MultiplyMatrices(Step& s) {
 }  // namespace
 
 void AddLayers(Translators& table) {
-  table["CONV_2D"] = [](Step& s) {
-    Convolve(s, {0, 3, 1, 2}, ChannelsOf(s.input(0)) / ChannelsOf(s.input(1)), 3);
-  };
-  table["DEPTHWISE_CONV_2D"] = [](Step& s) {
-    Convolve(s, {3, 0, 1, 2}, ChannelsOf(s.input(0)), 4);
-  };
+  table["CONV_2D"] = [](Step& s) { Convolve(s, {0, 3, 1, 2}, 3); };
+  table["DEPTHWISE_CONV_2D"] = [](Step& s) { Convolve(s, {3, 0, 1, 2}, 4); };
   table["TRANSPOSE_CONV"] = ConvolveTransposed;
   table["FULLY_CONNECTED"] = ConnectFully;
   table["BATCH_MATMUL"] = MultiplyMatrices;

@@ -110,8 +110,7 @@ Value Mirrored(int64_t skipped, Lowering& g, const Node& node) {
   onnx::ExpectShape("paddings", node.input(1), {y.rank(), 2});
   const Shape pads = node.IntsOf(1);
   for (int axis = 0; axis < y.rank(); ++axis) {
-    const int64_t before = static_cast<int32_t>(pads[2 * size_t(axis)]),
-                  after = pads[2 * size_t(axis) + 1];
+    const int64_t before = static_cast<int32_t>(pads[2L * axis]), after = pads[2L * axis + 1];
     y = g.Concat({onnx::Sliced(y, axis, before - 1 + skipped, before, -1), y,
                   onnx::Sliced(y, axis, y.length(axis) - 1 - skipped, after, -1)},
                  axis);

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "import/tflite/step.h"
+#include "kernels/ops/resample/resample.h"
 
 namespace opserve::tflite {
 namespace {
@@ -21,8 +22,39 @@ Slot Pooled(Step& s, const char* type, Slot x) {
   return WithChannelsFirst(s, type, x, attributes);
 }
 
+// Of axis 1 or 2. The second input has both.
+int64_t ResizedLength(const Node& node, int axis) {
+  onnx::ExpectShape("size", node.input(1), {2});
+  const int64_t length = node.input(0).length(axis), outputs = node.IntsOf(1)[axis - 1];
+  if (length < 1 || outputs < 1 || outputs > 1 << 20)
+    Refuse("an axis of length ", length, " cannot be resized to ", outputs);
+  return outputs;
+}
+
+// TFLite's kernel for signed integers steps through x in 1024ths of a pixel, and so drifts.
+Value ResizeInCoarseSteps(bool aligns_corners, bool half_pixel, Lowering& g, const Node& node) {
+  const Value& x = node.input(0);
+  onnx::ExpectRank("its input", x, 4, 4);
+  std::vector<ResampleAxis> axes;
+  for (const int axis : {1, 2}) {
+    const int64_t length = x.length(axis), outputs = ResizedLength(node, axis);
+    const int64_t less = aligns_corners && outputs > 1 ? 1 : 0;
+    const double step =
+        std::round(1024 * static_cast<double>(length - less) / static_cast<double>(outputs - less));
+    axes.push_back({length, outputs, 1024 / step});
+  }
+  using enum ResampleFilter::Mapping;
+  const ResampleFilter filter{ResampleFilter::Kind::kLinear, half_pixel ? kHalfPixel : kAsymmetric};
+  return g.Run(MakeResample(filter, 1, axes, 0), {x})[0];
+}
+
 void ResizeBilinear(Step& s) {
   enum { kAlignsCorners = 2, kHalfPixel };
+  if (s.input(0).quantized() && s.input(0).type != DType::kU8) {
+    const auto lower = std::bind_front(ResizeInCoarseSteps, s.options().Flag(kAlignsCorners),
+                                       s.options().Flag(kHalfPixel));
+    return s.Give(s.Compute({s.Real(0), s.Stored(1)}, lower));
+  }
   const char* const mapping = s.options().Flag(kHalfPixel)       ? "half_pixel"
                               : s.options().Flag(kAlignsCorners) ? "align_corners"
                                                                  : "asymmetric";
@@ -33,7 +65,6 @@ void ResizeBilinear(Step& s) {
 
 // In f32 and in TFLite's order, since the rounding decides between two pixels.
 Shape NearestPixels(int64_t length, int64_t outputs, bool aligns_corners, bool half_pixel) {
-  if (outputs < 1 || outputs > 1 << 20) Refuse("an axis cannot be resized to ", outputs);
   const int64_t less = aligns_corners && outputs > 1 ? 1 : 0;
   const float scale = static_cast<float>(length - less) / static_cast<float>(outputs - less);
   Shape pixels(outputs);
@@ -48,11 +79,10 @@ Shape NearestPixels(int64_t length, int64_t outputs, bool aligns_corners, bool h
 void ResizeNearest(Step& s) {
   const bool aligns_corners = s.options().Flag(0), half_pixel = s.options().Flag(1);
   s.Give(s.Move({s.Real(0), s.Stored(1)}, [=](Lowering& g, const Node& node) {
-    onnx::ExpectShape("size", node.input(1), {2});
     Value y = node.input(0);
     for (const int axis : {2, 1}) {
       const Shape pixels =
-          NearestPixels(y.length(axis), node.IntsOf(1)[axis - 1], aligns_corners, half_pixel);
+          NearestPixels(y.length(axis), ResizedLength(node, axis), aligns_corners, half_pixel);
       y = LowerAs(g, "Gather", {y, g.Ints(pixels)}, {MakeInt("axis", axis)})[0];
     }
     return y;

@@ -32,10 +32,10 @@ class FilterOp : public ModelOp {
     p.pixels = call.jobs * call.y().elements() / window_.channels;
     // A window may start in the border, and a tile may end past the row.
     const int64_t reach = int64_t{window_.across.before} + 4 * int64_t{FILTER_PIXELS};
-    ProgramBuilder program(
-        IsCpu(device) ? "ops/filter/filter_cpu.cl" : "ops/filter/filter_gpu.cl", device,
-        GroupSize(device, Tuned(device, "filter.group", 128)),
-        call.jobs * (call.x().elements() + 2 * call.y().elements()) + reach * window_.channels);
+    ProgramBuilder program(IsCpu(device) ? "ops/filter/filter_cpu.cl" : "ops/filter/filter_gpu.cl",
+                           device, GroupSize(device, Tuned(device, "filter.group", 128)),
+                           std::max({call.jobs * call.x().elements(),
+                                     call.jobs * call.y().elements(), reach * window_.channels}));
     program.DefineType("X", call.x().dtype);
     if (IsCpu(device)) {
       ShareOutPixels(device.compute_units, p);

@@ -23,7 +23,7 @@ class DynamicQuantizeOp : public ModelOp {
         RoundUp(CeilDiv(elements, kMostParts), IsCpu(device) ? 4 * kLeastPart : kLeastPart);
     const DynamicParams p{elements, each, DivisorOf(CeilDiv(elements, each))};
     const ProgramBuilder program("ops/integer/dynamic.cl", device, GroupSize(device, 256),
-                                 call.jobs * elements + each);
+                                 call.jobs * elements);
     const int64_t groups = call.jobs * p.parts.value, items = groups * program.group_size();
     LaunchPlan plan;
     const BufferRef ranges = AddScratch(plan, 8 * groups);

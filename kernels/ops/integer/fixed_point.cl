@@ -13,24 +13,24 @@ typedef struct {
 INLINE FixedPoint fixed_point_of(intv multiplier, intv shift) {
   FixedPoint f;
   f.multiplier = multiplier;
-  f.left = (shift > 0 ? shift : (intv)0) + 1;
+  f.left = shift > 0 ? shift : (intv)0;
   f.right = shift < 0 ? -shift : (intv)0;
   f.half_above = shift < 0 ? (intv)1 << (f.right - 1) : (intv)0;
   f.half_below = shift < 0 ? f.half_above - 1 : (intv)0;
   return f;
 }
 
-// The upper halves of the products, to the nearest.
+// The products divided by 2^31, to the nearest.
 INLINE intv upper_products(intv a, intv b) {
 #if CPU  // Its multiplication takes every second lane.
   const long8 x = as_long8(a), y = as_long8(b);
-  const intv even = as_int16((x << 32 >> 32) * (y << 32 >> 32) + 0x80000000L);
-  const intv odd = as_int16((x >> 32) * (y >> 32) + 0x80000000L);
+  const intv even = as_int16(((x << 32 >> 32) * (y << 32 >> 32) + 0x40000000L) << 1);
+  const intv odd = as_int16(((x >> 32) * (y >> 32) + 0x40000000L) << 1);
   return (intv)(even.s1, odd.s1, even.s3, odd.s3, even.s5, odd.s5, even.s7, odd.s7, even.s9, odd.s9,
                 even.sb, odd.sb, even.sd, odd.sd, even.sf, odd.sf);
 #else
   return CONVERT(int, LANES,
-                 (CONVERT(long, LANES, a) * CONVERT(long, LANES, b) + 0x80000000L) >> 32);
+                 (CONVERT(long, LANES, a) * CONVERT(long, LANES, b) + 0x40000000L) >> 31);
 #endif
 }
 

@@ -42,8 +42,9 @@ class SuppressionOp : public ModelOp {
                                    .scores_job_stride = JobStride(call, 1),
                                    .overlap_job_stride = JobStride(call, 2),
                                    .least_score_job_stride = has_least ? JobStride(call, 3) : 0};
-    ProgramBuilder program("ops/order/suppression.cl", device, GroupSize(device, 256),
-                           4 * call.jobs * scores.elements());
+    ProgramBuilder program(
+        "ops/order/suppression.cl", device, GroupSize(device, 256),
+        call.jobs * std::max({call.x().elements(), scores.elements(), call.y().elements()}));
     program.DefineType("X", DType::kF32);
     LaunchPlan plan;
     const BufferRef candidates = AddScratch(plan, 8 * call.jobs * scores.elements());
