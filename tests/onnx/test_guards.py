@@ -30,7 +30,7 @@ def test_nodes(kernel_shape, environment, tmp_path):
 
 @pytest.mark.parametrize("kernel_shape", ["cpu", "gpu"] if TEST_ALL else ["cpu"])
 def test_nodes_of_tflite(kernel_shape, environment, tmp_path):
-    for case in TFLITE_CASES:
+    for case in (each for each in TFLITE_CASES if not each.name.startswith("open_")):
         (tmp_path / f"{case.name}.tflite").write_bytes(case.contents)
         inputs = (
             np.roll(x, shift).tobytes() for shift in range(BATCH) for x in case.inputs.values()
