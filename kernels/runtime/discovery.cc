@@ -117,7 +117,7 @@ DeviceInfo Describe(const cl::Platform& platform, const cl::Device& device) {
       info.traits.local_memory_bytes < 32 << 10) {
     info.traits.shape = KernelShape::kCpu;
   }
-  if (info.kind == "cpu" && info.platform == "Portable Computing Language") {
+  if (info.kind == "cpu" && info.platform == kPoclPlatform) {
     info.traits.dot_products = DotProductsOfHost();
   }
   info.traits.dot_products.khr = absl::StrContains(extensions, "cl_khr_integer_dot_product");

@@ -12,6 +12,8 @@
 
 namespace opserve {
 
+inline constexpr char kPoclPlatform[] = "Portable Computing Language";
+
 struct DeviceInfo {
   int index = 0;  // Among the usable devices of all platforms.
   std::string name;

@@ -109,6 +109,7 @@ struct Queue::State {
     return phases.back().commands++ == 0 ? &phases.back().first() : nullptr;
   }
 
+  cl::Device part;  // Or the whole.
   cl::CommandQueue queue;
   cl::Buffer probe;
   bool timed = false;
@@ -123,11 +124,35 @@ Queue::Queue(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Queue::~Queue() { state_->queue.finish(); }
 
 absl::StatusOr<std::unique_ptr<Queue>> Queue::Open(Device& device, bool timed) {
+  return OpenOn(device, device.info().id, timed);
+}
+
+// OpenCL does not promise that the whole device's context and programs serve its parts. PoCL's do.
+std::vector<std::unique_ptr<Queue>> Queue::OpenOnParts(Device& device, int count) {
+  const int cores = device.traits().compute_units;
+  if (device.info().platform != kPoclPlatform || count < 2 || count > cores) return {};
+  std::vector<cl_device_partition_property> sizes{CL_DEVICE_PARTITION_BY_COUNTS};
+  for (int i = 0; i < count; ++i) sizes.push_back((cores + i) / count);
+  sizes.insert(sizes.end(), {CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0});
+  std::vector<cl::Device> parts;
+  if (cl::Device(device.info().id).createSubDevices(sizes.data(), &parts) != CL_SUCCESS) return {};
+  std::vector<std::unique_ptr<Queue>> queues;
+  for (const cl::Device& part : parts) {
+    absl::StatusOr<std::unique_ptr<Queue>> queue = OpenOn(device, part(), /*timed=*/true);
+    if (!queue.ok()) return {};
+    queues.push_back(*std::move(queue));
+    queues.back()->state_->spins = false;  // Every core has work.
+  }
+  return queues;
+}
+
+absl::StatusOr<std::unique_ptr<Queue>> Queue::OpenOn(Device& device, cl_device_id part,
+                                                     bool timed) {
   auto state = std::make_unique<State>();
+  state->part = cl::Device(part, /*retainObject=*/true);
   cl_int error = CL_SUCCESS;
-  state->queue =
-      cl::CommandQueue(cl::Context(device.context(), /*retainObject=*/true),
-                       cl::Device(device.info().id), timed ? CL_QUEUE_PROFILING_ENABLE : 0, &error);
+  state->queue = cl::CommandQueue(cl::Context(device.context(), /*retainObject=*/true), state->part,
+                                  timed ? CL_QUEUE_PROFILING_ENABLE : 0, &error);
   RETURN_IF_ERROR(ClStatus(error, "creating a queue"));
   state->probe = cl::Buffer(cl::Context(device.context(), /*retainObject=*/true), CL_MEM_READ_WRITE,
                             sizeof(cl_int), nullptr, &error);

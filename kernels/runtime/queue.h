@@ -31,6 +31,9 @@ struct Bindings {
 class Queue {
  public:
   static absl::StatusOr<std::unique_ptr<Queue>> Open(Device& device, bool timed = false);
+  // So many timed queues, each for its own part of a CPU's cores. None if the driver cannot do
+  // that.
+  static std::vector<std::unique_ptr<Queue>> OpenOnParts(Device& device, int count);
   ~Queue();
 
   absl::Status Write(std::span<const std::byte> from, const Buffer& to, int64_t offset = 0);
@@ -49,6 +52,8 @@ class Queue {
 
  private:
   struct State;
+  static absl::StatusOr<std::unique_ptr<Queue>> OpenOn(Device& device, cl_device_id part,
+                                                       bool timed);
   explicit Queue(std::unique_ptr<State> state);
 
   std::unique_ptr<State> state_;

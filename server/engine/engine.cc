@@ -66,7 +66,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Start(std::unique_ptr<Device> de
   std::unique_ptr<Engine> engine(
       new Engine(std::move(device), limits, options, std::move(turn_away)));
   Engine* const self = engine.get();
-  RETURN_IF_ERROR(self->lanes_.Open(*self->device_, lanes));
+  RETURN_IF_ERROR(self->lanes_.Open(*self->device_, lanes, self->shares_cores_));
   self->StartBuilders();
   // One more than lanes, so that the device goes on while a batch's answers are being sent.
   for (int i = 0; i <= lanes; ++i) self->workers_.emplace_back([self] { self->Work(); });
@@ -207,6 +207,9 @@ Cost Engine::LaneAllowance() const {
 
 void Engine::Run(std::unique_lock<std::mutex>& lock, Lane& lane, Batch batch, const Cost& allowed) {
   const Batch& jobs = lane.running.emplace_back(std::move(batch));
+  const bool crowded =
+      !jobs.empty() && jobs[0]->side_by_side && waiting_.size() >= lanes_.free_count();
+  Queue& queue = crowded && lane.own_cores ? *lane.own_cores : *lane.queue;
   lock.unlock();
   if (jobs.empty()) Probe(lane);
   const auto pause = [&](Jobs running, Clock::duration slice) {
@@ -214,8 +217,7 @@ void Engine::Run(std::unique_lock<std::mutex>& lock, Lane& lane, Batch batch, co
     return Lend(lane, running, {arithmetic / kLendingRatio, allowed.bytes / kLendingRatio},
                 Clock::now() + slice);
   };
-  BatchRunner::Results results =
-      runner_.Run(*lane.queue, jobs, {std::cref(pause), [&] { Probe(lane); }});
+  BatchRunner::Results results = runner_.Run(queue, jobs, {std::cref(pause), [&] { Probe(lane); }});
   lock.lock();
   Batch ended = lanes_.EndBatch(lane);
   const bool more = lane.running.empty() && !waiting_.empty();

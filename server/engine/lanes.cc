@@ -7,10 +7,12 @@
 
 namespace opserve {
 
-absl::Status Lanes::Open(Device& device, int count) {
+absl::Status Lanes::Open(Device& device, int count, bool shares_cores) {
+  std::vector<std::unique_ptr<Queue>> parts = Queue::OpenOnParts(device, shares_cores ? count : 0);
   for (int i = 0; i < count; ++i) {
     Lane& lane = all_.emplace_back();
     ASSIGN_OR_RETURN(lane.queue, Queue::Open(device, /*timed=*/true));
+    if (i < std::ssize(parts)) lane.own_cores = std::move(parts[i]);
     free_.push_back(&lane);
   }
   return absl::OkStatus();

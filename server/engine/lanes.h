@@ -12,16 +12,18 @@ namespace opserve {
 
 struct Lane {
   std::unique_ptr<Queue> queue;
-  std::deque<Batch> running;     // Each has paused the one before. An empty one is a probe.
-  Clock::duration stalled = {};  // Since its last slice ended.
+  std::unique_ptr<Queue> own_cores;  // Null unless each lane has a part of a CPU. See sharing.h.
+  std::deque<Batch> running;         // Each has paused the one before. An empty one is a probe.
+  Clock::duration stalled = {};      // Since its last slice ended.
 };
 
 // Not thread-safe.
 class Lanes {
  public:
-  absl::Status Open(Device& device, int count);
+  absl::Status Open(Device& device, int count, bool shares_cores);
 
   bool any_free() const { return !free_.empty(); }
+  int64_t free_count() const { return std::ssize(free_); }
   bool all_free() const { return free_.size() == all_.size(); }
 
   // Whether a lane has been taken for anything but a batch that runs side by side with others.

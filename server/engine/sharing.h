@@ -2,8 +2,9 @@
 //
 // Each launch ends with some cores waiting for the last one. In a model of many short launches that
 // wastes a fifth of the time, so several batches of models run side by side and fill each other's
-// gaps. Each is kept small enough for its tensors to stay in the cache. All other jobs run one
-// batch at a time, which makes those batches as large as can be.
+// gaps. Each is kept small enough for its tensors to stay in the cache. While there is work for
+// every lane, each keeps to its own cores, so that a layer finds its input in their caches. All
+// other jobs run one batch at a time, which makes those batches as large as can be.
 #pragma once
 
 #include <algorithm>

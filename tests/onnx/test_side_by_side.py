@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.onnx.support import Served, assert_same_bytes, graph, node, normal
 
 
@@ -13,7 +15,9 @@ def block(name, channels, size):
     return graph(name, nodes, {"x": normal(1, channels, size, size)})
 
 
-def test_a_mix_of_both_gives_the_bytes_of_lone_calls(environment, tmp_path):
+@pytest.mark.parametrize("cores", [1, 2, 13])  # The last do not divide evenly among the lanes.
+def test_a_mix_of_both_gives_the_bytes_of_lone_calls(cores, environment, tmp_path):
+    environment = {**environment, "POCL_MAX_PTHREAD_COUNT": str(cores)}
     models = [block("large", 64, 32), block("small", 16, 5)]
     calls = [(model, model.other_inputs(seed)) for model in models for seed in range(4)]
     with Served.of(environment, tmp_path, models, "cpu", delay_us=0) as served:
