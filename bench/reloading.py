@@ -78,7 +78,7 @@ def main(argv: list[str]) -> None:
         def bytes_after(swaps: int) -> int:
             for _ in range(swaps):
                 versions.swap()
-                client.run("m", np.load(x))
+                client.run("m", {declared.name: np.load(x)})
             return resident_bytes(server.pid)
 
         before, after = bytes_after(1), bytes_after(reloads)

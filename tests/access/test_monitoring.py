@@ -14,6 +14,7 @@ import opserve
 import pytest
 
 from tests.support.servers import wait_until, write_models
+from tests.support.small_models import put, times
 
 X = np.arange(6, dtype=np.uint8)
 
@@ -124,9 +125,14 @@ def test_other_http_requests(serve, refusal, token_file):
     assert "HOST:PORT" in refusal("--metrics=9090")
 
 
-def test_every_metric_is_documented(serve, authority):
+def test_every_metric_is_documented(serve, authority, offline):
     page = (Path(__file__).parents[2] / "docs/monitoring.md").read_text()
-    text = serve(*authority.issue("server").flags).get("/metrics")[1]
+    put(offline.folder / "models/twice.onnx", times(2))
+    put(offline.folder / "models/broken.onnx", "")
+    with_models = serve(f"--models={offline.folder / 'models'}", "--skip_broken_models")
+    offline.at(with_models.address).result("run", "twice", np.ones((1, 4), "f4"))
+    with_tls = serve(*authority.issue("server").flags)
+    text = with_models.get("/metrics")[1] + with_tls.get("/metrics")[1]
     assert set(re.findall(r"# TYPE (\w+)", text)) == set(
         re.findall(r"`((?:opserve|process)_\w+)`", page)
     )

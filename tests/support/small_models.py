@@ -4,7 +4,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 
-def onnx_bytes(nodes, inputs, outputs, weights=()):
+def onnx_bytes(nodes, inputs, outputs, weights=(), output_type=TensorProto.UNDEFINED):
     """`inputs` gives each one's type and shape. `outputs` are names, or give shapes."""
     shapes = outputs if isinstance(outputs, dict) else dict.fromkeys(outputs)
     types = {name: helper.np_dtype_to_tensor_dtype(np.dtype(t)) for name, (t, _) in inputs.items()}
@@ -12,10 +12,7 @@ def onnx_bytes(nodes, inputs, outputs, weights=()):
         nodes,
         "model",
         [helper.make_tensor_value_info(name, types[name], inputs[name][1]) for name in inputs],
-        [
-            helper.make_tensor_value_info(name, TensorProto.UNDEFINED, shapes[name])
-            for name in shapes
-        ],
+        [helper.make_tensor_value_info(name, output_type, shapes[name]) for name in shapes],
         [numpy_helper.from_array(array, name) for name, array in dict(weights).items()],
     )
     opsets = [helper.make_opsetid("", 17)]
@@ -32,7 +29,8 @@ def mirror(shape, dtype="float32"):
 def mean_colour(side=32):
     """A classifier whose three scores are the means of the channels."""
     node = helper.make_node("ReduceMean", ["pixels"], ["scores"], axes=[2, 3], keepdims=0)
-    return onnx_bytes([node], {"pixels": ("float32", ["n", 3, side, side])}, {"scores": ["n", 3]})
+    inputs = {"pixels": ("float32", ["n", 3, side, side])}
+    return onnx_bytes([node], inputs, {"scores": ["n", 3]}, output_type=TensorProto.FLOAT)
 
 
 def times(factor, width=4):
