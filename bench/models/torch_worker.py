@@ -73,7 +73,11 @@ class Peer:
         x = self.inputs(batch)
         eager, compiled = partial(self.eager, *x), partial(self.compiled, *x)
         eager(), compiled()  # cuDNN makes its trials, which a graph cannot record.
-        ways = {"eager": eager, "CUDA graph": recorded(eager), "compiled graph": recorded(compiled)}
+        ways: dict[str, Callable[[], Any]] = {
+            "eager": eager,
+            "CUDA graph": recorded(eager),
+            "compiled graph": recorded(compiled),
+        }
         calls = QUEUED_CALLS if batch > 1 else 1
         for way, call in ways.items():
 

@@ -59,7 +59,7 @@ absl::StatusOr<const Port*> InputOf(const Model& model, const std::string& name)
                  absl::StrJoin(model.inputs, ", ", append));
 }
 
-const std::string& OutputOf(const Model& model, const ModelCall& call) {
+std::string OutputOf(const Model& model, const ModelCall& call) {
   return call.output.empty() ? model.outputs.front().name : call.output;
 }
 

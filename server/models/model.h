@@ -59,7 +59,7 @@ absl::Status FitToModel(const Model& model, std::span<RequestInput> inputs);
 absl::StatusOr<const Port*> InputOf(const Model& model, const std::string& name);
 
 // The model's own name for the output that a step asks for.
-const std::string& OutputOf(const Model& model, const ModelCall& call);
+std::string OutputOf(const Model& model, const ModelCall& call);
 
 // Null if the input takes no images.
 const ImageInput* ImagesOf(const Model& model, const std::string& input);

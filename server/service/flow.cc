@@ -144,7 +144,7 @@ Task<Flow::Result> Flow::CallFromStep(const PipelinePart& part, Values inputs,
   std::vector<std::string> outputs;
   places.clear();
   for (const Step& each : part.pipeline.steps) {
-    const std::string& output = OutputOf(**model, each.call.value_or(call));
+    const std::string output = OutputOf(**model, each.call.value_or(call));
     places.push_back(std::ranges::find(outputs, output) - outputs.begin());
     if (places.back() == outputs.size()) outputs.push_back(output);
   }
