@@ -8,6 +8,9 @@
 
 #define ASYNC_COPIES (NVIDIA >= 8)
 
+// The four chunks of a line change places, so that those of eight lines lie in different banks.
+INLINE int shuffled(int line, int chunk) { return 4 * line + (chunk ^ (line >> 1 & 3)); }
+
 // Unless it is `valid`, the bytes are zeros and nothing is read. Pass the result to end_copy.
 INLINE uint4 start_copy(local uint4* to, global const void* from, bool valid) {
 #if ASYNC_COPIES

@@ -1,5 +1,5 @@
-// NVIDIA's matrix units, for an X of 16-bit floats. Every kernel that uses them has a portable
-// twin.
+// NVIDIA's matrix units, for an X of 16-bit floats or of bytes. Every kernel that uses them has a
+// portable twin.
 //
 // The 32 items of a warp hold a matrix between them, in 8x8 parts. Item i has two neighbouring
 // elements of each part, in one word: those of row i / 4, from column i % 4 * 2 on.
@@ -21,6 +21,18 @@
   }
 DEFINE_LOAD(load_parts, "")
 DEFINE_LOAD(load_transposed_parts, ".trans")
+
+#if BYTES(X) == 1
+// sums + a b, where a is 16x32 of u8 and b is 32x8 of s8. A word has four neighbouring terms.
+INLINE int4 add_byte_matrix_product(uint4 a, uint2 b, int4 sums) {
+  asm volatile(
+      "mma.sync.aligned.m16n8k32.row.col.s32.u8.s8.s32 "
+      "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+      : "+r"(sums.x), "+r"(sums.y), "+r"(sums.z), "+r"(sums.w)
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+  return sums;
+}
+#endif
 
 #if KIND(X) == BFLOAT
 #define MATRIX_TYPES "bf16.bf16"

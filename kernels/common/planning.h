@@ -33,7 +33,7 @@ inline bool IsCpu(const DeviceTraits& device) { return device.shape == KernelSha
 // Whether kernels may multiply matrices of this type on the device's matrix units.
 inline bool HasMatrixUnits(const DeviceTraits& device, DType type) {
   return !IsCpu(device) && device.nvidia >= 8 && device.max_group_size >= 128 &&
-         (type == DType::kF16 || type == DType::kBF16);
+         (type == DType::kF16 || type == DType::kBF16 || type == DType::kU8);
 }
 
 // The tuned value of `name`, or else `fallback`.

@@ -25,6 +25,12 @@ std::string KernelsOf(const LaunchPlan& plan) {
   return absl::StrJoin(kernels, ",");
 }
 
+// Work counts four products of bytes as one, and matrix units do two in the time of one f16's.
+double RateOf(const Work& work, DType type, const Peaks& peaks) {
+  if (!work.of_matrices || SizeOf(type) > 2) return peaks.fma_rate;
+  return std::max(peaks.fma_rate, peaks.matrix_rate / (SizeOf(type) == 1 ? 2 : 1));
+}
+
 }  // namespace
 
 absl::Status Profiler::MeasureDevice(Device& device, const Limits& limits) {
@@ -52,9 +58,8 @@ std::vector<StepProfile> Profiler::StepsOf(const Executable& executable, const G
     const Graph::Node& node = named.nodes[i];
     const Invocation call = InvocationOf(named, node, 1);
     const Work work = node.op->WorkOf(call);
-    const bool halves = work.of_matrices && SizeOf(call.x().dtype) == 2;
     steps.push_back({node.label, KernelsOf(plan), ToString(call.y()), seconds[i],
-                     work.arithmetic / (halves ? peaks_->matrix_rate : peaks_->fma_rate),
+                     work.arithmetic / RateOf(work, call.x().dtype, *peaks_),
                      BytesMoved(call, work) / peaks_->copy_rate});
   }
   return steps;

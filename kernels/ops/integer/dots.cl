@@ -74,12 +74,12 @@ INLINE intv add_products(intv sum, intv x, intv factors) {
 // In each lane: the sum, plus the products of the four u8 of a and the four s8 of b.
 INLINE intv add_byte_products(intv sum, intv a, intv b) {
 #ifdef WORD_PRODUCTS
-  int s0 = sum.s0, s1 = sum.s1, s2 = sum.s2, s3 = sum.s3;
-  WORD_PRODUCTS(s0, a.s0, b.s0);
-  WORD_PRODUCTS(s1, a.s1, b.s1);
-  WORD_PRODUCTS(s2, a.s2, b.s2);
-  WORD_PRODUCTS(s3, a.s3, b.s3);
-  return (intv)(s0, s1, s2, s3);
+  int sums[LANES], as[LANES], bs[LANES];
+  STORE(LANES, sum, sums);
+  STORE(LANES, a, as);
+  STORE(LANES, b, bs);
+  UNROLL for (int i = 0; i < LANES; ++i) WORD_PRODUCTS(sums[i], as[i], bs[i]);
+  return LOAD(LANES, sums);
 #else
   UNROLL for (int i = 0; i < 32; i += 8) sum += (a >> i & 255) * (b << (24 - i) >> 24);
   return sum;

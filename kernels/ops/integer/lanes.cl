@@ -32,11 +32,13 @@ typedef VEC(uchar, LANES) bytev;
       FOR_LANES if (i < count) to[i] = lanes[i];                                         \
     }                                                                                    \
   }
+#define HALF_OF_4 2
+#define HALF_OF_8 4
+#define HALF_OF_16 8
+#define HALF_LANES PASTE(HALF_OF_, LANES)
 #if CPU
-#define HALF_LANES 8
 #define FOR_LANES NO_UNROLL for (int i = 0; i < LANES; ++i)
 #else
-#define HALF_LANES 2
 #define FOR_LANES UNROLL for (int i = 0; i < LANES; ++i)
 #endif
 #define EIGHT_LANES(type, from) (VEC(type, LANES))(LOAD(HALF_LANES, from), (VEC(type, HALF_LANES))0)

@@ -16,7 +16,7 @@ namespace opserve {
 #define INTEGER_TILE_ROWS 6
 #define INTEGER_LINE 64
 #define INTEGER_STAGE (INTEGER_TILE_ROWS * INTEGER_DEPTH)
-// A group of a GPU has two items for each of its rows.
+// A group of a GPU has two items for each of its rows, or on the matrix units one.
 #define INTEGER_GPU_COLUMNS 64
 
 #define INTEGER_SUM_BITS 20

@@ -1,3 +1,4 @@
+#include "absl/strings/str_cat.h"
 #include "core/status_macros.h"
 #include "kernels/common/checks.h"
 #include "kernels/ops/integer/integer_op.h"
@@ -49,8 +50,9 @@ class IntegerProductOp : public IntegerOp {
 
   Work WorkOf(const Invocation& call) const override {
     // A device multiplies four bytes in the time of one float.
-    return {static_cast<double>(call.y().elements()) *
-            static_cast<double>(call.operands[kBytePanels]->shape[2])};
+    return {.arithmetic = static_cast<double>(call.y().elements()) *
+                          static_cast<double>(call.operands[kBytePanels]->shape[2]),
+            .of_matrices = true};
   }
 
   absl::StatusOr<LaunchPlan> Plan(const Invocation& call,
@@ -59,9 +61,12 @@ class IntegerProductOp : public IntegerOp {
     IntegerProductParams p = ParamsOf(call);
     const int64_t matrices = p.matrices.value * (JoinsJobs(call) ? 1 : call.jobs);
     if (JoinsJobs(call)) p.rows *= call.jobs;
-    const ProgramBuilder program = ProgramOf(
-        IsCpu(device) ? "ops/integer/product_cpu.cl" : "ops/integer/product_gpu.cl", call, device);
-    p.row_tile = program.group_size() / 2;
+    const bool matrix_units = HasMatrixUnits(device, DType::kU8);
+    const char* const source = IsCpu(device) ? "cpu" : matrix_units ? "matrices" : "gpu";
+    ProgramBuilder program =
+        ProgramOf(absl::StrCat("ops/integer/product_", source, ".cl"), call, device);
+    if (matrix_units) program.DefineType("X", DType::kU8).Define("MATRIX_UNITS", true);
+    p.row_tile = program.group_size() / (matrix_units ? 1 : 2);
     p.column_tile = INTEGER_GPU_COLUMNS;
     if (IsCpu(device)) TileIntegersForCpu(matrices, device.compute_units, p);
     p.row_tiles = DivisorOf(CeilDiv(p.rows, p.row_tile));

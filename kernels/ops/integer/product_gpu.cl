@@ -2,57 +2,13 @@
 // the depth at a time, and each item adds up 8 rows of 4 columns.
 
 #define LANES 4
-#include "kernels/ops/integer/columns.cl"
-
 #define ITEM_ROWS 8
+#include "kernels/ops/integer/terms_gpu.cl"
+
 #define ROWS (GROUP_SIZE / 2)
 #define VECTORS (INTEGER_GPU_COLUMNS / LANES)
 #define WORDS VECTORS  // Of a part. A team of so many items reads one row of it.
 #define TEAMS (GROUP_SIZE / VECTORS)
-#define FOR_ROWS UNROLL for (int r = 0; r < ITEM_ROWS; ++r)
-
-// How far a term of the depth is from a window's origin.
-typedef struct {
-  index_t channel, y, x;
-} Term;
-
-INLINE Term term_at(index_t k, const Params* p) {
-  Term term;
-  term.channel = peel(&k, p->channels);
-  term.x = peel(&k, p->across.taps) * (index_t)p->across.dilation;
-  term.y = k * (index_t)p->down.dilation;
-  return term;
-}
-
-// -1 in the border.
-INLINE index_t place_of_term(Origin origin, Term term, const Params* p) {
-  const index_t y = origin.y + term.y, x = origin.x + term.x;
-  if (!inside(y, p->down.pixels) || !inside(x, p->across.pixels)) return -1;
-  return place_of_pixel(origin.image, y, x, p) + term.channel;
-}
-
-// The four terms from k on of each row, as u8. They are 0 past the depth.
-INLINE void read_words(uint* words, global const uchar* a, const Origin* origins, index_t k,
-                       uint zero, const Params* p) {
-  FOR_ROWS words[r] = 0;
-  if (p->channels.value % 4 == 0) {
-    if (k >= p->depth) return;
-    const Term term = term_at(k, p);
-    FOR_ROWS {
-      const index_t at = place_of_term(origins[r], term, p);
-      words[r] =
-          at < 0 ? zero * 0x01010101 : *(global const uint*)(a + at) ^ p->a_flip * 0x01010101;
-    }
-    return;
-  }
-  NO_UNROLL for (int i = 0; i < 4 && k + i < p->depth; ++i) {
-    const Term term = term_at(k + i, p);
-    FOR_ROWS {
-      const index_t at = place_of_term(origins[r], term, p);
-      words[r] |= (at < 0 ? zero : a[at] ^ p->a_flip) << 8 * i;
-    }
-  }
-}
 
 KERNEL integer_product(PRODUCT_BUFFERS, Params params, long first_group) {
   local int4 a_part[WORDS][ROWS / 4 + 1];  // The last one spreads the words over the banks.
@@ -64,10 +20,8 @@ KERNEL integer_product(PRODUCT_BUFFERS, Params params, long first_group) {
   const index_t top = block.top + team * ITEM_ROWS, left = block.left + lane * LANES;
   const uint a_zero = x_zero[block.job * (index_t)p->a_zero_job] ^ p->a_flip;
   const index_t words = (p->depth + 3) / 4;
-  const index_t padded = (p->columns + INTEGER_PANEL - 1) / INTEGER_PANEL * INTEGER_PANEL;
   x += block.job * (index_t)p->a_job + block.matrix * (index_t)p->a_matrix;
-  b += block.job * (index_t)p->b_job + block.matrix * padded * words;
-  const index_t b_start = left / INTEGER_PANEL * INTEGER_PANEL * words + left % INTEGER_PANEL;
+  b = start_of_columns(b, block, left, p);
 
   Origin origins[ITEM_ROWS];
   FOR_ROWS origins[r] = origin_of(MIN(top + r, (index_t)p->rows - 1), p);
@@ -78,9 +32,8 @@ KERNEL integer_product(PRODUCT_BUFFERS, Params params, long first_group) {
     read_words(own, x, origins, 4 * (first + lane), a_zero, p);
     barrier(CLK_LOCAL_MEM_FENCE);
     UNROLL for (int w = team; w < WORDS; w += TEAMS) {
-      const bool exists = left < padded && first + w < words;
-      b_part[w][lane] =
-          exists ? LOAD_ALIGNED(int, 4, b + b_start + (first + w) * INTEGER_PANEL) : (int4)0;
+      const bool exists = b != 0 && first + w < words;
+      b_part[w][lane] = exists ? LOAD_ALIGNED(int, 4, b + (first + w) * INTEGER_PANEL) : (int4)0;
     }
     a_part[lane][2 * team] = as_int4((uint4)(own[0], own[1], own[2], own[3]));
     a_part[lane][2 * team + 1] = as_int4((uint4)(own[4], own[5], own[6], own[7]));

@@ -34,9 +34,6 @@
 #define FOR_FETCHED(i) UNROLL for (int i = 0; i < MAX_HEIGHT / 2; ++i) if (i < height / 2)
 #define FETCHED_ROW(i) (LOCAL_ID / 4 + (i)*2 * DOWN)
 
-// The chunks of a line change places, so that those of eight lines lie in different banks.
-INLINE int shuffled(int line, int chunk) { return 4 * line + (chunk ^ (line >> 1 & 3)); }
-
 INLINE int place_in_block(int line, int chunk) {
   return MATRIX_UNITS ? shuffled(line, chunk) : line * LINE_CHUNKS + chunk;
 }

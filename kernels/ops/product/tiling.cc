@@ -69,7 +69,7 @@ void TileProductForCpu(int64_t matrices, const DeviceTraits& device, MatrixProdu
 std::string TileProductForGpu(int64_t matrices, DType type, const DeviceTraits& device,
                               ProgramBuilder& program, MatrixProductParams& p) {
   const bool all_tiles = IsFloat(type) && type != DType::kF64;
-  const bool matrix_units = HasMatrixUnits(device, type);
+  const bool matrix_units = all_tiles && HasMatrixUnits(device, type);
   program.Define("ALL_TILES", all_tiles).Define("MATRIX_UNITS", matrix_units);
   p.a_in_chunks = LiesInChunks(p, 16 / SizeOf(type));
   p.stores_vectors = StoresVectors(p);
