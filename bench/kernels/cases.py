@@ -92,6 +92,23 @@ def mean(dtype: str, layout: str, size: tuple[int, int, int, int], over: str) ->
     return Case(name, "reduce_mean", dtype, (picture(dtype, layout, *size),), attributes, layout)
 
 
+def transpose(x: Operand, perm: tuple[int, ...]) -> Case:
+    name = f"transpose {label(*x.shape)} by {''.join(map(str, perm))}"
+    return Case(name, "transpose", x.dtype, (x,), {"perm": perm})
+
+
+def resize(
+    dtype: str,
+    layout: str,
+    size: tuple[int, int, int, int],
+    to: tuple[int, int],
+    antialias: bool = False,
+) -> Case:
+    attributes = {"size": to, "layout": layout, "antialias": str(antialias).lower()}
+    name = f"resize {label(*size)} to {label(*to)}{' antialias' * antialias} {layout}"
+    return Case(name, "resize", dtype, (picture(dtype, layout, *size),), attributes, layout)
+
+
 def converts(shape: tuple[int, ...]) -> Iterator[Case]:
     def case(what: str, x: Operand, **attributes: Any) -> Case:
         name = f"convert {label(*shape)} {what} {attributes['y_dtype']}"
@@ -148,18 +165,67 @@ def mobilenet_pointwise(batch: int) -> Iterator[Case]:
         yield pointwise("f32", layout, (batch // 2, channels, side, side), filters)
 
 
+def cliffs(batch: int) -> Iterator[Case]:
+    """Common shapes that fill no vector: images of three channels, bytes, and tiny axes."""
+    frames, photos = (max(batch // 8, 1), 3, 1080, 1920), (4 * batch, 3, 224, 224)
+    for dtype in ("f32", "q8"):
+        yield depthwise(dtype, "nhwc", photos, 3)
+        yield depthwise(dtype, "nhwc", (4 * batch, 1, 333, 333), 5)
+        yield depthwise(dtype, "nhwc", (batch, 7, 201, 201), 3, multiplier=2)
+        yield depthwise(dtype, "nchw", (batch, 64, 75, 75), 3)
+        yield mean(dtype, "nchw", photos, "c")
+        yield mean(dtype, "nhwc", photos, "c")
+    for layout in LAYOUTS:
+        yield pointwise("f32", layout, photos, 3)
+        yield resize("u8", layout, frames, (2160, 3840))
+        yield resize("u8", layout, frames, (224, 398), antialias=True)
+    long = batch << 18
+    for x, counts, mode in (
+        (picture("u8", "nhwc", *frames), [0, 0, 0, 1], "reflect"),
+        (Operand("u8", (long, 1)), [0, 1], "constant"),
+        (Operand("f32", (long, 1)), [0, 1], "edge"),
+    ):
+        attributes = {"before": counts, "after": counts, "mode": mode}
+        yield Case(f"pad {label(*x.shape)} {mode} last axis", "pad", x.dtype, (x,), attributes)
+    for dtype in ("f32", "u8"):
+        yield transpose(Operand(dtype, (long, 2, 2)), (0, 2, 1))
+        yield transpose(picture(dtype, "nhwc", *frames), (0, 3, 1, 2))
+        yield transpose(picture(dtype, "nchw", *frames), (0, 2, 3, 1))
+        yield transpose(picture(dtype, "nhwc", *frames), (0, 2, 1, 3))
+
+
+def random_size(rng: random.Random, elements: int) -> tuple[int, int, int, int]:
+    """Of about so many elements: odd sizes, few channels, huge planes, thin rows."""
+    channels = rng.choice((1, 3, 3, rng.randint(2, 40), 8 * rng.randint(2, 80)))
+    if rng.random() < 0.25:
+        height = round(math.sqrt(elements / channels) * rng.uniform(0.5, 1))
+        width = elements // channels // height
+    else:
+        height = round(2 ** rng.uniform(2.5, 8.5))
+        width = rng.choice((height, round(height * rng.uniform(0.6, 1.8))))
+    return max(elements // (channels * height * width), 1), channels, height, width
+
+
+def random_move(rng: random.Random, elements: int) -> Case:
+    """A transpose or a resize."""
+    dtype, layout = rng.choice(("f32", "f32", "f16", "u8")), rng.choice(LAYOUTS)
+    size = random_size(rng, elements)
+    if rng.random() < 0.5:
+        other_layout = (0, 2, 3, 1) if layout == "nchw" else (0, 3, 1, 2)
+        perm = rng.choice((other_layout, tuple(rng.sample(range(4), 4))))
+        return transpose(picture(dtype, layout, *size), perm)
+    scale = rng.uniform(0.25, 1)
+    smaller = max(round(size[2] * scale), 1), max(round(size[3] * scale), 1)
+    if rng.random() < 0.5:
+        return resize(dtype, layout, (*size[:2], *smaller), size[2:])
+    return resize(dtype, layout, size, smaller, antialias=rng.random() < 0.5)
+
+
 def sweep(seed: int, elements: int, count: int = 100) -> Iterator[Case]:
-    """Random shapes of about `elements` each: odd sizes, few channels, huge planes, thin rows."""
+    """So many random shapes, and a third as many of transpose and resize."""
     rng = random.Random(seed)
     for _ in range(count):
-        channels = rng.choice((1, 3, 3, rng.randint(2, 40), 8 * rng.randint(2, 80)))
-        if rng.random() < 0.25:
-            height = round(math.sqrt(elements / channels) * rng.uniform(0.5, 1))
-            width = elements // channels // height
-        else:
-            height = round(2 ** rng.uniform(2.5, 8.5))
-            width = rng.choice((height, round(height * rng.uniform(0.6, 1.8))))
-        size = (max(elements // (channels * height * width), 1), channels, height, width)
+        size = random_size(rng, elements)
         dtype, layout = rng.choice(("f32", "f32", "f16", "q8")), rng.choice(LAYOUTS)
         kind = rng.randrange(10)
         if kind < 4:
@@ -172,6 +238,8 @@ def sweep(seed: int, elements: int, count: int = 100) -> Iterator[Case]:
             yield mean(dtype, layout, size, rng.choice(("n", "c", "h", "w", "hw", "nhw", "nchw")))
         else:
             yield rng.choice(list(converts(size)))
+    for _ in range(count // 3):
+        yield random_move(rng, elements)
 
 
 def tenfold(seed: int, elements: int) -> Iterator[Case]:

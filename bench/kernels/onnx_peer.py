@@ -1,12 +1,14 @@
 """The CPU peer: ONNX Runtime, on the types that it computes in.
 
 Its convolutions get the layout that it prefers: NCHW for floats, and NHWC if they are quantized.
+A resize takes the faster of it and OpenCV.
 """
 
 import math
 import statistics
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,9 +16,11 @@ import onnx
 import onnxruntime
 from onnx import helper
 
+from bench.install import install
 from bench.kernels.cases import Case, Operand
 
 TYPES = {"f32": "float32", "f16": "float16", "u8": "uint8", "s8": "int8", "s32": "int32"}
+OPENCV = "opencv-python-headless==4.14.0.94"
 ROTATED_BYTES = 256 << 20
 Node = tuple[str, list[Any], dict[str, Any]]  # The operator, its constant inputs, its attributes.
 
@@ -62,12 +66,25 @@ def conversion(case: Case) -> Node | None:
     return "Cast", [], {"to": onnx_type(attributes["y_dtype"])}
 
 
+def resizing(case: Case) -> Node | None:
+    lengths = dict(zip(case.layout, case.inputs[0].shape, strict=True))
+    lengths["h"], lengths["w"] = case.attributes["size"]
+    unused = np.zeros(0, "float32")
+    options = {"mode": "linear", "antialias": int(case.attributes["antialias"] == "true")}
+    constants = [unused, unused, np.array(list(lengths.values()))]
+    return None if case.dtype == "f16" else ("Resize", constants, options)
+
+
 def node_for(case: Case) -> Node | None:
     if case.op == "convert":
         return conversion(case)
     if case.op == "pad":
         counts = np.array(case.attributes["before"] + case.attributes["after"])
         return "Pad", [counts], {"mode": case.attributes["mode"]}
+    if case.op == "transpose":
+        return "Transpose", [], {"perm": case.attributes["perm"]}
+    if case.op == "resize":
+        return resizing(case)
     if case.op == "reduce_mean":
         axes = np.array(case.attributes["axes"])
         return ("ReduceMean", [axes], {}) if case.dtype == "f32" else None
@@ -100,6 +117,15 @@ def session_for(node: Node, dtype: str, shape: Sequence[int], threads: int) -> A
     return onnxruntime.InferenceSession(model.SerializeToString(), options)
 
 
+def median_seconds(run: Callable[[int], object], seconds: float) -> float:
+    times: list[float] = []
+    while len(times) < 7 or math.fsum(times) < seconds:
+        start = time.perf_counter()
+        run(len(times))
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
 def time_case(case: Case, threads: int, seconds: float) -> float | None:
     node, x = node_for(case), case.inputs[0]
     if node is None:
@@ -116,14 +142,39 @@ def time_case(case: Case, threads: int, seconds: float) -> float | None:
         binding.bind_ortvalue_input("x", values[0])
         binding.bind_ortvalue_output("y", values[1])
         bindings.append((binding, values))
-    times: list[float] = []
-    while len(times) < 7 or math.fsum(times) < seconds:
-        start = time.perf_counter()
-        session.run_with_iobinding(bindings[len(times) % len(bindings)][0])
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return median_seconds(
+        lambda turn: session.run_with_iobinding(bindings[turn % len(bindings)][0]), seconds
+    )
+
+
+def time_opencv(case: Case, threads: int, seconds: float) -> float | None:
+    """It takes one image of up to 128 channels at a time, and has no such antialiasing."""
+    x = case.inputs[0]
+    if case.op != "resize" or case.attributes["antialias"] == "true" or x.dtype == "f16":
+        return None
+    pixel = x.shape[1:] if case.layout == "nhwc" else (*x.shape[2:], 1)
+    if pixel[2] > 128:
+        return None
+    sys.path.append(str(install(OPENCV)))
+    import cv2
+
+    cv2.setNumThreads(threads)
+    height, width = case.attributes["size"]
+    images = random_array(x.dtype, x.shape).reshape(-1, *pixel)
+    results = np.ones((len(images), height, width, pixel[2]), images.dtype)
+    copies = ROTATED_BYTES // (images.nbytes + results.nbytes) + 1
+    pairs = [(images.copy(), results.copy()) for _ in range(min(copies, 256))]
+
+    def run(turn: int) -> None:
+        for image, result in zip(*pairs[turn % len(pairs)], strict=True):
+            cv2.resize(image, (width, height), result)
+
+    return median_seconds(run, seconds)
 
 
 def measure(cases: Sequence[Case], threads: int, seconds: float) -> tuple[str, list[float | None]]:
-    times = [time_case(case, threads, seconds) for case in cases]
-    return f"ONNX Runtime {onnxruntime.__version__}", times
+    def best(case: Case) -> float | None:
+        times = (timer(case, threads, seconds) for timer in (time_case, time_opencv))
+        return min(filter(None, times), default=None)
+
+    return f"ONNX Runtime {onnxruntime.__version__}, or {OPENCV}", list(map(best, cases))

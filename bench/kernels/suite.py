@@ -25,9 +25,9 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("--device", default="auto", help="auto, gpu, cpu or an index")
     parser.add_argument(
         "--cases",
-        choices=("listed", "sweep", "tenfold", "pointwise"),
+        choices=("listed", "sweep", "cliffs", "tenfold", "pointwise"),
         default="listed",
-        help="the listed cases, 100 random shapes, 30 at two sizes, or MobileNet's 1x1 layers",
+        help="the listed cases, 133 random shapes, awkward ones, 40 at two sizes, or 1x1 layers",
     )
     parser.add_argument("--seed", type=int, default=1, help="of the random shapes")
     parser.add_argument("--only", default="", metavar="REGEX", help='on "CASE DTYPE"')
@@ -44,6 +44,7 @@ def choose_cases(arguments: argparse.Namespace, gpu: bool) -> list[Case]:
     chosen = {
         "listed": tables.listed(batch),
         "sweep": tables.sweep(arguments.seed, batch << 19),
+        "cliffs": tables.cliffs(batch),
         "tenfold": tables.tenfold(arguments.seed, 1 << (24 if gpu else 21)),
         "pointwise": tables.mobilenet_pointwise(batch),
     }[arguments.cases]

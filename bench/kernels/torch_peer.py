@@ -6,6 +6,7 @@ import os
 import statistics
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import Any
 
 import torch
@@ -78,13 +79,21 @@ def conversion(case: Case) -> Function:
 
 
 def function_for(case: Case) -> Function | None:
-    """None for a quantized convolution, which PyTorch does not have on a GPU."""
+    """None for a convolution or a resize of bytes, which PyTorch does not have on a GPU."""
     if case.op == "convert":
         return conversion(case)
     if case.op == "pad":
         counts, mode = [max(case.attributes["before"])] * 4, case.attributes["mode"]
         mode = "replicate" if mode == "edge" else mode
         return lambda x: functional.pad(channels_first(case, x), counts, mode)
+    if case.op == "transpose":
+        return lambda x: x.permute(case.attributes["perm"]).clone(
+            memory_format=torch.contiguous_format
+        )
+    if case.op == "resize":
+        size, antialias = case.attributes["size"], case.attributes["antialias"] == "true"
+        resize = partial(functional.interpolate, size=size, mode="bilinear", antialias=antialias)
+        return None if case.dtype == "u8" else lambda x: resize(channels_first(case, x))
     if case.op == "reduce_mean":
         axes = case.attributes["axes"]
         if case.dtype == "q8":
