@@ -29,6 +29,7 @@ struct DeviceTraits {
   int compute_units = 1;
   int max_group_size = 256;
   int64_t local_memory_bytes = 32 << 10;
+  int float_lanes = 8;  // Of a CPU's vectors: 8, or 16 if its own are so wide.
   bool f64 = false;
   bool exact_divide = false;   // It can round an f32 division correctly.
   bool fast_fma = true;        // Otherwise an f32 fma is emulated, at several times the cost.
@@ -49,6 +50,7 @@ inline DeviceTraits WithoutVendorPaths(DeviceTraits traits) {
   traits.nvidia = 0;
   traits.byte_products = false;
   traits.dot_products = {};
+  traits.float_lanes = 8;
   return traits;
 }
 

@@ -131,7 +131,7 @@ def time_case(case: Case, threads: int, seconds: float) -> float | None:
     if node is None:
         return None
     order = {"Conv": "nchw", "QLinearConv": "nhwc"}.get(node[0], case.layout)
-    shape = [x.shape[case.layout.index(axis)] for axis in order]
+    shape = x.shape if order == case.layout else [x.shape[case.layout.index(a)] for a in order]
     session = session_for(node, x.dtype, shape, threads)
     first = random_array(x.dtype, shape)
     (result,) = session.run(None, {"x": first})

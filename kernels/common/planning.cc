@@ -65,6 +65,10 @@ ProgramBuilder& ProgramBuilder::Define(absl::string_view name, int64_t value) {
   return *this;
 }
 
+ProgramBuilder& ProgramBuilder::DefineLanes(const DeviceTraits& device, DType type) {
+  return Define("LANES", CpuLanes(device, type)).Define("X86", device.dot_products.x86);
+}
+
 ProgramBuilder& ProgramBuilder::LimitRegisters(int count) {
   if (nvidia_) absl::StrAppend(&spec_.options, " -DFEW_REGISTERS -cl-nv-maxrregcount=", count);
   return *this;

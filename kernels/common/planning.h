@@ -30,6 +30,11 @@ Divisor DivisorOf(int64_t value);
 
 inline bool IsCpu(const DeviceTraits& device) { return device.shape == KernelShape::kCpu; }
 
+// Of the vectors in which a CPU computes with this type.
+inline int CpuLanes(const DeviceTraits& device, DType type) {
+  return SizeOf(type) == 8 ? 8 : device.float_lanes;
+}
+
 // Whether kernels may multiply matrices of this type on the device's matrix units.
 inline bool HasMatrixUnits(const DeviceTraits& device, DType type) {
   return !IsCpu(device) && device.nvidia >= 8 && device.max_group_size >= 128 &&
@@ -72,6 +77,9 @@ class ProgramBuilder {
 
   // Defines what common/types.cl needs to know about the element type called `name`, like "X".
   ProgramBuilder& DefineType(absl::string_view name, DType type);
+
+  // Defines what common/pieces_cpu.cl needs to know about the device.
+  ProgramBuilder& DefineLanes(const DeviceTraits& device, DType type);
 
   // Gives each item so many registers, where the compiler takes that. Left to itself, NVIDIA's aims
   // at few, and so starts loads late.

@@ -2,6 +2,7 @@
 
 #include "kernels/ops/pad/pad.h"
 #include "kernels/public_op.h"
+#include "kernels/rearrange/rearrange.h"
 
 namespace opserve {
 namespace {
@@ -19,6 +20,10 @@ class PadOp : public PublicOp<PadOptions> {
     for (size_t axis = 0; axis < y.size(); ++axis)
       y[axis] = y[axis] + options().before[axis] + options().after[axis];
     return y;
+  }
+
+  Work WorkOf(const Invocation& call) const override {
+    return {.table_bytes = RearrangementTableBytes(call.y())};
   }
 
   absl::StatusOr<LaunchPlan> Plan(const Invocation& call,

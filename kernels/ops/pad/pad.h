@@ -5,6 +5,11 @@
 
 namespace opserve {
 
+// What negative counts leave of an axis.
+inline int64_t Cropped(int64_t length, int64_t before, int64_t after) {
+  return length + std::min<int64_t>(before, 0) + std::min<int64_t>(after, 0);
+}
+
 // The output of padding `x`, or why it cannot be padded.
 absl::StatusOr<TensorSpec> PadOutput(const TensorSpec& x, const PadOptions& options);
 

@@ -3,6 +3,7 @@
 #include "kernels/ops/pad/rows.cl"
 
 #define N (32 / BYTES(X))
+#define NARROW_BORDER 32
 
 INLINE void store_vector(uint8 v, global x_t* to) {
   vstore16(as_uchar16(v.lo), 0, (global uchar*)to);
@@ -57,6 +58,13 @@ KERNEL pad(global const x_t* restrict x, global x_t* restrict y, PadParams p, lo
   index_t row = GROUP_ID * SPAN;
   index_t column = peel(&row, p.row);
   index_t start = 0;
+  // A narrow border is the same in every row, and too costly to work out for each.
+  const index_t right = p.left + p.x_row, border = length - p.x_row;
+  const bool narrow = MODE != CONSTANT && border <= NARROW_BORDER;
+  index_t columns[NARROW_BORDER];
+  NO_UNROLL for (int i = 0; narrow && i < border; ++i) {
+    columns[i] = source(0, i < p.left ? i : i + p.x_row, &p);
+  }
   index_t following = 0;  // Rows to come that read the next row of x, and need no looking up.
   for (; row * length < stop; ++row, column = 0) {
     if (following > 0) {
@@ -70,8 +78,15 @@ KERNEL pad(global const x_t* restrict x, global x_t* restrict y, PadParams p, lo
     }
     global x_t* const to = y + row * length;
     const index_t end = MIN(length, stop - row * length);
+    if (narrow && column == 0 && end == length) {
+      global const x_t* const from = x + start;
+      NO_UNROLL for (int i = 0; i < p.left; ++i) to[i] = from[columns[i]];
+      copy_run(from, to + p.left, p.x_row);
+      NO_UNROLL for (int i = p.left; i < border; ++i) to[i + p.x_row] = from[columns[i]];
+      continue;
+    }
     const index_t copy_from = MIN(MAX(p.left, column), end);
-    const index_t copy_to = start == FILL ? copy_from : MIN(MAX(p.left + p.x_row, column), end);
+    const index_t copy_to = start == FILL ? copy_from : MIN(MAX(right, column), end);
     write_border(x, start, to, column, copy_from, &p);
     copy_run(x + start + copy_from - p.left, to + copy_from, copy_to - copy_from);
     write_border(x, start, to, copy_to, end, &p);

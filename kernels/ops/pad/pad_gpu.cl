@@ -30,31 +30,21 @@ INLINE void store_lanes(const x_t* lanes, global x_t* y, index_t index, index_t 
   }
 }
 
-// For rows of at least N elements and borders narrower than the axis. A vector then touches at
-// most two rows, and each lane finds its source with no branch.
-KERNEL pad_rows(global const x_t* restrict x, global x_t* restrict y, PadParams p,
-                long first_group) {
-  look_ahead(x, GROUP_ID, p.ahead);
-  const index_t index = ITEM_ID * N;
-  if (index >= (index_t)p.count) return;
-  const index_t length = (index_t)p.row.value, x_row = (index_t)p.x_row;
+// A vector that touches at most two rows. Each lane finds its source with no branch.
+INLINE void write_by_lanes(global const x_t* x, global x_t* y, index_t index, const PadParams* p) {
+  const index_t length = (index_t)p->row.value, x_row = (index_t)p->x_row;
   index_t row = index;
-  const index_t column = peel(&row, p.row);
-  const index_t start = source_row(row, &p);
-  const index_t shifted = column - (index_t)p.left;
-  if (BYTES(X) < 4 && length >= 64 * N && start != FILL && shifted >= 0 && shifted + N <= x_row &&
-      start + shifted + N + N / 4 <= (index_t)p.x_count) {
-    STORE_ALIGNED(uint, 4, load_shifted(x, start + shifted), y + index);
-    return;
-  }
-  const index_t next_start = source_row(row + 1, &p);
+  const index_t column = peel(&row, p->row);
+  const index_t start = source_row(row, p);
+  const index_t shifted = column - (index_t)p->left;
+  const index_t next_start = source_row(row + 1, p);
   x_t lanes[N];
-  if (MODE == CONSTANT || p.block.value == 1) {
+  if (MODE == CONSTANT || p->block.value == 1) {
     UNROLL for (int i = 0; i < N; ++i) {
       const bool wraps = column + i >= length;
       const index_t from = wraps ? next_start : start;
       const index_t at = shifted + i - (wraps ? length : 0);
-      lanes[i] = (x_t)p.value;
+      lanes[i] = (x_t)p->value;
       if (MODE != CONSTANT) {
         lanes[i] = x[from + fold_once(MODE, at, x_row)];
       } else if (from != FILL && inside(at, x_row)) {
@@ -65,12 +55,47 @@ KERNEL pad_rows(global const x_t* restrict x, global x_t* restrict y, PadParams 
     UNROLL for (int i = 0; i < N; ++i) {
       const bool wraps = column + i >= length;
       index_t block = column + i - (wraps ? length : 0);
-      const index_t within = peel(&block, p.block);
-      block = fold_once(MODE, block - (index_t)p.before, (index_t)p.x_blocks);
-      lanes[i] = x[(wraps ? next_start : start) + block * (index_t)p.block.value + within];
+      const index_t within = peel(&block, p->block);
+      block = fold_once(MODE, block - (index_t)p->before, (index_t)p->x_blocks);
+      lanes[i] = x[(wraps ? next_start : start) + block * (index_t)p->block.value + within];
     }
   }
-  store_lanes(lanes, y, index, (index_t)p.count);
+  store_lanes(lanes, y, index, (index_t)p->count);
+}
+
+// For rows of at least N elements and borders narrower than the axis.
+KERNEL pad_rows(global const x_t* restrict x, global x_t* restrict y, PadParams p,
+                long first_group) {
+  look_ahead(x, GROUP_ID, p.ahead);
+#if ROW_TURNS == 1
+  if (ITEM_ID * N < (index_t)p.count) write_by_lanes(x, y, ITEM_ID * N, &p);
+#else
+  // Narrow lanes are slow, and items that run together all wait for one that needs them. So the
+  // vectors within a row are copied first, and the others are collected and then shared out.
+  local int others[ROW_TURNS * GROUP_SIZE], count;
+  if (LOCAL_ID == 0) count = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const index_t first = GROUP_ID * (ROW_TURNS * GROUP_SIZE * N);
+  uint4 vectors[ROW_TURNS];
+  bool whole[ROW_TURNS];
+  UNROLL for (int turn = 0; turn < ROW_TURNS; ++turn) {
+    index_t row = first + (turn * GROUP_SIZE + LOCAL_ID) * N;
+    const bool exists = row < (index_t)p.count;
+    const index_t shifted = peel(&row, p.row) - (index_t)p.left, start = source_row(row, &p);
+    whole[turn] = exists && start != FILL && shifted >= 0 && shifted + N <= (index_t)p.x_row &&
+                  start + shifted + N + N / 4 <= (index_t)p.x_count;
+    if (whole[turn]) vectors[turn] = load_shifted(x, start + shifted);
+    if (exists && !whole[turn]) others[atomic_inc(&count)] = turn * GROUP_SIZE + LOCAL_ID;
+  }
+  UNROLL for (int turn = 0; turn < ROW_TURNS; ++turn) {
+    global x_t* const to = y + (first + (turn * GROUP_SIZE + LOCAL_ID) * N);
+    if (whole[turn]) STORE_ALIGNED(uint, 4, vectors[turn], to);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  NO_UNROLL for (int i = LOCAL_ID; i < count; i += GROUP_SIZE) {
+    write_by_lanes(x, y, first + others[i] * N, &p);
+  }
+#endif
 }
 
 // For everything else: short rows and wide borders. Items take single elements, N each.

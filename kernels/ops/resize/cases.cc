@@ -41,6 +41,14 @@ void AddResizes(std::vector<Family>& families) {
                       {kU8, {1, 720, 1280, 3}}, {});
   };
   families.push_back({"resize_frame", true, draw_frame, true});
+  // One pixel may read more than a tile holds.
+  const auto draw_steep = [](Draw& draw) {
+    const Shape x =
+        draw.Pick<Shape>({{1, 3, draw.Int(500, 3000), 3}, {1, 2, 3, draw.Int(100, 1100)}});
+    return draw.Unary(ResizeOptions{{draw.Int(1, 4), draw.Int(1, 4)}, Layout::kNhwc, true},
+                      {kU8, x}, {});
+  };
+  families.push_back({"resize_steep", true, draw_steep});
 }
 
 }  // namespace

@@ -19,6 +19,28 @@ PARAMS(ResizeParams) {
   int64_t taps;
 };
 
+// A tile is a strip of whole pixels in some rows of y. The rows of all planes count as one list.
+// The most outputs in a line of a CPU, their weights, and the numbers that they read.
+#define LINE_OUTPUTS 1024
+#define LINE_WEIGHTS 16384
+#define LINE_INPUTS 4096
+// The same for a tile of a GPU, and the rows that an item takes at once there.
+#define TILE_INPUT_BYTES 16384
+#define TILE_ROWS 512
+#define BLOCK_ROWS 8
+// There a row has its place in so many bits of a word, and the count of its taps in the others.
+#define PLACE_BITS 22
+
+PARAMS(ResizeTileParams) {
+  ResizeParams down, across;
+  int64_t rows, x_count;
+  int64_t pixels;  // Of a strip.
+  Divisor strips;
+  Divisor outputs, inputs;  // The most of a strip, in one row.
+  int64_t tile_rows;
+  int64_t line_rows;  // A CPU takes so many short rows as one line.
+};
+
 #ifndef __OPENCL_VERSION__
 }  // namespace opserve
 #endif

@@ -31,6 +31,12 @@ void AddTransposeCases(CaseTable& table) {
     return DrawTranspose(draw, 4, {draw.Int(60, 300), draw.Int(60, 300), draw.Pick({3, 33})});
   };
   table.families.push_back({"transpose_large", true, draw_large, true});
+  // Several tiles, of which the last ones are moved back.
+  const auto draw_tiles = [](Draw& draw) {
+    const int size = draw.Pick({1, 2, 4});
+    return DrawTranspose(draw, size, draw.Lengths(draw.Int(2, 5), 60'000 / size));
+  };
+  table.families.push_back({"transpose_tiles", true, draw_tiles});
   for (const int size : {1, 2, 4, 8}) {
     // The last length chooses the order of the axes.
     const auto transpose = [=](Draw& draw, const Shape& n) {

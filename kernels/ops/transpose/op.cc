@@ -2,6 +2,7 @@
 
 #include "kernels/ops/transpose/transpose.h"
 #include "kernels/public_op.h"
+#include "kernels/rearrange/rearrange.h"
 
 namespace opserve {
 namespace {
@@ -19,6 +20,10 @@ class TransposeOp : public PublicOp<TransposeOptions> {
     for (const int axis : PermutationOf(operands[0].size(), options()))
       y.push_back(operands[0][axis]);
     return y;
+  }
+
+  Work WorkOf(const Invocation& call) const override {
+    return {.table_bytes = RearrangementTableBytes(call.y())};
   }
 
   absl::StatusOr<LaunchPlan> Plan(const Invocation& call,

@@ -2,7 +2,8 @@
 
 #include "core/status_macros.h"
 #include "kernels/common/planning.h"
-#include "kernels/ops/transpose/params.h"
+#include "kernels/copy/strided_copy.h"
+#include "kernels/rearrange/rearrange.h"
 
 namespace opserve {
 namespace {
@@ -23,17 +24,16 @@ absl::StatusOr<std::vector<int>> Permutation(const TensorSpec& x, const Transpos
   return perm;
 }
 
-// The axes of y, innermost first, merged where they are neighbours in x too. At least two.
-std::vector<TransposeAxis> MergeAxes(const TensorSpec& x, const std::vector<int>& perm,
-                                     int64_t jobs) {
-  std::vector<TransposeAxis> axes;
+// The axes of y, innermost first, merged where they are neighbours in x too.
+std::vector<MovedAxis> MergeAxes(const TensorSpec& x, const std::vector<int>& perm, int64_t jobs) {
+  std::vector<MovedAxis> axes;
   int64_t y_stride = 1;
   const auto add = [&](int64_t length, int64_t x_stride) {
     if (length == 1) return;
-    if (!axes.empty() && axes.back().x_stride * axes.back().length.value == x_stride) {
-      axes.back().length = DivisorOf(axes.back().length.value * length);
+    if (!axes.empty() && axes.back().x_stride * axes.back().length == x_stride) {
+      axes.back().length *= length;
     } else {
-      axes.push_back({DivisorOf(length), x_stride, y_stride});
+      axes.push_back({length, x_stride, y_stride});
     }
     y_stride *= length;
   };
@@ -41,8 +41,15 @@ std::vector<TransposeAxis> MergeAxes(const TensorSpec& x, const std::vector<int>
     add(x.shape[perm[a]], Product(x.shape, perm[a] + 1, x.rank()));
   }
   add(jobs, x.elements());
-  while (axes.size() < 2) axes.push_back({DivisorOf(1), 1, 1});
   return axes;
+}
+
+// Whether one job keeps runs of x that need no tables.
+bool KeepsLongRuns(const TensorSpec& x, const std::vector<int>& perm, const DeviceTraits& device) {
+  const std::vector<MovedAxis> axes = MergeAxes(x, perm, 1);
+  if (axes.empty() || axes[0].x_stride != 1) return false;
+  const int64_t bytes = axes[0].length * SizeOf(x.dtype);
+  return bytes >= 64 && (IsCpu(device) || bytes % 16 == 0);
 }
 
 }  // namespace
@@ -63,35 +70,15 @@ std::vector<int> PermutationOf(size_t rank, const TransposeOptions& options) {
 
 LaunchPlan PlanTranspose(const TensorSpec& x, const TransposeOptions& options, int64_t jobs,
                          const DeviceTraits& device) {
-  std::vector<TransposeAxis> axes = MergeAxes(x, *Permutation(x, options), jobs);
-  const auto contiguous = std::find_if(
-      axes.begin() + 1, axes.end(), [](const TransposeAxis& axis) { return axis.x_stride == 1; });
-  if (contiguous != axes.end()) std::rotate(axes.begin() + 1, contiguous, contiguous + 1);
-
-  TransposeParams params{};
-  params.along = axes[0];
-  params.across = axes[1];
-  // A square tile, unless one side is short.
-  const int64_t along_length = params.along.length.value;
-  const int64_t across_length = params.across.length.value;
-  const int64_t along = std::min(along_length, TILE_SIZE / std::min<int64_t>(across_length, 32));
-  const int64_t across = std::min(across_length, TILE_SIZE / along);
-  params.along_tile = DivisorOf(along);
-  params.across_tile = DivisorOf(across);
-  params.along_tiles = DivisorOf(CeilDiv(along_length, along));
-  params.across_tiles = DivisorOf(CeilDiv(across_length, across));
-  int64_t groups = params.along_tiles.value * params.across_tiles.value;
-  for (const TransposeAxis& axis : std::span(axes).subspan(2)) {
-    params.outer[params.rank++] = axis;
-    groups *= axis.length.value;
+  const std::vector<int> perm = *Permutation(x, options);
+  const std::vector<MovedAxis> axes = MergeAxes(x, perm, jobs);
+  if (!KeepsLongRuns(x, perm, device)) return PlanRearrangement({x.dtype, axes}, device);
+  StridedCopy copy{x.dtype, kX, kY};
+  for (const auto& [length, x_stride, y_stride] : axes) {
+    copy.axes.insert(copy.axes.begin(), {length, x_stride, y_stride});
   }
-
-  ProgramBuilder program("ops/transpose/transpose.cl", device, GroupSize(device, 256),
-                         x.elements() * jobs);
-  program.DefineType("X", BitsType(x.dtype));
   LaunchPlan plan;
-  plan.launches.push_back(
-      program.Call("transpose", {kX, kY}, params, groups * program.group_size()));
+  plan.launches.push_back(PlanStridedCopy(copy, device));
   return plan;
 }
 

@@ -1,26 +1,6 @@
-// resize, in two passes: the height, into unrounded numbers, and then the width. The first pass
-// reads whole rows, and leaves the second little to do when a picture shrinks.
+// resize in two passes through global memory, where one pixel reads more than a tile can hold.
 
-#include "kernels/common/floats.cl"
-#include "kernels/ops/resize/params.h"
-
-#if KIND(X) == DOUBLE
-#define REAL double
-#else
-#define REAL float
-#endif
-typedef REAL real;
-typedef STORED(X) x_t;
-
-#if IS_FLOAT(X)
-#define VALUE(n, bits) DECODE(X, n, bits)
-#define FINISH(v) ENCODE(X, 1, v)
-#else
-#define VALUE(n, bits) CONVERT(float, n, CONVERT(int, n, bits))
-#define FINISH(v) ((x_t)ROUND_SMALL(1, MIN(v, (float)MOST(X))))
-#endif
-
-#define ZERO ((real)-0.0f)  // The one float that changes nothing it is added to.
+#include "kernels/ops/resize/numbers.cl"
 
 // The inputs of one output.
 typedef struct {
@@ -51,10 +31,10 @@ KERNEL resize_height(global const x_t* restrict x, global const long2* restrict 
     const index_t count = MIN(f.across, end - index);
     index_t i = 0;
     for (; CPU && i + 8 <= count; i += 8) {
-      VEC(REAL, 8) sum = ZERO;
+      VEC(NUMBER, 8) sum = ZERO;
       for (index_t t = 0; t < f.taps; ++t) {
         sum = ADD_PRODUCT(X, VALUE(8, vload8(0, x + f.first + t * inner + i)),
-                          (VEC(REAL, 8))f.weights[t], sum);
+                          (VEC(NUMBER, 8))f.weights[t], sum);
       }
       vstore8(sum, 0, mid + index + i);
     }
@@ -79,7 +59,7 @@ KERNEL resize_width(global const real* restrict mid, global const long2* restric
       real sum = ZERO;
       for (index_t t = 0; t < f.taps; ++t)
         sum = ADD_PRODUCT(X, mid[f.first + t * inner + i], f.weights[t], sum);
-      y[index + i] = FINISH(sum);
+      y[index + i] = FINISH(1, sum);
     }
     index += count;
   }
