@@ -60,6 +60,9 @@ typedef VEC(SUM, 8) sum8;
   }
 DEFINE_FILTERS(1)
 DEFINE_FILTERS(8)
+DEFINE_FILTERS(16)
+#define Filtersv PASTE(Filters, LANES)
+#define LOAD_FILTERS PASTE(load_filters_, LANES)
 
 // Clamps a float sum before FINISH, and lets NaN through. (A quantized one is clamped by FINISH.)
 // Kernels test ACTIVATES once for a whole tile.
@@ -71,6 +74,7 @@ DEFINE_FILTERS(8)
     return v > most ? most : v;                                                \
   }
 DEFINE_ACTIVATE(8)
+DEFINE_ACTIVATE(16)
 #if NVIDIA >= 8 && !QUANTIZED && KIND(X) != DOUBLE
 INLINE float activate_1(float v, const ConvolutionParams* c) {
   asm("max.NaN.f32 %0, %0, %1; min.NaN.f32 %0, %0, %2;" : "+f"(v) : "f"(c->least), "f"(c->most));
@@ -120,6 +124,7 @@ DEFINE_ACTIVATE(1)
 #endif
 DEFINE_FINISH(1)
 DEFINE_FINISH(8)
+DEFINE_FINISH(16)
 
 // `filters` holds n filters, or one that serves all lanes.
 #define FINISH(n, sum, filters, c) \
@@ -127,7 +132,7 @@ DEFINE_FINISH(8)
 
 // Both in one.
 #define ACTIVATE_AND_FINISH(n, sum, filters, c) \
-  FINISH(n, ACTIVATES(c) ? activate_##n(sum, c) : (sum), filters, c)
+  FINISH(n, ACTIVATES(c) ? PASTE(activate_, n)(sum, c) : (sum), filters, c)
 
 // The stored form of a real zero.
 #define X_ZERO(c) ((x_t)(QUANTIZED ? (c)->x_zero_point : 0))

@@ -9,6 +9,10 @@ namespace opserve {
 // On a CPU, an item takes CPU_PIXELS pixels and at most CPU_FILTERS filters.
 #define CPU_PIXELS 16
 #define CPU_FILTERS 240
+// pointwise_few takes up to so many channels and filters, and so many pixels for each item.
+#define FEW_CHANNELS 8
+#define FEW_RUN 16384
+#define FEW_TURNS 4
 // The most quantized products whose sum always fits 32 bits.
 #define MAX_NARROW_CHANNELS 32768
 

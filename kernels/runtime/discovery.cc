@@ -107,6 +107,7 @@ DeviceInfo Describe(const cl::Platform& platform, const cl::Device& device) {
           static_cast<int>(std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
                                     device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>()[0])),
       .local_memory_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()),
+      .float_lanes = device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>() >= 16 ? 16 : 8,
       .f64 = absl::StrContains(extensions, "cl_khr_fp64"),
       .exact_divide = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
       .fast_fma = (floats & CL_FP_FMA) != 0,

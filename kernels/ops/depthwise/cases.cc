@@ -7,7 +7,7 @@ namespace {
 
 using enum DType;
 
-constexpr std::array<Window, 13> kWindows{{{"3x3", 3},
+constexpr std::array<Window, 14> kWindows{{{"3x3", 3},
                                            {"other", 0},
                                            {"3x3s2", 3, 2},
                                            {"5x5", 5},
@@ -19,13 +19,14 @@ constexpr std::array<Window, 13> kWindows{{{"3x3", 3},
                                            {"7x7s2", 7, 2},
                                            {"within5x5", 5, 1, 1, true},
                                            {"within3x3s2", 3, 2, 1, true},
-                                           {"within7x7", 7, 1, 1, true}}};
+                                           {"within7x7", 7, 1, 1, true},
+                                           {"4x4", 4}}};
 
 void AddDepthwiseKind(ConvKind kind, CaseTable& table) {
   const bool f32 = kind.x == kF32;
   for (size_t index = 0; index < kWindows.size(); ++index) {
     for (const bool zero : {true, false}) {
-      const bool covering = f32 ? (zero && index <= 10) || index < 2
+      const bool covering = f32 ? (zero && (index <= 10 || index == 13)) || index < 2
                                 : (index == 0 && zero && kind.rarity < 3) ||
                                       (index == kind.turn() % 7 && zero == (kind.turn() % 3 != 0));
       table.families.push_back(

@@ -7,14 +7,19 @@
 #endif
 
 #if CPU
-#include "kernels/ops/depthwise/planes_cpu.cl"
+#include "kernels/ops/depthwise/runs_cpu.cl"
 #if NHWC
 #include "kernels/ops/depthwise/pixels_cpu.cl"
 #endif
 #elif FIXED
 #include "kernels/convolution/lanes.cl"
 #if BYTE_PRODUCTS
+#include "kernels/ops/depthwise/quads_gpu.cl"
+#if BYTE_ROWS
+#include "kernels/ops/depthwise/byte_rows_gpu.cl"
+#else
 #include "kernels/ops/depthwise/bytes_gpu.cl"
+#endif
 #elif NHWC
 #include "kernels/ops/depthwise/nhwc_gpu.cl"
 #else
@@ -22,7 +27,7 @@
 #endif
 #endif
 
-#ifdef LANES
+#if !CPU && defined(LANES)
 #define DEFINE_KERNEL(name, lanes, broadcast)                  \
   KERNEL name(BUFFERS, DepthwiseParams p, long first_group) {  \
     look_ahead(x, GROUP_ID, p.ahead);                          \

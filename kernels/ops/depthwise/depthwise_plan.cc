@@ -9,15 +9,16 @@ namespace {
 
 FixedWindow FixedWindowOf(const WindowAxis& rows, const WindowAxis& columns,
                           const DeviceTraits& device) {
-  constexpr std::array<FixedWindow, 9> kWindows{{{1, 1, 1},
-                                                 {3, 1, 1},
-                                                 {3, 2, 1},
-                                                 {3, 3, 1},
-                                                 {3, 1, 2},
-                                                 {5, 1, 1},
-                                                 {5, 2, 1},
-                                                 {7, 1, 1},
-                                                 {7, 2, 1}}};
+  constexpr std::array<FixedWindow, 10> kWindows{{{1, 1, 1},
+                                                  {3, 1, 1},
+                                                  {3, 2, 1},
+                                                  {3, 3, 1},
+                                                  {3, 1, 2},
+                                                  {4, 1, 1},
+                                                  {5, 1, 1},
+                                                  {5, 2, 1},
+                                                  {7, 1, 1},
+                                                  {7, 2, 1}}};
   for (FixedWindow window : kWindows) {
     const auto fits = [&](const WindowAxis& axis) {
       return axis.taps <= window.taps && axis.stride == window.stride &&
@@ -71,7 +72,9 @@ absl::StatusOr<LaunchPlan> PlanDepthwise(const Convolution& tensors,
   const FixedWindow window = FixedWindowOf(conv.rows, conv.columns, device);
   const bool fixed = window.taps > 0;
   if (fixed) params.rows.stride = params.columns.stride = window.stride;
-  const bool nhwc = options.layout == Layout::kNhwc;
+  // With one filter the layouts are alike, and this one has the faster kernels.
+  const Layout layout = conv.filters == 1 ? Layout::kNchw : options.layout;
+  const bool nhwc = layout == Layout::kNhwc;
 
   ProgramBuilder program(
       "ops/depthwise/depthwise.cl", device,
@@ -86,9 +89,11 @@ absl::StatusOr<LaunchPlan> PlanDepthwise(const Convolution& tensors,
   program.Define("PARTIAL", window.partial);
   program.Define("INTEGER_SUMS", tensors.x.quantized() && !fixed);
 
+  if (IsCpu(device)) program.DefineLanes(device, tensors.x.dtype);
+
   const Tiling tiling =
-      IsCpu(device) ? TileForCpu(params, options.layout, device)
-                    : TileForGpu(params, options.layout, tensors.weights, window, device, program);
+      IsCpu(device) ? TileForCpu(params, layout, window, CpuLanes(device, tensors.x.dtype), device)
+                    : TileForGpu(params, layout, tensors.weights, window, device, program);
   params.rows.tile = tiling.rows;
   params.columns.tile = tiling.columns;
   params.rows.tiles = DivisorOf(CeilDiv(conv.rows.y_length, tiling.rows));
@@ -96,6 +101,7 @@ absl::StatusOr<LaunchPlan> PlanDepthwise(const Convolution& tensors,
   params.blocks = DivisorOf(conv.filters / tiling.filters);
   params.items = jobs * conv.input.batch * params.blocks.value * params.rows.tiles.value *
                  params.columns.tiles.value;
+  if (tiling.kernel == "depthwise_runs") ShareOutRuns(SizeOf(tensors.x.dtype), device, params);
   if (tiling.looks_ahead) {
     params.ahead =
         LookaheadOf(device, tensors.x.bytes() * jobs, CeilDiv(params.items, program.group_size()));

@@ -6,8 +6,15 @@
 namespace opserve {
 #endif
 
-// Values that an item of the CPU's depthwise_planes copies from x to its private memory.
-#define STAGE_SIZE 6144
+// The most that depthwise_runs stages on a CPU: numbers, rows, vectors in a row, and weights.
+#define STAGE_SIZE 24576
+#define STAGE_ROWS 256
+#define STAGE_VECTORS 128
+#define STAGE_WEIGHTS 24576
+// From one staged row to the next with a fixed window, whose addresses are then constants.
+#define FIXED_PITCH 656
+// The rows whose sums it keeps in registers.
+#define RUN_ROWS 7
 #define MAX_TAPS 4096
 // Outputs of one item of depthwise_looped.
 #define LOOPED_ROWS 8
@@ -37,6 +44,10 @@ PARAMS(DepthwiseParams) {
   int64_t filter_stride;  // In the weights.
   int64_t tap_stride;
   int64_t pad_mode;
+  // For depthwise_runs.
+  Divisor period;         // The filters of a tile.
+  int64_t phase, staged;  // The numbers in one phase of a staged row, and in all.
+  int64_t column_tiles, tiles_per_item, tiles_ahead;
 };
 
 #ifndef __OPENCL_VERSION__

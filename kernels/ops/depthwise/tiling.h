@@ -29,7 +29,12 @@ struct Tiling {
   bool looks_ahead = false;
 };
 
-Tiling TileForCpu(const DepthwiseParams& p, Layout layout, const DeviceTraits& device);
+// Also lays out the stage in `p`.
+Tiling TileForCpu(DepthwiseParams& p, Layout layout, FixedWindow window, int lanes,
+                  const DeviceTraits& device);
+
+// For depthwise_runs: turns the items of `p`, one for each tile, into fewer that take several.
+void ShareOutRuns(int element_size, const DeviceTraits& device, DepthwiseParams& p);
 
 // Also defines in `program` the tiles of all its kernels, which no shape changes.
 Tiling TileForGpu(const DepthwiseParams& p, Layout layout, const TensorSpec& weights,

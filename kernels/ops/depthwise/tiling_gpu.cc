@@ -61,6 +61,14 @@ class GpuTiler {
   }
 
   Tiling Bytes(Layout layout) {
+    if (layout == Layout::kNchw && window_.dilation == 1 &&
+        p_.pad_mode == static_cast<int64_t>(PadMode::kConstant)) {
+      return {.kernel = "depthwise_byte_rows",
+              .rows = Define("BYTE_ROWS", window_.stride > 1 ? 7 : 7),
+              .columns = 4,
+              .reads_oihw = true,
+              .looks_ahead = true};
+    }
     const int lanes = layout == Layout::kNhwc ? 4 : 1;
     program_.Define("LANES", lanes);
     return OnLanes(lanes, {window_.stride > 1 ? 4 : 7, 2},

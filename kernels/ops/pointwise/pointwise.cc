@@ -54,6 +54,14 @@ absl::StatusOr<LaunchPlan> PlanPointwise(const Convolution& tensors, const Tenso
     params.filter_tile = 1;
     params.filter_tiles = DivisorOf(params.c.filters);
   }
+  if (IsCpu(device)) launch.program.DefineLanes(device, x.dtype);
+  // Its vectors need planes that fill them.
+  if (params.channels > 0 && std::max(params.channels, params.c.filters) <= FEW_CHANNELS &&
+      (layout == Layout::kNhwc || params.plane.value >= 16)) {
+    launch.kernel = "pointwise_few";
+    launch.items =
+        IsCpu(device) ? CeilDiv(params.pixels, FEW_RUN) : CeilDiv(params.pixels, FEW_TURNS);
+  }
   plan.launches.push_back(launch.program.Call(launch.kernel, launch.buffers, params, launch.items));
   return plan;
 }

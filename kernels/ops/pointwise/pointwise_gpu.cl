@@ -2,6 +2,7 @@
 
 #include "kernels/convolution/fetch_gpu.cl"
 #include "kernels/ops/pointwise/dense.cl"
+#include "kernels/ops/pointwise/few.cl"
 #include "kernels/ops/pointwise/long_sums.cl"
 
 typedef struct {

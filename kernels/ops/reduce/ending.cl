@@ -79,6 +79,13 @@ INLINE x_t finish(sum_t sum, const ReduceEnding* e) {
 DEFINE_FINISH_IN_FLOAT(finish_in_float, 1)
 DEFINE_FINISH_IN_FLOAT(finish_lanes_in_float, N)
 
+// A lane adds at most 256 terms.
+#if BYTES(X) == 1 && !SQUARE && !CPU
+#define LANES_TO_FLOAT(sums) SMALL_TO_FLOAT(N, sums)
+#else
+#define LANES_TO_FLOAT(sums) CONVERT(float, N, sums)
+#endif
+
 static __attribute__((noinline)) ulong divide(ulong size, ulong divisor) { return size / divisor; }
 
 INLINE x_t finish(sum_t sum, const ReduceEnding* e) {
@@ -88,7 +95,7 @@ INLINE x_t finish(sum_t sum, const ReduceEnding* e) {
 }
 
 INLINE xv finish_lanes(lanes_t sums, const ReduceEnding* e) {
-  if (e->in_float) return finish_lanes_in_float(CONVERT(float, N, sums), e);
+  if (e->in_float) return finish_lanes_in_float(LANES_TO_FLOAT(sums), e);
   lane_t in[N];
   x_t out[N];
   STORE(N, sums, in);

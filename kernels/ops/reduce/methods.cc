@@ -76,6 +76,10 @@ ReduceMethod GpuMethod(const ReducePass& pass, int64_t slabs, int size, int lane
   if (pass.first && !aligned && pass.length > 1 && pass.length <= 100 && slab * size <= 512) {
     return GpuSlabs(pass, slabs, size, group);
   }
+  if (pass.first && !aligned && size < 4 && lanes > 1 && pass.length <= 8 &&
+      pass.inner >= 32 * int64_t{lanes}) {
+    return {.kernel = "reduce_planes", .items = CeilDiv(slabs * pass.inner, lanes)};
+  }
   return pass.inner == 1 && pass.length > 1 ? GpuRows(pass, slabs, lanes, group)
                                             : GpuColumns(pass, slabs, lanes);
 }

@@ -56,6 +56,26 @@ DEFINE_COLUMNS(reduce_column_vectors, x_t, lanes_t, N, SUM_ALIGNED, emit_lanes, 
 DEFINE_COLUMNS(reduce_columns, x_t, lane_t, 1, sum_elements, emit, lane_t, team_lanes)
 DEFINE_COLUMNS(combine_columns, sum_t, sum_t, 1, sum_sums, emit, sum_t, team_sums)
 
+#if BYTES(X) < 4 && N > 1
+// A few long rows of narrow elements that are not whole vectors, like the planes of an odd image.
+// An item takes an aligned vector of y, wherever its terms lie.
+KERNEL reduce_planes(global const x_t* restrict x, global void* restrict out, ReduceParams params,
+                     long first_group) {
+  const ReduceParams* const p = &params;
+  const index_t first = ITEM_ID * N, outputs = (index_t)p->outputs;
+  if (first >= outputs) return;
+  const Share share = column_share(first, p);
+  index_t slab = first;
+  if (peel(&slab, p->width) + 2 * N <= (index_t)p->width.value) {
+    emit_lanes(sum_vectors(x, false, share, &p->ending), out, first, p);
+    return;
+  }
+  NO_UNROLL for (index_t output = first; output < MIN(first + N, outputs); ++output) {
+    emit(sum_elements(x, column_share(output, p), &p->ending), out, output, p);
+  }
+}
+#endif
+
 // Rows. A team of neighbouring members takes one segment of a row. With NVIDIA's compiler even a
 // loop of one turn, unrolled or not, slows a small mean by 13%.
 #if GROUP_SIZE == ROW_MEMBERS

@@ -7,6 +7,7 @@
 #include "core/status_macros.h"
 #include "kernels/common/checks.h"
 #include "kernels/common/planning.h"
+#include "kernels/copy/strided_copy.h"
 #include "kernels/ops/reduce/methods.h"
 #include "kernels/ops/reduce/params.h"
 #include "kernels/ops/reduce/reduce.h"
@@ -102,6 +103,14 @@ absl::StatusOr<LaunchPlan> PlanReduce(Reduction reduction, const TensorSpec& x, 
 
   const int size = SizeOf(x.dtype);
   const bool squares = reduction == Reduction::kSumSquare;
+  LaunchPlan plan;
+  if (IsInteger(x.dtype) && !squares && x.elements() == y.elements() &&
+      x.quantization == y.quantization) {
+    // Each result is its one term.
+    plan.launches.push_back(
+        PlanStridedCopy({x.dtype, kX, kY, 0, 0, {{jobs * x.elements(), 1, 1}}}, device));
+    return plan;
+  }
   const bool sums_128 = IsInteger(x.dtype) && size > (squares ? 1 : 2);
   const int sum_size = sums_128 ? 16 : IsFloat(x.dtype) ? std::max(size, 4) : 8;
   const int lanes = sums_128 ? 1 : !IsCpu(device) ? 16 / size : size == 1 && !squares ? 16 : 8;
@@ -112,7 +121,6 @@ absl::StatusOr<LaunchPlan> PlanReduce(Reduction reduction, const TensorSpec& x, 
   program.DefineType("X", x.dtype).Define("N", lanes);
   program.Define("SQUARE", squares).Define("SUMS_128", sums_128);
 
-  LaunchPlan plan;
   std::vector<Run> runs = RunsOf(x, y, options);
   for (BufferRef in = kX; AnyReduced(runs);) {
     size_t chosen = 0;
