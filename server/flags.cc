@@ -168,7 +168,8 @@ void AddTuning(CLI::App& app, Flags& flags, int64_t& batch_delay_us) {
   add_switch("--idle_pings", flags.rpc.idle_pings, "Allow those pings with no call under way");
   add_switch("--fuse", flags.service.models.fuse,
              "Merge neighbouring steps; results stay the same");
-  add_switch("--zero_copy", flags.service.zero_copy, "On a CPU, compute where the bytes arrived");
+  add_switch("--zero_copy", flags.service.zero_copy,
+             "Compute in the host's memory where that is faster");
   add_switch("--vendor_paths", flags.vendor_paths, "Use the instructions of one vendor's GPUs");
   app.add_option("--kernel_shape", flags.kernel_shape, "auto, or the kernels made for a gpu or cpu")
       ->type_name("SHAPE")

@@ -82,6 +82,9 @@ class Bench:
 
         duration = 0.03 if self.options.quick else 0.1 if callers == 1 else 0.3
         load = Load(duration / 2, duration if ours.server.on_gpu else 3 * duration)
+        if callers > 1 and not self.options.quick:  # A turn must outlast a few answers.
+            wait = sides["ours"](load).p50
+            load = Load(load.warm_up, max(load.duration, 3 * wait))
         compared = {side: sides.pop(side) for side in ("ours", "peer")}
         samples = median_turns(compared, load, 1 if self.options.quick else self.options.rounds)
         samples |= median_turns(sides, load, 1)

@@ -4,12 +4,31 @@
 #include "kernels/ops/map/activations.cl"
 #include "kernels/ops/map/functions.h"
 
+#define FOR_EACH_ACTIVATION(DO) \
+  DO(kClip) DO(kHardSwish) DO(kSigmoid) DO(kSilu) DO(kTanh) DO(kGelu) DO(kGeluTanh)
+
 // The usual case, which is short enough to unroll with the loop that makes the sums.
 INLINE bool only_clips(const ActivationParams* a) { return a->function == kClip && !a->rescales; }
 
+// As clip_lanes, but for the sign of a zero, in half the instructions.
+INLINE floatv clip_sums(floatv v, const ActivationParams* a) {
+#if NVIDIA >= 8 && !CPU
+  float lanes[LANES];
+  STORE(LANES, v, lanes);
+  UNROLL for (int i = 0; i < LANES; ++i) {
+    asm("max.NaN.f32 %0, %0, %1; min.NaN.f32 %0, %0, %2;"
+        : "+f"(lanes[i])
+        : "f"(a->least), "f"(a->most));
+  }
+  return LOAD(LANES, lanes);
+#else
+  return clip_lanes(v, a->least, a->most);
+#endif
+}
+
 // `function` is that of `a`. If it is a constant, nothing is left to choose.
 INLINE floatv activated(floatv v, const uint function, const ActivationParams* a) {
-  if (function == kClip) v = clip_lanes(v, a->least, a->most);
+  if (function == kClip) v = clip_sums(v, a);
   if (function == kHardSwish) v = hard_swish_lanes(v);
   if (function == kSigmoid) v = sigmoid_lanes(v);
   if (function == kSilu) v = silu_lanes(v);
@@ -36,12 +55,6 @@ static __attribute__((noinline)) void activate_vectors(floatv* restrict v, index
   }
   index_t i = 0;
   floatv results[3];  // One alone would wait for each of its own instructions.
-  ACTIVATE_WITH(kClip)
-  ACTIVATE_WITH(kHardSwish)
-  ACTIVATE_WITH(kSigmoid)
-  ACTIVATE_WITH(kSilu)
-  ACTIVATE_WITH(kTanh)
-  ACTIVATE_WITH(kGelu)
-  ACTIVATE_WITH(kGeluTanh)
+  FOR_EACH_ACTIVATION(ACTIVATE_WITH)
 }
 #endif

@@ -39,7 +39,18 @@ INLINE ushort encode_f16_1(float v) {
   INLINE ushort##n encode_f16_##n(float##n v) {                          \
     return (ushort##n)(encode_f16_##h(v.lo), encode_f16_##h(v.hi));      \
   }
+#if NVIDIA >= 8
+INLINE float2 decode_f16_2(ushort2 bits) {
+  return (float2)(decode_f16_1(bits.x), decode_f16_1(bits.y));
+}
+INLINE ushort2 encode_f16_2(float2 v) {
+  uint bits;
+  asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(bits) : "f"(v.x), "f"(v.y));
+  return as_ushort2(bits);
+}
+#else
 DEFINE_HALF_PAIRS(2, 1)
+#endif
 DEFINE_HALF_PAIRS(4, 2)
 DEFINE_HALF_PAIRS(8, 4)
 DEFINE_HALF_PAIRS(16, 8)

@@ -22,6 +22,12 @@
 DEFINE_LOAD(load_parts, "")
 DEFINE_LOAD(load_transposed_parts, ".trans")
 
+// The value of the item whose number differs in its lowest bit. All of a warp call it together.
+INLINE float of_neighbour(float v) {
+  asm volatile("shfl.sync.bfly.b32 %0, %0, 1, 31, -1;" : "+f"(v));
+  return v;
+}
+
 #if BYTES(X) == 1
 // sums + a b, where a is 16x32 of u8 and b is 32x8 of s8. A word has four neighbouring terms.
 INLINE int4 add_byte_matrix_product(uint4 a, uint2 b, int4 sums) {

@@ -28,7 +28,9 @@ PARAMS(RearrangeParams) {
   int64_t tiles, tiles_per_item;
   int64_t x_count, x_reach;  // Of the buffer, and of a tile.
   int64_t x_runs, x_length, y_runs, y_length;
-  Divisor x_words, y_words;  // The accesses of one run.
+  int64_t x_words, y_words;  // The accesses that cover a run.
+  Divisor x_seats, y_seats;  // On a GPU: the items that share a run.
+  int64_t y_loose;           // The length and the offsets of the runs of y, joined bit by bit.
   int64_t pieces;            // Of each shuffled vector.
   uint64_t fill;
   int64_t rank;

@@ -34,7 +34,7 @@ INLINE void shuffle_slowly(global const uchar* from, global uchar* to, global co
 INLINE void shuffle_tile(global const uchar* x, global uchar* y, global const long* offsets,
                          global const uchar16* choices, Corner corner, Corner next,
                          const int pieces, const RearrangeParams* p) {
-  const int bytes = p->y_length * BYTES(X), vectors = p->y_words.value;
+  const int bytes = p->y_length * BYTES(X), vectors = p->y_words;
   const int width = MIN(bytes, SHUFFLED_BYTES), skipped = corner.first_element * BYTES(X);
   const bool tiny = width < SHUFFLED_BYTES || p->x_reach * BYTES(X) < SHUFFLED_BYTES;
   const index_t x_ahead = (next.x - corner.x) * BYTES(X), y_ahead = (next.y - corner.y) * BYTES(X);

@@ -46,7 +46,7 @@ std::vector<BufferRef> AddShuffleTables(const RearrangedTile& tile, int64_t size
   const std::vector<int64_t> x_strides = tile.Strides(&MovedAxis::x_stride);
   const std::vector<int64_t> sources = tile.Sources(x_strides);
   const int64_t bytes = p.y_length * size, width = std::min<int64_t>(bytes, SHUFFLED_BYTES);
-  p.y_words = DivisorOf(CeilDiv(bytes, SHUFFLED_BYTES));
+  p.y_words = CeilDiv(bytes, SHUFFLED_BYTES);
   std::vector<std::vector<ShuffledPiece>> vectors;
   for (const int64_t run : tile.Offsets(tile.y().across, x_strides)) {
     for (int64_t next = 0; next < bytes; next += SHUFFLED_BYTES) {
@@ -72,7 +72,7 @@ std::vector<BufferRef> AddShuffleTables(const RearrangedTile& tile, int64_t size
   auto pieces = vectors.begin();
   for (const int64_t run : tile.Offsets(tile.y().across, tile.Strides(&MovedAxis::y_stride))) {
     offsets.push_back(run * size);
-    for (int64_t v = 0; v < p.y_words.value; ++v, ++pieces) {
+    for (int64_t v = 0; v < p.y_words; ++v, ++pieces) {
       pieces->resize(p.pieces + 1, nothing);
       for (const ShuffledPiece& piece : *pieces) shuffles.push_back(piece.bytes);
       for (const ShuffledPiece& piece : std::span(*pieces).subspan(1))

@@ -19,6 +19,19 @@ std::vector<int64_t> LocalStrides(const RearrangedTile& tile, int64_t per_word) 
   return strides;
 }
 
+// The items that share a run, such that few of a group are left idle.
+Divisor SeatsFor(int64_t words, int group) {
+  const auto turns = [&](int64_t seats) {
+    const int64_t rows = group / seats;
+    return static_cast<double>(CeilDiv(words, seats)) / static_cast<double>(rows);
+  };
+  int64_t best = std::min<int64_t>(words, group);
+  for (int64_t seats = best; seats >= 32; --seats) {
+    if (turns(seats) < 0.9 * turns(best)) best = seats;
+  }
+  return DivisorOf(best);
+}
+
 }  // namespace
 
 LaunchPlan RearrangeOnGpu(const Rearrangement& moves, const ProgramBuilder& program) {
@@ -44,16 +57,20 @@ LaunchPlan RearrangeOnGpu(const Rearrangement& moves, const ProgramBuilder& prog
     for (const TiledAxis& axis : std::span(p.axes, p.rank)) {
       starts |= axis.extent * axis.*tiled_stride | axis.last_start * axis.*tiled_stride;
     }
-    return DivisorOf(CeilDiv(added.length + (starts % per_word ? per_word - 1 : 0), per_word));
+    return CeilDiv(added.length + (starts % per_word ? per_word - 1 : 0), per_word);
   };
   p.x_words = add_runs(tile.x(), &MovedAxis::x_stride, &TiledAxis::x_stride);
   p.y_words = add_runs(tile.y(), &MovedAxis::y_stride, &TiledAxis::y_stride);
+  p.x_seats = SeatsFor(p.x_words, program.group_size());
+  p.y_seats = SeatsFor(p.y_words, program.group_size());
+  p.y_loose = p.y_length;
+  for (const int64_t run : std::span(runs).subspan(p.x_runs)) p.y_loose |= run >> RUN_PLACE_BITS;
 
   // A word's worth comes before the first, for the runs that start within a word.
   std::vector<uint16_t> sources(per_word);
   for (const int64_t source : tile.Sources(local))
     sources.push_back(source == kFromFill ? room : source);
-  sources.resize((p.y_words.value + 1) * per_word);
+  sources.resize((p.y_words + 1) * per_word);
 
   LaunchPlan plan;
   const std::vector buffers{kX, AddTable(plan, runs), AddTable(plan, sources), kY};

@@ -33,6 +33,9 @@ absl::StatusOr<std::unique_ptr<Device>> Device::Open(DeviceInfo info,
         pool([context](int64_t size) { return NewDeviceMemory(context, size); }, /*slack=*/4);
     device->host_pool_ = pool([queue](int64_t size) { return NewPinnedMemory(queue, size); });
     device->mapping_queue_ = queue();  // The host pool keeps it alive.
+    if (options.zero_copy && info.traits.nvidia > 0 && SupportsRemoteMemory(queue)) {
+      device->remote_pool_ = pool([queue](int64_t size) { return NewRemoteMemory(queue, size); });
+    }
   }
   device->programs_ = std::make_shared<ProgramCache>(context, info, options);
   info.traits.refuses = std::bind_front(&ProgramCache::Refuses, device->programs_);
@@ -46,15 +49,18 @@ Device::~Device() = default;
 DeviceCounts Device::counts() const {
   DeviceCounts counts{.used_bytes = device_pool_->used_bytes(),
                       .pooled_bytes = device_pool_->idle_bytes()};
-  if (!zero_copy_) {
-    counts.used_bytes += host_pool_->used_bytes();
-    counts.pooled_bytes += host_pool_->idle_bytes();
+  for (const BufferPool* pool : {host_pool_.get(), remote_pool_.get()}) {
+    if (pool == nullptr || zero_copy_) continue;
+    counts.used_bytes += pool->used_bytes();
+    counts.pooled_bytes += pool->idle_bytes();
   }
   programs_->AddCounts(counts);
   return counts;
 }
 
 absl::StatusOr<Buffer> Device::Allocate(int64_t bytes) { return device_pool_->Take(bytes); }
+
+absl::StatusOr<Buffer> Device::AllocateRemote(int64_t bytes) { return remote_pool_->Take(bytes); }
 
 absl::StatusOr<Buffer> Device::AllocateHost(int64_t bytes) { return host_pool_->Take(bytes); }
 
@@ -75,6 +81,7 @@ bool Device::Owns(const Buffer& buffer) const {
 void Device::FreeIdleBuffers() {
   device_pool_->Clear();
   host_pool_->Clear();
+  if (remote_pool_) remote_pool_->Clear();
 }
 
 bool Device::HasPrograms(const LaunchPlan& plan) const {

@@ -70,6 +70,11 @@ class Device {
   // Memory for kernels.
   absl::StatusOr<Buffer> Allocate(int64_t bytes);
 
+  // Whether it is a GPU whose kernels can use the host's memory.
+  bool has_remote_memory() const { return remote_pool_ != nullptr; }
+  // Such memory, with both sides. For a few kilobytes, it takes less time than a transfer.
+  absl::StatusOr<Buffer> AllocateRemote(int64_t bytes);
+
   // Host memory that moves to and from the device at full speed.
   absl::StatusOr<Buffer> AllocateHost(int64_t bytes);
 
@@ -101,7 +106,8 @@ class Device {
   cl_context context_ = nullptr;
   cl_command_queue mapping_queue_ = nullptr;  // Maps host memory, and runs nothing.
   std::shared_ptr<BufferPool> device_pool_;
-  std::shared_ptr<BufferPool> host_pool_;  // The same pool under zero copy.
+  std::shared_ptr<BufferPool> host_pool_;    // The same pool under zero copy.
+  std::shared_ptr<BufferPool> remote_pool_;  // Null if the device cannot use such memory.
   std::shared_ptr<ProgramCache> programs_;
 };
 

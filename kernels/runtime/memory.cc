@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "absl/strings/match.h"
 #include "core/status_macros.h"
 
 namespace opserve {
@@ -20,6 +21,18 @@ absl::StatusOr<Buffer> Create(const cl::Context& context, cl_mem_flags flags, in
   cl::Buffer memory(context, flags, bytes, contents, &error);
   RETURN_IF_ERROR(ClStatus(error, Allocating(bytes)));
   return Holding(std::move(memory), nullptr, bytes);
+}
+
+bool BothSidesShare(const cl::CommandQueue& queue, const absl::StatusOr<Buffer>& probe) {
+  if (!probe.ok()) return false;
+  const cl::Buffer memory(probe->device, /*retainObject=*/true);
+  // Twice, since a driver that keeps a copy may well take it at the first use.
+  for (const std::byte mark : {std::byte{1}, std::byte{2}}) {
+    probe->host[0] = mark;
+    queue.enqueueCopyBuffer(memory, memory, 0, 1, 1);
+    if (queue.finish() != CL_SUCCESS || probe->host[1] != mark) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -49,6 +62,23 @@ absl::StatusOr<Buffer> NewPinnedMemory(const cl::CommandQueue& queue, int64_t by
   ASSIGN_OR_RETURN(const Buffer buffer,
                    Create(queue.getInfo<CL_QUEUE_CONTEXT>(), CL_MEM_ALLOC_HOST_PTR, bytes));
   return KeepMapped(queue, buffer, CL_MAP_WRITE_INVALIDATE_REGION);
+}
+
+absl::StatusOr<Buffer> NewRemoteMemory(const cl::CommandQueue& queue, int64_t bytes) {
+  using CreateBuffer = cl_mem (*)(cl_context, cl_mem_flags, cl_bitfield, size_t, void*, cl_int*);
+  constexpr cl_bitfield kLocatedOnHost = 1;
+  const cl::Platform platform(queue.getInfo<CL_QUEUE_DEVICE>().getInfo<CL_DEVICE_PLATFORM>());
+  const auto create = reinterpret_cast<CreateBuffer>(
+      clGetExtensionFunctionAddressForPlatform(platform(), "clCreateBufferNV"));
+  if (create == nullptr) return ClStatus(CL_INVALID_OPERATION, Allocating(bytes));
+  cl_int error = CL_SUCCESS;
+  const cl::Buffer memory(create(queue.getInfo<CL_QUEUE_CONTEXT>()(), CL_MEM_READ_WRITE,
+                                 kLocatedOnHost, bytes, nullptr, &error));
+  RETURN_IF_ERROR(ClStatus(error, Allocating(bytes)));
+  ASSIGN_OR_RETURN(Buffer mapped,
+                   KeepMapped(queue, Holding(memory, nullptr, bytes), CL_MAP_READ | CL_MAP_WRITE));
+  mapped.device = memory();  // The mapping keeps it alive.
+  return mapped;
 }
 
 absl::StatusOr<Buffer> KeepMapped(const cl::CommandQueue& queue, const Buffer& buffer,
@@ -93,16 +123,13 @@ absl::StatusOr<Buffer> WrapMemory(const cl::Context& context, std::span<std::byt
 }
 
 bool SupportsZeroCopy(const cl::CommandQueue& queue) {
-  const absl::StatusOr<Buffer> probe = NewZeroCopyMemory(queue.getInfo<CL_QUEUE_CONTEXT>(), 4096);
-  if (!probe.ok()) return false;
-  const cl::Buffer memory(probe->device, /*retainObject=*/true);
-  // Twice, since a driver that keeps a copy may well take it at the first use.
-  for (const std::byte mark : {std::byte{1}, std::byte{2}}) {
-    probe->host[0] = mark;
-    queue.enqueueCopyBuffer(memory, memory, 0, 1, 1);
-    if (queue.finish() != CL_SUCCESS || probe->host[1] != mark) return false;
-  }
-  return true;
+  return BothSidesShare(queue, NewZeroCopyMemory(queue.getInfo<CL_QUEUE_CONTEXT>(), 4096));
+}
+
+bool SupportsRemoteMemory(const cl::CommandQueue& queue) {
+  const std::string extensions = queue.getInfo<CL_QUEUE_DEVICE>().getInfo<CL_DEVICE_EXTENSIONS>();
+  return absl::StrContains(extensions, "cl_nv_create_buffer") &&
+         BothSidesShare(queue, NewRemoteMemory(queue, 4096));
 }
 
 }  // namespace opserve

@@ -16,6 +16,9 @@ absl::StatusOr<Buffer> NewConstantMemory(const cl::Context& context, std::span<s
 // Host memory that the driver has locked for fast transfers. `queue` serves only to map it.
 absl::StatusOr<Buffer> NewPinnedMemory(const cl::CommandQueue& queue, int64_t bytes);
 
+// Pinned host memory that a GPU's kernels reach across the bus. Only where SupportsRemoteMemory.
+absl::StatusOr<Buffer> NewRemoteMemory(const cl::CommandQueue& queue, int64_t bytes);
+
 // Ordinary host memory that kernels use in place. Only for a device that SupportsZeroCopy.
 absl::StatusOr<Buffer> NewZeroCopyMemory(const cl::Context& context, int64_t bytes);
 
@@ -30,5 +33,8 @@ absl::StatusOr<Buffer> KeepMapped(const cl::CommandQueue& queue, const Buffer& b
 // Whether the device of `queue` and the host see each other's writes to wrapped memory with no
 // mapping. OpenCL does not promise it, so it is tried.
 bool SupportsZeroCopy(const cl::CommandQueue& queue);
+
+// The same for the memory of NewRemoteMemory, which takes NVIDIA's cl_nv_create_buffer.
+bool SupportsRemoteMemory(const cl::CommandQueue& queue);
 
 }  // namespace opserve

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <optional>
 
 #include "core/status_macros.h"
 #include "kernels/runtime/opencl.h"
@@ -70,6 +71,7 @@ void AddTimes(const std::vector<Phase>& phases, QueueReport& report) {
     const cl_ulong end = i + 1 < phases.size() && phases[i].commands > 1
                              ? phases[i + 1].first.getProfilingInfo<CL_PROFILING_COMMAND_START>()
                              : phases[i].first.getProfilingInfo<CL_PROFILING_COMMAND_END>();
+    if (start == 0) continue;  // NVIDIA's driver now and then has no time for a command.
     (phases[i].computes ? report.compute_seconds : report.transfer_seconds) +=
         static_cast<double>(std::max(end, start) - start) * 1e-9;
   }
@@ -102,6 +104,7 @@ struct Queue::State {
 
   // Where a command leaves its event, if the queue is timed.
   cl_event* EventFor(bool computes) {
+    if (!timed && !began) began = std::chrono::steady_clock::now();
     if (!timed) return nullptr;
     // A CPU's events are cheap, and spinning needs that of the last launch.
     if (spins || phases.empty() || phases.back().computes != computes)
@@ -116,6 +119,7 @@ struct Queue::State {
   bool spins = false;
   std::map<const Program*, Kernels> kernels;
   int64_t launches = 0;
+  std::optional<std::chrono::steady_clock::time_point> began;  // If it is not timed.
   std::vector<Phase> phases;
 };
 
@@ -229,6 +233,10 @@ absl::StatusOr<QueueReport> Queue::Finish() {
   cl_int error = state_->queue.finish();
   if (error == CL_SUCCESS) error = FirstError(phases);
   QueueReport report{.launches = std::exchange(state_->launches, 0)};
+  if (const auto began = std::exchange(state_->began, std::nullopt)) {
+    report.compute_seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - *began).count();
+  }
   RETURN_IF_ERROR(ClStatus(error, "waiting for the device"));
   AddTimes(phases, report);
   return report;

@@ -12,7 +12,8 @@ namespace opserve {
 // What the device did between two calls of Queue::Finish.
 struct QueueReport {
   int64_t launches = 0;
-  double transfer_seconds = 0;  // By the device's own clock. Both are 0 unless the queue is timed.
+  // By the device's own clock. Unless the queue is timed, all counts as computing, by the host's.
+  double transfer_seconds = 0;
   double compute_seconds = 0;
 };
 

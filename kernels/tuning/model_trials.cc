@@ -22,7 +22,7 @@ TrialWork ProductWork(DType type, int64_t rows, int64_t depth, int64_t columns) 
 
 TrialWork FilterWork(int64_t images, uint32_t side, int64_t channels, uint32_t taps) {
   const FilterAxis axis{DivisorOf(side), side, taps, 1, taps / 2};
-  return {MakeFilterOp({axis, axis, channels, FusedActivation{}.Params()}),
+  return {MakeFilterOp({axis, axis, channels, FusedActivation{}.Params(), 1, 0}),
           {TensorSpec{DType::kF32, {images, side, side, channels}},
            TensorSpec{DType::kF32, {taps, taps, channels}}, TensorSpec{DType::kF32, {channels}}}};
 }

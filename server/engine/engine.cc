@@ -22,13 +22,17 @@ constexpr std::chrono::seconds kProbeInterval(1);
 // add at most a seventh to the memory of a lane.
 constexpr double kLendingRatio = 8;
 
-// Whether a job takes about as long as handing it to another thread and back.
-bool IsSmall(const RequestPlan& plan) {
-  constexpr double kMaxArithmetic = 1 << 20;
-  constexpr int64_t kMaxBytes = 256 << 10;
-  const auto small = [](const Graph::Value& value) { return value.spec.bytes() <= kMaxBytes; };
-  return plan.size.arithmetic <= kMaxArithmetic && !plan.large() &&
-         std::ranges::all_of(plan.graph.values, small);
+// Whether a job is so brief that handing it to another thread and back would add much to it. A
+// model is called again and again, so its measured time can be trusted.
+bool IsBrief(const RequestPlan& plan, const Executable& executable) {
+  constexpr double kMaxModelSeconds = 0.004;
+  const auto within = [&](int64_t bytes) {
+    return std::ranges::all_of(
+        plan.graph.values, [&](const Graph::Value& value) { return value.spec.bytes() <= bytes; });
+  };
+  if (!executable.has_run) return false;
+  if (executable.light && !plan.large() && within(256 << 10)) return true;
+  return plan.constants != nullptr && executable.seconds() <= kMaxModelSeconds && within(32 << 20);
 }
 
 void Drop(Batch unwanted, Clock::time_point now) {
@@ -137,7 +141,7 @@ void Engine::Submit(std::unique_ptr<Job> job, bool alone) {
   auto executable = executables_.GetIfQuick(job->plan);
   if (!executable.ok()) return Complete(std::move(job), executable.status());
   if (*executable == nullptr) return loader_->Add(std::move(job));
-  const bool run_here = alone && (*executable)->has_run && IsSmall(*job->plan);
+  const bool run_here = alone && IsBrief(*job->plan, **executable);
   Assign(*std::move(executable), *job);
 
   std::unique_lock lock(mutex_);
@@ -209,7 +213,8 @@ void Engine::Run(std::unique_lock<std::mutex>& lock, Lane& lane, Batch batch, co
   const Batch& jobs = lane.running.emplace_back(std::move(batch));
   const bool crowded =
       !jobs.empty() && jobs[0]->side_by_side && waiting_.size() >= lanes_.free_count();
-  Queue& queue = crowded && lane.own_cores ? *lane.own_cores : *lane.queue;
+  const bool remote = jobs.size() == 1 && jobs[0]->executable->remote && !jobs[0]->profile;
+  Queue& queue = remote ? *lane.untimed : crowded && lane.own_cores ? *lane.own_cores : *lane.queue;
   lock.unlock();
   if (jobs.empty()) Probe(lane);
   const auto pause = [&](Jobs running, Clock::duration slice) {

@@ -24,8 +24,13 @@ struct Executable {
   std::shared_ptr<const DeviceConstants> constants;    // Null unless it is a model's.
   int64_t capacity = 1;       // If it is for one job: how many such jobs a batch may hold.
   bool side_by_side = false;  // The same, as in sharing.h.
+  bool light = false;   // It computes so little that its commands take longer than its kernels.
+  bool remote = false;  // It is light, and its inputs and results stay in the host's memory.
   // Some drivers generate code at a kernel's first launch, so only a later one is sure to be quick.
   mutable std::atomic<bool> has_run = false;
+
+  // What its launches are expected to take.
+  double seconds() const;
 };
 
 // Builds missing programs on the calling thread. `schedule` is that of `graph` for so many jobs.

@@ -12,6 +12,9 @@ absl::Status Lanes::Open(Device& device, int count, bool shares_cores) {
   for (int i = 0; i < count; ++i) {
     Lane& lane = all_.emplace_back();
     ASSIGN_OR_RETURN(lane.queue, Queue::Open(device, /*timed=*/true));
+    if (device.has_remote_memory()) {
+      ASSIGN_OR_RETURN(lane.untimed, Queue::Open(device));
+    }
     if (i < std::ssize(parts)) lane.own_cores = std::move(parts[i]);
     free_.push_back(&lane);
   }

@@ -13,8 +13,10 @@ namespace opserve {
 struct Lane {
   std::unique_ptr<Queue> queue;
   std::unique_ptr<Queue> own_cores;  // Null unless each lane has a part of a CPU. See sharing.h.
-  std::deque<Batch> running;         // Each has paused the one before. An empty one is a probe.
-  Clock::duration stalled = {};      // Since its last slice ended.
+  // For a lone remote job, since the device's clock would add a fifth to its whole call.
+  std::unique_ptr<Queue> untimed;
+  std::deque<Batch> running;     // Each has paused the one before. An empty one is a probe.
+  Clock::duration stalled = {};  // Since its last slice ended.
 };
 
 // Not thread-safe.

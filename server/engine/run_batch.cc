@@ -33,11 +33,7 @@ class BatchRun {
     RETURN_IF_ERROR(Allocate());
     for (int i = 0; i < std::ssize(jobs_[0]->inputs); ++i) RETURN_IF_ERROR(Upload(i));
     RETURN_IF_ERROR(workspace_->Launch(slicer_, jobs_[0]->profile ? &node_seconds_ : nullptr));
-    // A caller whose deadline has passed may be using its shared memory for something else. One
-    // whose data is faulty must find it unchanged.
-    const auto has_destination = [](const auto& job) { return !job->destinations.empty(); };
-    if ((!slicer_.brief() || workspace_->can_fault()) &&
-        std::ranges::any_of(jobs_, has_destination)) {
+    if (MustCheckBeforeDelivery() && AnyReadsDirectly()) {
       RETURN_IF_ERROR(slicer_.Checkpoint());
       FailFaultyJobs();
     }
@@ -46,7 +42,10 @@ class BatchRun {
   }
 
   // Waits for all that is queued.
-  absl::Status Finish() { return slicer_.Finish(); }
+  absl::Status Finish(bool queued_all) {
+    const bool checks = queued_all && MustCheckBeforeDelivery() && !AnyReadsDirectly();
+    return checks ? slicer_.Checkpoint() : slicer_.Finish();
+  }
 
   BatchResult TakeResult() {
     FailFaultyJobs();
@@ -77,7 +76,7 @@ class BatchRun {
       const int value = graph_.outputs[i].value;
       const auto by_host = [&](const auto& job) { return !ReadsDirectly(*job, i); };
       Buffer& host = results_.emplace_back();
-      if (device_.zero_copy()) {
+      if ((*workspace_)[value].host != nullptr) {
         host = (*workspace_)[value];
       } else if (std::ranges::any_of(jobs_, by_host)) {
         ASSIGN_OR_RETURN(host, device_.AllocateHost(BatchBytes(value)));
@@ -90,7 +89,8 @@ class BatchRun {
     const JobInput& first = jobs_[0]->input(index);
     if (first.resident) return first.resident->On(device_, queue_);
     if (InPlace(index)) return first.bytes;
-    return device_.Allocate(BatchBytes(index));
+    return executable_.remote ? device_.AllocateRemote(BatchBytes(index))
+                              : device_.Allocate(BatchBytes(index));
   }
 
   // Whether kernels read an input where it arrived.
@@ -108,7 +108,7 @@ class BatchRun {
     const int64_t bytes = graph_.values[index].spec.bytes();
     if (!memory_.input_used[index] || bytes == 0 || InPlace(index)) return absl::OkStatus();
     const Buffer& to = (*workspace_)[index];
-    if (!device_.zero_copy() && Copies(index) > 1 && bytes <= kMaxStagedBytes) {
+    if (to.host == nullptr && Copies(index) > 1 && bytes <= kMaxStagedBytes) {
       ASSIGN_OR_RETURN(const Buffer staging, device_.AllocateHost(BatchBytes(index)));
       staging_.push_back(staging);
       Join(index, staging);
@@ -141,6 +141,22 @@ class BatchRun {
            graph_.output_spec(output).bytes() > kMaxStagedBytes;
   }
 
+  bool AnyReadsDirectly() const {
+    for (size_t i = 0; i < graph_.outputs.size(); ++i) {
+      const auto reads = [&](const auto& job) { return ReadsDirectly(*job, i); };
+      if (std::ranges::any_of(jobs_, reads)) return true;
+    }
+    return false;
+  }
+
+  // A caller whose deadline has passed may be using its shared memory for something else. One whose
+  // data is faulty must find it unchanged.
+  bool MustCheckBeforeDelivery() const {
+    const auto has_destination = [](const auto& job) { return !job->destinations.empty(); };
+    return (!slicer_.brief() || workspace_->can_fault()) &&
+           std::ranges::any_of(jobs_, has_destination);
+  }
+
   // Those outputs for shared memory that the device has left in `outputs_`.
   void CopyToDestinations() {
     for (size_t j = 0; j < jobs_.size(); ++j) {
@@ -159,7 +175,7 @@ class BatchRun {
     if (bytes == 0) return absl::OkStatus();
     const Buffer& from = (*workspace_)[output.value];
     const Buffer& host = results_[index];
-    if (!device_.zero_copy() && host.host != nullptr) {
+    if (from.host == nullptr && host.host != nullptr) {
       RETURN_IF_ERROR(slicer_.Read(from, 0, host.host_view().first(BatchBytes(output.value))));
     }
     for (int64_t j = 0; j < std::ssize(jobs_); ++j) {
@@ -202,7 +218,7 @@ absl::StatusOr<BatchResult> RunBatch(Device& device, Queue& queue, const Executa
                                      const BatchOptions& options) {
   BatchRun run(device, queue, executable, jobs, options);
   absl::Status status = run.Enqueue();
-  status.Update(run.Finish());
+  status.Update(run.Finish(status.ok()));
   RETURN_IF_ERROR(status);
   executable.has_run = true;
   return run.TakeResult();

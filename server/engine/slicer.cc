@@ -69,7 +69,7 @@ absl::Status Slicer::InParts(size_t bytes, const Move& move) {
 absl::Status Slicer::Write(std::span<const std::byte> from, const Buffer& to, int64_t offset) {
   return InParts(from.size(), [&](size_t first, size_t count) {
     const int64_t at = offset + static_cast<int64_t>(first);
-    if (!device_.zero_copy()) return queue_.Write(from.subspan(first, count), to, at);
+    if (to.host == nullptr) return queue_.Write(from.subspan(first, count), to, at);
     std::memcpy(to.host + at, from.data() + first, count);
     return absl::OkStatus();
   });

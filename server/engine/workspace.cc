@@ -10,7 +10,8 @@ absl::StatusOr<Workspace> Workspace::Allocate(Device& device, const Executable& 
   Workspace workspace(executable);
   workspace.slots_ = std::move(inputs);
   for (const int64_t bytes : executable.schedule.memory.result_bytes) {
-    ASSIGN_OR_RETURN(workspace.slots_.emplace_back(), device.Allocate(bytes));
+    ASSIGN_OR_RETURN(workspace.slots_.emplace_back(),
+                     executable.remote ? device.AllocateRemote(bytes) : device.Allocate(bytes));
   }
   for (const int64_t bytes : executable.schedule.memory.arena_bytes) {
     ASSIGN_OR_RETURN(workspace.slots_.emplace_back(), device.Allocate(bytes));

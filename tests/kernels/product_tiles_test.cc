@@ -75,7 +75,7 @@ TEST_P(ProductTiles, GiveTheSameBytes) {
 
 TEST_P(ProductTiles, OfAFilterGiveTheSameBytes) {
   const FilterAxis axis{DivisorOf(15), 15, 3, 1, 1};
-  ExpectOneResult({MakeFilterOp({axis, axis, 40, FusedActivation{}.Params()}),
+  ExpectOneResult({MakeFilterOp({axis, axis, 40, FusedActivation{}.Params(), 1, 0}),
                    {TensorSpec{DType::kF32, {2, 15, 15, 40}}, TensorSpec{DType::kF32, {3, 3, 40}},
                     TensorSpec{DType::kF32, {40}}}});
   EXPECT_GE(plans_.size(), 3);

@@ -80,15 +80,15 @@ CASES = [
     ),
     *(
         graph(
-            f"scale_past_f16_weights_in_{groups}_groups",
+            f"scale_past_f16_weights_in_{groups}_groups_of_{k}x{k}",
             [
-                node("Conv", ["x", normal(16, 16 // groups, 1, 1, scale=0.01)], "a", group=groups),
+                node("Conv", ["x", normal(16, 16 // groups, k, k, scale=0.01)], "a", group=groups),
                 node("Mul", ["a", np.float32(2**-16)], "b"),
                 node("Add", ["b", np.float32(2**-8)], "y"),
             ],
             {"x": normal(1, 16, 4, 4, scale=1e4)},
         )
-        for groups in (1, 16)
+        for groups, k in ((1, 1), (16, 1), (16, 3))
     ),
     graph(
         "mask_between_reshapes",

@@ -50,7 +50,6 @@ FilterAxis AxisOfFilter(const Sliding& w, int64_t outputs) {
 }
 
 Value ConvolveDepthwise(Lowering& g, ConvGeometry conv, ProductEnding ending, const Shape& shape) {
-  if (ending.scale != 1) return ApplyEnding(g, ConvolveDepthwise(g, conv, {}, shape), ending);
   const bool line = conv.windows.size() == 1;
   if (line) {
     conv.windows.insert(conv.windows.begin(), Sliding{});
@@ -62,21 +61,27 @@ Value ConvolveDepthwise(Lowering& g, ConvGeometry conv, ProductEnding ending, co
                                .stride = {down.stride, across.stride},
                                .dilation = {down.dilation, across.dilation},
                                .pad = {down.before, conv.after[0], across.before, conv.after[1]}};
-  std::optional<Value> bias;
-  if (ending.bias) bias = g.Reshape(*std::exchange(ending.bias, {}), {shape[1]});
+  const auto take_bias = [&] { return g.Reshape(*std::exchange(ending.bias, {}), {shape[1]}); };
   const Value x = AxisMoved(line ? Unsqueezed(conv.x, 2) : conv.x, 1, -1);
   const Value w = AxisMoved(line ? Unsqueezed(conv.w, 2) : conv.w, 0, -1);
   const FilterWindow window{AxisOfFilter(down, line ? 1 : shape[2]),
-                            AxisOfFilter(across, shape.back()), shape[1],
-                            (ending.residual ? FusedActivation{} : ending.activation).Params()};
+                            AxisOfFilter(across, shape.back()),
+                            shape[1],
+                            (ending.residual ? FusedActivation{} : ending.activation).Params(),
+                            ending.scale,
+                            0};
   if (shape[1] == conv.groups && down.dilation == 1 && across.dilation == 1 &&
       SuitsFilter(x.dtype, window)) {
     if (!ending.residual) ending.activation = {};
+    ending.scale = 1;
+    const Value bias = ending.bias ? take_bias() : g.Full(x.dtype, {shape[1]}, 0.0);
     const Value weights = g.Reshape(w, {down.taps, across.taps, shape[1]});
-    const Value y = g.Run(MakeFilterOp(window),
-                          {x, weights, bias.value_or(g.Full(x.dtype, {shape[1]}, 0.0))})[0];
+    const Value y = g.Run(MakeFilterOp(window), {x, weights, bias})[0];
     return ApplyEnding(g, ChannelsFirst(g, y, shape), ending);
   }
+  if (ending.scale != 1)
+    return ApplyEnding(g, ChannelsFirst(g, g.Run(options, {x, w, {}}), shape), ending);
+  const std::optional<Value> bias = ending.bias ? std::optional(take_bias()) : std::nullopt;
   for (const auto& [most, activation] :
        {std::pair(6.0F, Activation::kRelu6), {INFINITY, Activation::kRelu}}) {
     if (ending.residual || ending.activation != FusedActivation{Fn::kClip, 0, most}) continue;

@@ -19,30 +19,28 @@ INLINE uint bytes_from(uint low, uint high, uint first) {
 #endif
 }
 
-// SPAN bytes from `start` on. Those that are not in `masks` are `fill`, and need not exist.
-INLINE void read_span(uint* words, global const x_t* x, index_t start, const uint* masks, uint fill,
-                      bool valid, const bool near_an_end, const DepthwiseParams* p) {
-  uint aligned[WORDS + 1];
-  UNROLL for (int i = 0; i <= WORDS; ++i) {
-    aligned[i] = 0;
-    if (4 * i >= SPAN + 3 || !valid) continue;
-    const index_t word = (start >> 2) + i;
-    if (!near_an_end) aligned[i] = ((global const uint*)x)[word];
-    NO_UNROLL for (int b = 0; near_an_end && b < 4; ++b) {
-      if (inside(4 * word + b, (index_t)p->x_count))
-        aligned[i] |= (uint)(uchar)x[4 * word + b] << 8 * b;
-    }
-  }
-  FOR_WORDS(i)
-  words[i] =
-      valid ? bitselect(fill, bytes_from(aligned[i], aligned[i + 1], start), masks[i]) : fill;
+// What x has past its last whole word.
+INLINE uint tail_of(global const x_t* x, const DepthwiseParams* p) {
+  const index_t count = (index_t)p->x_count;
+  uint tail = 0;
+  NO_UNROLL for (index_t i = count & ~3; i < count; ++i) tail |= (uint)(uchar)x[i] << 8 * (i & 3);
+  return tail;
 }
 
-KERNEL depthwise_byte_rows(BUFFERS, DepthwiseParams params, long first_group) {
-  const DepthwiseParams* const p = &params;
-  look_ahead(x, GROUP_ID, p->ahead);
-  if (ITEM_ID >= (index_t)p->items) return;
-  const Place place = place_of(ITEM_ID, p);
+// SPAN bytes from `start` on. Those that are not in `masks` are `fill`, and need not exist.
+INLINE void read_span(uint* words, global const x_t* x, index_t start, const uint* masks, uint fill,
+                      bool valid, uint tail, const DepthwiseParams* p) {
+  const index_t first = start >> 2, count = valid ? (index_t)p->x_count >> 2 : 0;
+  global const uint* const from = (global const uint*)x + first;
+  uint aligned[WORDS + 1];
+  UNROLL for (int i = 0; i <= WORDS; ++i) {
+    aligned[i] = 4 * i < SPAN + 3 && inside(first + i, count) ? from[i] : valid ? tail : fill;
+  }
+  FOR_WORDS(i) words[i] = bitselect(fill, bytes_from(aligned[i], aligned[i + 1], start), masks[i]);
+}
+
+// Gives the four outputs of each row as a word.
+INLINE void compute_words(uint* results, BUFFERS, Place place, const DepthwiseParams* p) {
   const Plane plane = plane_of(place.picture, place.block, p);
   const index_t top = place.row * BYTE_ROWS, left = place.column * 4;
   const index_t width = (index_t)p->columns.x_length, origin = ORIGIN_OF(columns, left);
@@ -57,16 +55,13 @@ KERNEL depthwise_byte_rows(BUFFERS, DepthwiseParams params, long first_group) {
   }
   uint rows[SPAN_OF(rows, BYTE_ROWS)][WORDS + 1];
   const index_t first_row = ORIGIN_OF(rows, top), corner = plane.x + first_row * width + origin;
-#define READ_ROWS(near_an_end)                                                   \
-  UNROLL for (int i = 0; i < SPAN_OF(rows, BYTE_ROWS); ++i) {                    \
-    read_span(rows[i], x, corner + i * width, masks, x_zeros,                    \
-              inside(first_row + i, (index_t)p->rows.x_length), near_an_end, p); \
-    rows[i][WORDS] = 0;                                                          \
-  }
-  if (corner >= 0 && corner + SPAN_OF(rows, BYTE_ROWS) * width + SPAN + 8 <= (index_t)p->x_count) {
-    READ_ROWS(false)
-  } else {
-    READ_ROWS(true)
+  const bool near_the_end =
+      corner + SPAN_OF(rows, BYTE_ROWS) * width + SPAN + 8 > (index_t)p->x_count;
+  const uint tail = near_the_end ? tail_of(x, p) : 0;
+  UNROLL for (int i = 0; i < SPAN_OF(rows, BYTE_ROWS); ++i) {
+    const bool valid = inside(first_row + i, (index_t)p->rows.x_length);
+    read_span(rows[i], x, corner + i * width, masks, x_zeros, valid, tail, p);
+    rows[i][WORDS] = 0;
   }
 
   const Filters1 filter = load_filters_1(bias, table, place.block, &p->c);
@@ -89,9 +84,6 @@ KERNEL depthwise_byte_rows(BUFFERS, DepthwiseParams params, long first_group) {
   const int start = first_sum(filter, at_zero);
   const float offset = last_offset(filter);
 
-  const index_t y_width = (index_t)p->columns.y_length, count = y_width - left;
-  const index_t rows_left = (index_t)p->rows.y_length - top;
-  global x_t* const to = y + (plane.y + top * y_width + left);
   UNROLL for (int r = 0; r < BYTE_ROWS; ++r) {
     uint out[4];
     UNROLL for (int j = 0; j < 4; ++j) {
@@ -108,12 +100,58 @@ KERNEL depthwise_byte_rows(BUFFERS, DepthwiseParams params, long first_group) {
       }
       out[j] = requantize_1(as_float(sum) + offset, filter.multiplier, &p->c);
     }
-    if (r > 0 && r >= rows_left) continue;
-    global x_t* const at = advance(to, r, y_width);
-    if (y_width % 4 == 0) {
-      STORE_ALIGNED(uint, 1, gather(out, 1, 4, 0), at);
+    results[r] = gather(out, 1, 4, 0);
+  }
+}
+
+// Where y has the first row of a band, counted over all planes.
+INLINE index_t start_of_band(index_t band, const DepthwiseParams* p) {
+  const index_t top = peel(&band, p->rows.tiles) * BYTE_ROWS;
+  return (band * (index_t)p->rows.y_length + top) * (index_t)p->columns.y_length;
+}
+
+#define FOR_EACH_BYTE(r, j)                                                         \
+  UNROLL for (int r = 0; r < BYTE_ROWS; ++r)                                        \
+      UNROLL for (int j = 0; j < 4;                                                 \
+                  ++j) if (r < (index_t)p->rows.y_length - place.row * BYTE_ROWS && \
+                           j < width - place.column * 4)
+
+// Stores of single bytes are slow. So unless the rows are whole words or very long, a group takes
+// `bands_per_group` whole bands, which are one run of y, and writes that from local memory.
+KERNEL depthwise_byte_rows(BUFFERS, DepthwiseParams params, long first_group) {
+  const DepthwiseParams* const p = &params;
+  local uint staged[GROUP_SIZE * BYTE_ROWS + 2];
+  look_ahead(x, GROUP_ID, p->ahead);
+  const int bands = p->bands_per_group;
+  const index_t width = (index_t)p->columns.y_length;
+  const int taken = bands > 0 ? bands * (int)p->columns.tiles.value : GROUP_SIZE;
+  const index_t tile = GROUP_ID * taken + LOCAL_ID, first = start_of_band(GROUP_ID * bands, p);
+  if (LOCAL_ID < taken && tile < (index_t)p->tiles) {
+    const Place place = place_of(tile, p);
+    uint results[BYTE_ROWS];
+    compute_words(results, PASS_BUFFERS, place, p);
+    const index_t corner = start_of_band(quotient(tile, p->columns.tiles), p) + place.column * 4;
+    if (bands > 0) {
+      local uchar* const to = (local uchar*)staged + (corner - (first & ~3));
+      FOR_EACH_BYTE(r, j) to[r * width + j] = results[r] >> 8 * j;
+    } else if (width % 4 == 0) {
+      FOR_EACH_BYTE(r, j)
+      if (j == 0) STORE_ALIGNED(uint, 1, results[r], advance(y + corner, r, width));
     } else {
-      UNROLL for (int j = 0; j < 4; ++j) if (j == 0 || j < count) at[j] = out[j];
+      FOR_EACH_BYTE(r, j) advance(y + corner, r, width)[j] = results[r] >> 8 * j;
+    }
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const index_t last_band = quotient((index_t)p->tiles, p->columns.tiles);
+  const index_t end = start_of_band(MIN((GROUP_ID + 1) * bands, last_band), p);
+  NO_UNROLL for (int i = LOCAL_ID; (first & ~3) + 4 * i < end; i += GROUP_SIZE) {
+    const index_t at = (first & ~3) + 4 * i;
+    const uint word = staged[i];
+    if (at >= first && at + 4 <= end) {
+      STORE_ALIGNED(uint, 1, word, y + at);
+    } else {
+      UNROLL for (int j = 0; j < 4; ++j) if (at + j >= first && at + j < end) y[at + j] =
+          word >> 8 * j;
     }
   }
 }

@@ -48,7 +48,8 @@ INLINE void compute_tile(BUFFERS, index_t item, const int width, const int heigh
     sum_t* const values = storage + HALO_LANES;
     if (vectors) read_x(values + HALO, from + HALO, width, row_valid, &p->c);
     UNROLL for (int j = -HALO_LANES; j < SPAN_OF(columns, MAX_LANES); ++j) {
-      const bool halo = (j + lanes > 0 && j < HALO) || (j >= HALO + width && j < width + 2 * HALO);
+      const bool halo =
+          (j + lanes > 0 && j < HALO) || (j >= HALO + width && j < SPAN_OF(columns, width));
       if (vectors ? halo && (j - HALO) % lanes == 0 : j >= 0 && j < SPAN_OF(columns, width)) {
         const int known = MAX(j, 0);  // A vector lies wholly inside the picture, or wholly outside.
         read_x(values + j, from + (ZERO_BORDER ? j : offsets[known]), lanes,

@@ -48,6 +48,8 @@ PARAMS(DepthwiseParams) {
   Divisor period;         // The filters of a tile.
   int64_t phase, staged;  // The numbers in one phase of a staged row, and in all.
   int64_t column_tiles, tiles_per_item, tiles_ahead;
+  // For depthwise_byte_rows.
+  int64_t tiles, bands_per_group;
 };
 
 #ifndef __OPENCL_VERSION__

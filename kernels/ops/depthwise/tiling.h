@@ -40,4 +40,7 @@ void ShareOutRuns(int element_size, const DeviceTraits& device, DepthwiseParams&
 Tiling TileForGpu(const DepthwiseParams& p, Layout layout, const TensorSpec& weights,
                   FixedWindow window, const DeviceTraits& device, ProgramBuilder& program);
 
+// For depthwise_byte_rows: the same, where some items of each group are left idle.
+void ShareOutByteRows(int group_size, DepthwiseParams& p);
+
 }  // namespace opserve

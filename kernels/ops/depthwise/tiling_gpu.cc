@@ -62,9 +62,9 @@ class GpuTiler {
 
   Tiling Bytes(Layout layout) {
     if (layout == Layout::kNchw && window_.dilation == 1 &&
-        p_.pad_mode == static_cast<int64_t>(PadMode::kConstant)) {
+        p_.pad_mode == static_cast<int64_t>(PadMode::kConstant) && Tuned(device_, "x.rows", 1)) {
       return {.kernel = "depthwise_byte_rows",
-              .rows = Define("BYTE_ROWS", window_.stride > 1 ? 7 : 7),
+              .rows = Define("BYTE_ROWS", 7),
               .columns = 4,
               .reads_oihw = true,
               .looks_ahead = true};
@@ -122,6 +122,13 @@ Tiling TileForGpu(const DepthwiseParams& p, Layout layout, const TensorSpec& wei
   program.Define("SYMMETRIC_WEIGHTS",
                  std::ranges::all_of(weights.quantization.zero_point, is_zero));
   return tiler.Bytes(layout);
+}
+
+void ShareOutByteRows(int group_size, DepthwiseParams& p) {
+  p.tiles = p.items;
+  p.bands_per_group = p.columns.y_length % 4 == 0 ? 0 : group_size / p.columns.tiles.value;
+  if (p.bands_per_group == 0) return;
+  p.items = CeilDiv(p.tiles / p.columns.tiles.value, p.bands_per_group) * group_size;
 }
 
 }  // namespace opserve

@@ -21,6 +21,8 @@ PARAMS(FilterWindow) {
   FilterAxis down, across;
   int64_t channels;
   ActivationParams activation;
+  float scale;  // Of weights of 16 bits, whose type could not hold the product. Otherwise 1.
+  float unused;
 };
 
 PARAMS(FilterParams) {

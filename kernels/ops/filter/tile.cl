@@ -25,7 +25,7 @@ INLINE void filter_tile(floatv* sums, global const x_t* x, global const x_t* wei
     global const x_t* const from = x + (line * width + first) * channels;
     floatv w[7];
     UNROLL for (int t = 0; t < 7; ++t) {
-      if (t < taps) w[t] = LOAD_CHANNELS(own + t * channels);
+      if (t < taps) w[t] = LOAD_CHANNELS(own + t * channels) * (BYTES(X) == 2 ? f->scale : 1);
     }
     UNROLL for (int i = 0; i < 2 * FILTER_PIXELS + 5; ++i) {
       if (i >= (FILTER_PIXELS - 1) * stride + taps) continue;

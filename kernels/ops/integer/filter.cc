@@ -27,7 +27,10 @@ class IntegerFilterOp : public IntegerOp {
     const bool slides = (width == 3 || width == 5) && across_.stride <= 2 && across_.dilation == 1;
     const bool staged = IsCpu(device) && slides && down_.taps.value == width &&
                         down_.stride == across_.stride && down_.dilation == 1;
-    const int lanes = IsCpu(device) ? 16 : 4, rows = staged ? 7 : 1, pixels = staged ? 14 : 4;
+    const int lanes = IsCpu(device) ? 16 : 4, rows = staged ? 7 : 1,
+              pixels = staged          ? 14
+                       : IsCpu(device) ? 4
+                                       : Tuned(device, "x.pixels", 7);
     IntegerFilterParams p{};
     p.store = StoreOf(call);
     p.down = down_, p.across = across_;

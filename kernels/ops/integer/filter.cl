@@ -3,6 +3,11 @@
 
 #include "kernels/ops/integer/channels.cl"
 
+#if CPU
+#define UNROLL_BY_3 NO_UNROLL
+#else
+#define UNROLL_BY_3 _Pragma("unroll 3")
+#endif
 #define FOR_PIXELS UNROLL for (int i = 0; i < PIXELS; ++i)
 
 // Pixel x of the row that starts at `row`. A row of the border has the width 0.
@@ -40,7 +45,7 @@ KERNEL integer_filter(FILTER_BUFFERS, Params params, long first_group) {
     const index_t first = corner.x * (index_t)p->across.stride - (index_t)p->across.before;
     intv sums[PIXELS];
     FOR_PIXELS sums[i] = c.offset;
-    NO_UNROLL for (index_t t = 0; t < p->down.taps.value; ++t) {
+    UNROLL_BY_3 for (index_t t = 0; t < (index_t)p->down.taps.value; ++t) {
       const index_t row = top + t * (index_t)p->down.dilation;
       const bool exists = inside(row, p->down.pixels);
       add_row(sums, &c, t * (index_t)p->across.taps.value, exists ? row * width * channels : 0,

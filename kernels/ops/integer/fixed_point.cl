@@ -35,8 +35,24 @@ INLINE intv upper_products(intv a, intv b) {
 }
 
 INLINE intv times_fixed_point(intv v, FixedPoint f) {
+#if NVIDIA && !CPU
+  // One instruction multiplies and adds both halves. A product of 0 rounds alike either way, so the
+  // sign of v can choose.
+  v <<= f.left;
+  int lanes[LANES], multipliers[LANES], halves[LANES];
+  STORE(LANES, v, lanes);
+  STORE(LANES, f.multiplier, multipliers);
+  STORE(LANES, f.half_above, halves);
+  UNROLL for (int i = 0; i < LANES; ++i) {
+    long product = ((long)halves[i] << 31) + 0x40000000L;
+    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(product) : "r"(lanes[i]), "r"(multipliers[i]));
+    lanes[i] = product >> 31;
+  }
+  return (LOAD(LANES, lanes) + (v >> 31) * (f.half_above - f.half_below)) >> f.right;
+#else
   const intv high = upper_products(v << f.left, f.multiplier);
   return (high + (high < 0 ? f.half_below : f.half_above)) >> f.right;
+#endif
 }
 
 // The bounds count from the zero point.

@@ -63,40 +63,58 @@ INLINE void write_by_lanes(global const x_t* x, global x_t* y, index_t index, co
   store_lanes(lanes, y, index, (index_t)p->count);
 }
 
+// Whether a vector lies within one row of x. If so, it also gives where it starts there.
+INLINE bool is_within_row(index_t index, index_t* from, const PadParams* p) {
+  const index_t shifted = peel(&index, p->row) - (index_t)p->left, start = source_row(index, p);
+  *from = start + shifted;
+  return start != FILL && shifted >= 0 && shifted + N <= (index_t)p->x_row &&
+         *from + N + N / 4 <= (index_t)p->x_count;
+}
+
 // For rows of at least N elements and borders narrower than the axis.
 KERNEL pad_rows(global const x_t* restrict x, global x_t* restrict y, PadParams p,
                 long first_group) {
   look_ahead(x, GROUP_ID, p.ahead);
-#if ROW_TURNS == 1
-  if (ITEM_ID * N < (index_t)p.count) write_by_lanes(x, y, ITEM_ID * N, &p);
-#else
-  // Narrow lanes are slow, and items that run together all wait for one that needs them. So the
-  // vectors within a row are copied first, and the others are collected and then shared out.
-  local int others[ROW_TURNS * GROUP_SIZE], count;
+  const index_t index = ITEM_ID * N;
+  if (index >= (index_t)p.count) return;
+  index_t from;
+  if (BYTES(X) < 4 && p.row.value >= PAD_LONG_ROW * N && is_within_row(index, &from, &p)) {
+    STORE_ALIGNED(uint, 4, load_shifted(x, from), y + index);
+  } else {
+    write_by_lanes(x, y, index, &p);
+  }
+}
+
+#if BYTES(X) < 4
+// The same for shorter rows. Narrow lanes are slow, and items that run together all wait for one
+// that needs them. So the vectors within a row go first, and the others are then shared out.
+KERNEL pad_short_rows(global const x_t* restrict x, global x_t* restrict y, PadParams p,
+                      long first_group) {
+  local int others[PAD_TURNS * GROUP_SIZE], count;
+  look_ahead(x, GROUP_ID, p.ahead);
   if (LOCAL_ID == 0) count = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
-  const index_t first = GROUP_ID * (ROW_TURNS * GROUP_SIZE * N);
-  uint4 vectors[ROW_TURNS];
-  bool whole[ROW_TURNS];
-  UNROLL for (int turn = 0; turn < ROW_TURNS; ++turn) {
-    index_t row = first + (turn * GROUP_SIZE + LOCAL_ID) * N;
-    const bool exists = row < (index_t)p.count;
-    const index_t shifted = peel(&row, p.row) - (index_t)p.left, start = source_row(row, &p);
-    whole[turn] = exists && start != FILL && shifted >= 0 && shifted + N <= (index_t)p.x_row &&
-                  start + shifted + N + N / 4 <= (index_t)p.x_count;
-    if (whole[turn]) vectors[turn] = load_shifted(x, start + shifted);
-    if (exists && !whole[turn]) others[atomic_inc(&count)] = turn * GROUP_SIZE + LOCAL_ID;
+  const index_t first = GROUP_ID * (PAD_TURNS * GROUP_SIZE * N);
+  uint4 vectors[PAD_TURNS];
+  bool whole[PAD_TURNS];
+  UNROLL for (int turn = 0; turn < PAD_TURNS; ++turn) {
+    const int own = (turn * GROUP_SIZE + LOCAL_ID) * N;
+    const bool exists = first + own < (index_t)p.count;
+    index_t from;
+    whole[turn] = exists && is_within_row(first + own, &from, &p);
+    if (whole[turn]) vectors[turn] = load_shifted(x, from);
+    if (exists && !whole[turn]) others[atomic_inc(&count)] = own;
   }
-  UNROLL for (int turn = 0; turn < ROW_TURNS; ++turn) {
+  UNROLL for (int turn = 0; turn < PAD_TURNS; ++turn) {
     global x_t* const to = y + (first + (turn * GROUP_SIZE + LOCAL_ID) * N);
     if (whole[turn]) STORE_ALIGNED(uint, 4, vectors[turn], to);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   NO_UNROLL for (int i = LOCAL_ID; i < count; i += GROUP_SIZE) {
-    write_by_lanes(x, y, first + others[i] * N, &p);
+    write_by_lanes(x, y, first + others[i], &p);
   }
-#endif
 }
+#endif
 
 // For everything else: short rows and wide borders. Items take single elements, N each.
 KERNEL pad_elements(global const x_t* restrict x, global x_t* restrict y, PadParams p,

@@ -84,7 +84,9 @@ const char* GpuKernel(const PadParams& params, PadMode mode, int lanes) {
   if (aligned) return "pad_vectors";
   const int64_t border = std::max(params.left, params.row.value - params.left - params.x_row);
   const bool folds_once = constant || mode == PadMode::kEdge || border < params.x_row;
-  return params.row.value >= lanes && folds_once ? "pad_rows" : "pad_elements";
+  if (params.row.value < lanes || !folds_once) return "pad_elements";
+  const int64_t vectors = params.row.value / lanes;
+  return lanes > 4 && vectors >= 4 && vectors < PAD_LONG_ROW ? "pad_short_rows" : "pad_rows";
 }
 
 // Where index i of a padded axis reads from, as in border.cl.
@@ -146,8 +148,6 @@ LaunchPlan PlanPad(const TensorSpec& x, const TensorSpec& y, const PadOptions& o
   const int per_item =
       (IsCpu(device) ? Tuned(device, "pad.run_bytes", 128 << 10) : 16) / SizeOf(x.dtype);
   program.Define(IsCpu(device) ? "SPAN" : "N", per_item);
-  const int row_turns = SizeOf(x.dtype) < 4 ? Tuned(device, "pad.turns", 4) : 1;
-  if (!IsCpu(device)) program.Define("ROW_TURNS", row_turns);
   LaunchPlan plan;
   if (FillsWithZeroPoints(x, options)) {
     params.run = DivisorOf(Product(y.shape, static_cast<int>(*y.quantization.axis) + 1, y.rank()));
@@ -159,7 +159,7 @@ LaunchPlan PlanPad(const TensorSpec& x, const TensorSpec& y, const PadOptions& o
   }
   const std::string kernel = IsCpu(device) ? "pad" : GpuKernel(params, options.mode, per_item);
   const int64_t items =
-      CeilDiv(CeilDiv(params.count, per_item), kernel == "pad_rows" ? row_turns : 1);
+      CeilDiv(CeilDiv(params.count, per_item), kernel == "pad_short_rows" ? PAD_TURNS : 1);
   const auto crops = [](int64_t count) { return count < 0; };
   if (std::ranges::none_of(options.before, crops) && std::ranges::none_of(options.after, crops)) {
     params.ahead = LookaheadOf(device, x.bytes() * jobs, CeilDiv(items, program.group_size()));

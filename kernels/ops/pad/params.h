@@ -7,6 +7,9 @@ namespace opserve {
 #endif
 
 #define MAX_OUTER_AXES 10
+// On a GPU, in vectors: the length of a long row, and what an item takes of shorter ones.
+#define PAD_LONG_ROW 64
+#define PAD_TURNS 4
 
 PARAMS(PadAxis) {
   Divisor y_length;

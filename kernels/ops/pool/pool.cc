@@ -66,7 +66,7 @@ class PoolOp : public ModelOp {
                                              : kind_ == PoolKind::kMaxAndColumnMajorIndex
                                                  ? Product(x.shape, 1, i + 1)
                                                  : Product(x.shape, i + 2, count + 1)};
-      largest = std::max(largest, a.before + length + a.after + a.stride + a.dilation);
+      largest = std::max(largest, a.before + length + a.after + a.stride + 3 * a.dilation);
     }
     ProgramBuilder program("ops/pool/pool.cl", device, GroupSize(device, 128), largest);
     program.DefineType("X", x.dtype).Define("METHOD", Method());

@@ -30,6 +30,10 @@ INLINE Taps taps_along(const PoolAxisParams* a, index_t* pixel, number_t* counte
 
 #define FOR_EACH_TAP(i, taps) NO_UNROLL for (index_t i = taps.first; i < taps.end; i += taps.step)
 
+#define FOR_EACH_THIRD(i, taps) \
+  NO_UNROLL for (index_t i = taps.first; i < taps.end; i += 3 * taps.step)
+#define TAP_AFTER(i, count, taps) MIN(i + (count)*taps.step, taps.end - taps.step)
+
 #if METHOD == POOL_NORM
 INLINE numberv raised(numberv v, long power) {
   return power == 2 ? v * v : power == 1 ? magnitude(v) : pow(magnitude(v), (numberv)power);
@@ -62,6 +66,22 @@ KERNEL pool(global const x_t* restrict x, global y_t* restrict y, global long* r
     FOR_EACH_VECTOR(channel, s) {
       numberv result = METHOD <= POOL_MAX_AND_INDEX ? (number_t)LOWEST_NUMBER : 0;
       longv found = -1;
+#if METHOD == POOL_MAX && !CPU
+      // Nine loads are in flight at once. Those past the window repeat its last tap.
+      FOR_EACH_TAP(d, deep) FOR_EACH_THIRD(h, down) FOR_EACH_THIRD(w, across) {
+        VEC(STORED(X), LANES) bits[9];
+        UNROLL for (int i = 0; i < 9; ++i) {
+          const index_t line = (picture * depth + d) * height + TAP_AFTER(h, i / 3, down);
+          const index_t at = (line * width + TAP_AFTER(w, i % 3, across)) * channels + channel;
+          bits[i] = channels % LANES == 0 ? LOAD_ALIGNED(STORED(X), LANES, x + at)
+                                          : load_bits(x, at, (index_t)p.end);
+        }
+        UNROLL for (int i = 0; i < 9; ++i) {
+          const numberv v = TO_NUMBERS(LANES, bits[i]);
+          result = above(v, result) ? v : result;
+        }
+      }
+#else
       FOR_EACH_TAP(d, deep) FOR_EACH_TAP(h, down) {
         const index_t line = ((picture * depth + d) * height + h) * width;
         numberv sum = 0;  // A sum for each line bounds the rounding error of a large window.
@@ -81,6 +101,7 @@ KERNEL pool(global const x_t* restrict x, global y_t* restrict y, global long* r
         }
         if (METHOD >= POOL_MEAN) result += sum;
       }
+#endif
       const index_t at = s.row * channels + channel;
 #if METHOD == POOL_MEAN && !MEAN_OF_BYTES
       result /= counted;

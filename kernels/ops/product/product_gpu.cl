@@ -9,51 +9,66 @@ typedef struct {
   index_t bias, residual, y;
 } Target;
 
-INLINE void store_block(STORE_BUFFERS, const sumv* own, local const Target* targets, int rows,
-                        index_t column, local sumv* spill, const int height, const Params* p) {
 #if SUMS_F32
-  if (p->stores_vectors && only_clips(&p->activation)) {
-    xv residuals[MAX_HEIGHT];
-    FOR_ROWS(i) {
-      global const x_t* const from = residual + (targets[OWN_ROW(i)].residual + column);
-      if (p->has_residual) residuals[i] = LOAD_ALIGNED(STORED(X), 4, from);
-    }
-    const sumv biases =
-        p->has_bias ? VALUE_OF(4, LOAD_ALIGNED(STORED(X), 4, bias + (targets->bias + column)))
-                    : -0.0f;
-    FOR_ROWS(i) {
-      sumv v = own[i] * p->scale + biases;
-      if (p->has_residual) v += VALUE_OF(4, residuals[i]);
-      const xv bits = bits_of(clip_lanes(v, p->activation.least, p->activation.most));
-      if (OWN_ROW(i) < rows)
-        STORE_ALIGNED(STORED(X), 4, bits, y + (targets[OWN_ROW(i)].y + column));
-    }
+// Of four rows, so that the code stays short.
+#define ACTIVATE_FOUR(name)                                 \
+  if (a->function == name) {                                \
+    FOR_ROWS(i) if (i < 4) v[i] = activated(v[i], name, a); \
+  }
+
+INLINE void activate_rows(sumv* v, const int height, const ActivationParams* a) {
+  if (only_clips(a)) {
+    FOR_ROWS(i) v[i] = clip_sums(v[i], a);
     return;
   }
-#endif
-  // This is too long to unroll, so the sums go where a loop can index them.
-  FOR_ROWS(i) spill[OWN_ROW(i) * SPILL_PITCH + LOCAL_ID % 8] = own[i];
-  NO_UNROLL for (int r = OWN_ROW(0); r < rows; r += DOWN) {
-    const Row row = {0, 0, targets[r].bias, targets[r].residual, targets[r].y, {0, 0, 0}};
-    const int count = MIN(4, (index_t)p->columns - column);
-    sumv v =
-        with_addends(bias, residual, spill[r * SPILL_PITCH + LOCAL_ID % 8], &row, column, count, p);
-#if SUMS_F32
-    v = activated(v, p->activation.function, &p->activation);
-#endif
-    if (p->stores_vectors) {
-      STORE_ALIGNED(STORED(X), 4, bits_of(v), y + (row.y + column));
-      continue;
-    }
-    x_t lanes[4];
-    STORE(4, bits_of(v), lanes);
+  NO_UNROLL for (int done = 0; done < height; done += 4) {
+    FOR_EACH_ACTIVATION(ACTIVATE_FOUR)
     UNROLL for (int i = 0; i < 4; ++i) {
-      if (i < count) y[row.y + column + i] = lanes[i];
+      const sumv first = v[i];
+      if (height > 4) v[i] = v[i + 4], v[i + 4] = first;
     }
   }
 }
 
-#define SPILL_CHUNKS(height) (DOWN * (height)*SPILL_PITCH * (int)sizeof(sumv) / 16)
+// For y and addends that are made of aligned vectors.
+INLINE void store_vectors(STORE_BUFFERS, sumv* own, xv biases, local const Target* targets,
+                          int rows, index_t column, const int height, const Params* p) {
+  xv residuals[MAX_HEIGHT];
+  if (p->has_residual) FOR_ROWS(i) {
+      residuals[i] = LOAD_ALIGNED(STORED(X), 4, residual + (targets[OWN_ROW(i)].residual + column));
+    }
+  if (p->scale != 1) FOR_ROWS(i) own[i] *= p->scale;
+  if (p->has_bias) FOR_ROWS(i) own[i] += VALUE_OF(4, biases);
+  if (p->has_residual) FOR_ROWS(i) own[i] += VALUE_OF(4, residuals[i]);
+  activate_rows(own, height, &p->activation);
+  FOR_ROWS(i) {
+    global x_t* const to = y + (targets[OWN_ROW(i)].y + column);
+    if (OWN_ROW(i) < rows) STORE_ALIGNED(STORED(X), 4, bits_of(own[i]), to);
+  }
+}
+#endif
+
+// For any. This is too long to unroll, so the sums go where a loop can index them.
+INLINE void store_elements(STORE_BUFFERS, const sumv* own, local const Target* targets, int rows,
+                           index_t column, local sumv* spill, const int height, const Params* p) {
+  FOR_ROWS(i) spill[i * GROUP_SIZE + LOCAL_ID] = own[i];
+  NO_UNROLL for (int i = 0; i < height && OWN_ROW(i) < rows; ++i) {
+    const Target target = targets[OWN_ROW(i)];
+    const Row row = {0, 0, target.bias, target.residual, target.y, {0, 0, 0}};
+    const int count = MIN(4, (index_t)p->columns - column);
+    sumv v = with_addends(bias, residual, spill[i * GROUP_SIZE + LOCAL_ID], &row, column, count, p);
+#if SUMS_F32
+    v = activated(v, p->activation.function, &p->activation);
+#endif
+    x_t lanes[4];
+    STORE(4, bits_of(v), lanes);
+    UNROLL for (int c = 0; c < 4; ++c) {
+      if (c < count) y[row.y + column + c] = lanes[c];
+    }
+  }
+}
+
+#define SPILL_CHUNKS(height) (GROUP_SIZE * (height) * (int)sizeof(sumv) / 16)
 #define STORE_CHUNKS(height) (SPILL_CHUNKS(height) + DOWN * (height)*2)
 
 INLINE void await_oldest(const int stages) {
@@ -103,16 +118,30 @@ INLINE void compute_tile(PRODUCT_BUFFERS, index_t matrix, local uint4* ring, con
 
   local sumv* const spill = (local sumv*)ring;
   local Target* const targets = (local Target*)(ring + SPILL_CHUNKS(height));
+  const bool in_vectors = SUMS_F32 && p->stores_vectors;
+  xv biases[MAX_WIDTH];  // Loaded together, since each would be waited for.
+  FOR_BLOCKS(j) {
+    const bool exists = in_vectors && p->has_bias && j * BLOCK + OWN_COLUMN < columns;
+    global const x_t* const from = bias + (start.bias + left + j * BLOCK + OWN_COLUMN);
+    biases[j] = exists ? LOAD_ALIGNED(STORED(X), 4, from) : (xv)0;
+  }
   barrier(CLK_LOCAL_MEM_FENCE);
   if (LOCAL_ID < height * DOWN) targets[LOCAL_ID] = target;
   barrier(CLK_LOCAL_MEM_FENCE);
   NO_UNROLL for (int block = 0; block < width && block * BLOCK < columns; ++block) {
     sumv own[MAX_HEIGHT];
-    take_block(own, sums, spill, height);
+    take_block(own, sums, height);
     drop_block(sums, height, width);
-    const int column = block * BLOCK + LOCAL_ID % 8 * 4;
+    const xv own_biases = biases[0];
+    FOR_BLOCKS(j) if (j > 0) biases[j - 1] = biases[j];
+    const int column = block * BLOCK + OWN_COLUMN;
     if (column >= columns) continue;
-    store_block(bias, residual, y, own, targets, rows, left + column, spill, height, p);
+#if SUMS_F32
+    if (in_vectors)
+      store_vectors(bias, residual, y, own, own_biases, targets, rows, left + column, height, p);
+#endif
+    if (!in_vectors)
+      store_elements(bias, residual, y, own, targets, rows, left + column, spill, height, p);
   }
 }
 

@@ -1,7 +1,7 @@
 // Two ways in which a group multiplies a stage: on the matrix units, and their portable twin. Each
 // adds a sum's terms in one order, whatever the tile.
 //
-// In the end an item gets 4 neighbouring columns of each block, in every DOWN-th row.
+// In the end an item gets 4 neighbouring columns of each block, in some of the rows.
 
 #include "kernels/common/matrix_units.cl"
 #include "kernels/ops/product/tiles_gpu.cl"
@@ -9,9 +9,6 @@
 typedef sumv Sums[MAX_HEIGHT][MAX_WIDTH];
 
 #define FOR_ROWS(i) UNROLL for (int i = 0; i < MAX_HEIGHT; ++i) if (i < height)
-#define OWN_ROW(i) (LOCAL_ID / 8 + (i)*DOWN)
-// The vectors from one row to the next, when a block of sums lies in local memory.
-#define SPILL_PITCH 10
 
 // The next block becomes the first. Choosing a block by its number would put the sums in memory.
 INLINE void drop_block(Sums sums, const int height, const int width) {
@@ -25,6 +22,8 @@ INLINE void drop_block(Sums sums, const int height, const int width) {
 #define LANE (LOCAL_ID % WARP)
 #define WARP_TOP(height) (LOCAL_ID / (2 * WARP) * (height) * (DOWN / 2))
 #define WARP_HALF (LOCAL_ID / WARP % 2)
+#define OWN_ROW(i) (WARP_TOP(height) + LANE / 4 + 8 * (i))
+#define OWN_COLUMN (16 * WARP_HALF + LANE % 2 * 8 + LANE / 2 % 2 * 4)
 
 INLINE void multiply_stage(Sums sums, local const uint4* stage, const int height, const int width) {
   UNROLL for (int k = 0; k < 2; ++k) {
@@ -44,20 +43,21 @@ INLINE void multiply_stage(Sums sums, local const uint4* stage, const int height
   }
 }
 
-// The first block. All items call it together.
-INLINE void take_block(sumv* own, Sums sums, local sumv* spill, const int height) {
-  local float2* const to = (local float2*)(spill + (WARP_TOP(height) + LANE / 4) * SPILL_PITCH) +
-                           8 * WARP_HALF + LANE % 4;
-  barrier(CLK_LOCAL_MEM_FENCE);
+// The first block. An item has two columns of two matrices, and trades one pair with its neighbour.
+INLINE void take_block(sumv* own, Sums sums, const int height) {
   FOR_ROWS(i) {
-    to[(i / 2 * 16) * 2 * SPILL_PITCH + i % 2 * 4] = sums[i][0].lo;
-    to[(i / 2 * 16 + 8) * 2 * SPILL_PITCH + i % 2 * 4] = sums[i][0].hi;
+    const sumv first = sums[i / 2 * 2][0], second = sums[i / 2 * 2 + 1][0];
+    const float2 left = i % 2 ? first.hi : first.lo, right = i % 2 ? second.hi : second.lo;
+    const float2 given = LANE % 2 ? left : right;
+    const float2 taken = (float2)(of_neighbour(given.x), of_neighbour(given.y));
+    own[i] = LANE % 2 ? (sumv)(taken, right) : (sumv)(left, taken);
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  FOR_ROWS(i) own[i] = spill[OWN_ROW(i) * SPILL_PITCH + LOCAL_ID % 8];
 }
 
 #else
+#define OWN_ROW(i) (LOCAL_ID / 8 + (i)*DOWN)
+#define OWN_COLUMN (LOCAL_ID % 8 * 4)
+
 INLINE void multiply_stage(Sums sums, local const uint4* stage, const int height, const int width) {
   local const xv* const lines = (local const xv*)(stage + STAGE_CHUNKS(height, 0)) + LOCAL_ID % 8;
   UNROLL for (int chunk = 0; chunk < 4; ++chunk) {
@@ -72,7 +72,5 @@ INLINE void multiply_stage(Sums sums, local const uint4* stage, const int height
   }
 }
 
-INLINE void take_block(sumv* own, Sums sums, local sumv* spill, const int height) {
-  FOR_ROWS(i) own[i] = sums[i][0];
-}
+INLINE void take_block(sumv* own, Sums sums, const int height) { FOR_ROWS(i) own[i] = sums[i][0]; }
 #endif

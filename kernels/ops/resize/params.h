@@ -26,13 +26,14 @@ PARAMS(ResizeParams) {
 #define LINE_INPUTS 4096
 // The same for a tile of a GPU, and the rows that an item takes at once there.
 #define TILE_INPUT_BYTES 16384
-#define TILE_ROWS 512
+#define TILE_ROWS 256
 #define BLOCK_ROWS 8
 // There a row has its place in so many bits of a word, and the count of its taps in the others.
 #define PLACE_BITS 22
 
 PARAMS(ResizeTileParams) {
   ResizeParams down, across;
+  Lookahead ahead;
   int64_t rows, x_count;
   int64_t pixels;  // Of a strip.
   Divisor strips;

@@ -23,8 +23,9 @@ INLINE Footprint footprint(global const long2* spans, global const real* weights
 #define RUN (CPU ? CPU_RUN : 1)
 
 KERNEL resize_height(global const x_t* restrict x, global const long2* restrict spans,
-                     global const real* restrict weights, global real* restrict mid, ResizeParams p,
-                     long first_group) {
+                     global const real* restrict weights, global real* restrict mid,
+                     ResizeTileParams both, long first_group) {
+  const ResizeParams p = both.down;
   const index_t inner = (index_t)p.inner.value, end = MIN((ITEM_ID + 1) * RUN, (index_t)p.count);
   for (index_t index = ITEM_ID * RUN; index < end;) {
     const Footprint f = footprint(spans, weights, index, &p);
@@ -49,8 +50,9 @@ KERNEL resize_height(global const x_t* restrict x, global const long2* restrict 
 }
 
 KERNEL resize_width(global const real* restrict mid, global const long2* restrict spans,
-                    global const real* restrict weights, global x_t* restrict y, ResizeParams p,
-                    long first_group) {
+                    global const real* restrict weights, global x_t* restrict y,
+                    ResizeTileParams both, long first_group) {
+  const ResizeParams p = both.across;
   const index_t inner = (index_t)p.inner.value, end = MIN((ITEM_ID + 1) * RUN, (index_t)p.count);
   for (index_t index = ITEM_ID * RUN; index < end;) {
     const Footprint f = footprint(spans, weights, index, &p);

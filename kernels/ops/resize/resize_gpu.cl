@@ -1,6 +1,7 @@
 // resize on a GPU. A group resizes the height of a tile into local memory, and its width from
 // there. In both steps an item takes one column of a block of rows.
 
+#include "kernels/common/lookahead.cl"
 #include "kernels/ops/resize/passes.cl"
 
 #define FOR_ROWS UNROLL for (int r = 0; r < BLOCK_ROWS; ++r)
@@ -18,6 +19,7 @@ KERNEL resize(TILE_BUFFERS, ResizeTileParams p, long first_group) {
   local real numbers[TILE_INPUT_BYTES / sizeof(real)];
   local Row rows[TILE_ROWS * sizeof(float) / sizeof(real)];
   if (p.rows == 0) return;
+  look_ahead(x, GROUP_ID, p.ahead);
   const Tile tile = tile_of(GROUP_ID, across_spans, &p);
   const int blocks = (tile.rows + BLOCK_ROWS - 1) / BLOCK_ROWS, pitch = p.inputs.value;
   for (int r = LOCAL_ID; r < blocks * BLOCK_ROWS; r += GROUP_SIZE) {

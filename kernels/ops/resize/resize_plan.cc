@@ -145,7 +145,7 @@ absl::StatusOr<LaunchPlan> PlanResize(const TensorSpec& x, const ResizeOptions& 
                      0};
 
   ProgramBuilder program(IsCpu(device) ? "ops/resize/resize_cpu.cl" : "ops/resize/resize_gpu.cl",
-                         device, GroupSize(device, Tuned(device, "resize.group", 256)),
+                         device, GroupSize(device, Tuned(device, "x.resize", 128)),
                          std::max({x.elements() * jobs, height.count, width.count}));
   program.DefineType("X", x.dtype);
   if (IsCpu(device)) program.DefineLanes(device, x.dtype);
@@ -164,6 +164,9 @@ absl::StatusOr<LaunchPlan> PlanResize(const TensorSpec& x, const ResizeOptions& 
   if (IsCpu(device) ? TileResizeForCpu(across.spans, device, p)
                     : TileResizeForGpu(across.spans, f64 ? 8 : 4, p)) {
     const int64_t tiles = p.strips.value * CeilDiv(p.rows, p.tile_rows);
+    // Unless it skips rows.
+    if (options.antialias || in.height <= 2 * options.size[0])
+      p.ahead = LookaheadOf(device, x.bytes() * jobs, tiles);
     plan.launches.push_back(program.Call("resize",
                                          {kX, down.spans_buffer, down.weights_buffer,
                                           across.spans_buffer, across.weights_buffer, kY},
@@ -173,9 +176,9 @@ absl::StatusOr<LaunchPlan> PlanResize(const TensorSpec& x, const ResizeOptions& 
   const BufferRef mid = AddScratch(plan, height.count * (f64 ? 8 : 4));
   const int64_t run = IsCpu(device) ? CPU_RUN : 1;
   plan.launches = {
-      program.Call("resize_height", {kX, down.spans_buffer, down.weights_buffer, mid}, height,
+      program.Call("resize_height", {kX, down.spans_buffer, down.weights_buffer, mid}, p,
                    CeilDiv(height.count, run)),
-      program.Call("resize_width", {mid, across.spans_buffer, across.weights_buffer, kY}, width,
+      program.Call("resize_width", {mid, across.spans_buffer, across.weights_buffer, kY}, p,
                    CeilDiv(width.count, run))};
   return plan;
 }

@@ -22,7 +22,11 @@ KERNEL row_norm(global const x_t* restrict x, global const x_t* restrict scale,
   number_t anchor[ROW_NORM_MEMBERS / GROUP_SIZE];
 
   FOR_EACH_MEMBER(slot) {
-    numberv v = anchor_parts(ROW_OF(slot), &p);
+    // The passes wait for each load in turn, so all lines of the row are asked for at once.
+    const Row row = ROW_OF(slot);
+    const index_t ahead = (slot & (team - 1)) * (128 / BYTES(X));
+    if (ahead < (index_t)p.length) fetch_ahead(x + row.start + ahead, 1);
+    numberv v = anchor_parts(row, &p);
     v.lo = JOIN_ANCHORS(v.lo, v.hi);
     parts[slot] = JOIN_ANCHORS(v.x, v.y);
   }
