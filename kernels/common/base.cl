@@ -31,7 +31,11 @@ typedef uint uindex_t;
 #endif
 
 // Every kernel's last argument is `first_group`.
+#if NVIDIA
 #define GROUP_ID ((index_t)first_group + (index_t)get_group_id(0))
+#else  // The groups lie along either axis: see runtime/queue.cc.
+#define GROUP_ID ((index_t)first_group + (index_t)(get_group_id(0) + get_group_id(2)))
+#endif
 #define LOCAL_ID (GROUP_SIZE == 1 ? 0 : (int)get_local_id(0))
 #define ITEM_ID (GROUP_ID * GROUP_SIZE + LOCAL_ID)
 

@@ -117,6 +117,10 @@ struct Queue::State {
   cl::Buffer probe;
   bool timed = false;
   bool spins = false;
+  // PoCL loads a kernel anew for each grid that is wider than any before. Up to version 5 it then
+  // mixes up the copies' counts of users, and aborts if another queue was running the older one. It
+  // takes no notice of the third axis, so there all grids are alike.
+  cl_uint group_axis = 0;
   std::map<const Program*, Kernels> kernels;
   int64_t launches = 0;
   std::optional<std::chrono::steady_clock::time_point> began;  // If it is not timed.
@@ -162,6 +166,7 @@ absl::StatusOr<std::unique_ptr<Queue>> Queue::OpenOn(Device& device, cl_device_i
                             sizeof(cl_int), nullptr, &error);
   RETURN_IF_ERROR(ClStatus(error, "creating a queue"));
   state->timed = timed;
+  if (device.info().platform == kPoclPlatform) state->group_axis = 2;
   state->spins = device.info().kind == "cpu" && device.traits().compute_units > 1;
   return std::unique_ptr<Queue>(new Queue(std::move(state)));
 }
@@ -201,15 +206,17 @@ absl::Status Queue::RunPart(const LoadedPlan& plan, const Bindings& bindings, si
   RETURN_IF_ERROR(
       ClStatus(kernel->setArg(argument++, call.params.size(), call.params.data()), call.kernel));
 
-  const size_t group_size = call.group_size;
+  const std::array<size_t, 3> group{static_cast<size_t>(call.group_size), 1, 1};
   for (const int64_t end = first + count; first < end;) {
     const int64_t groups = std::min(end - first, kMaxItems / call.group_size);
-    const size_t items = groups * group_size;
+    std::array<size_t, 3> items{group[0], 1, 1};
+    items[state_->group_axis] *= groups;
     RETURN_IF_ERROR(ClStatus(kernel->setArg(argument, cl_long{first}), call.kernel));
-    RETURN_IF_ERROR(ClStatus(
-        clEnqueueNDRangeKernel(state_->queue(), (*kernel)(), 1, nullptr, &items, &group_size, 0,
-                               nullptr, state_->EventFor(/*computes=*/true)),
-        call.kernel));
+    RETURN_IF_ERROR(
+        ClStatus(clEnqueueNDRangeKernel(state_->queue(), (*kernel)(), state_->group_axis + 1,
+                                        nullptr, items.data(), group.data(), 0, nullptr,
+                                        state_->EventFor(/*computes=*/true)),
+                 call.kernel));
     ++state_->launches;
     first += groups;
   }

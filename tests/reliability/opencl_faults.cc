@@ -17,6 +17,7 @@
 #include <cstring>
 #include <fstream>
 #include <mutex>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <thread>
@@ -102,7 +103,8 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* dev
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint rank,
                               const size_t* offset, const size_t* items, const size_t* group,
                               cl_uint count, const cl_event* after, cl_event* event) {
-  if (const cl_int fault = Fault("launch", NumberOf(queue), *items)) return fault;
+  const size_t all = std::reduce(items, items + rank, size_t{1}, std::multiplies());
+  if (const cl_int fault = Fault("launch", NumberOf(queue), all)) return fault;
   if (const cl_int fault = Fault("group", NumberOf(queue), *group)) return fault;
   if (Fault("skip_launch", -1)) return CL_SUCCESS;  // Like a kernel that is compiled to nothing.
   return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, items, group, count, after,
