@@ -27,14 +27,15 @@ void BatchQueue::Push(std::unique_ptr<Job> job) {
   jobs_.push_back(std::move(job));
 }
 
-BatchQueue::Taken BatchQueue::Take(Clock::time_point now, const Cost& most, bool beside) {
+BatchQueue::Taken BatchQueue::Take(Clock::time_point now, const Cost& most, bool beside,
+                                   const Job* paused) {
   Taken taken;
   for (std::unique_ptr<Job>& job : jobs_) {
     if (!CheckWanted(*job, now).ok()) taken.unwanted.push_back(Remove(job));
   }
   if (!taken.unwanted.empty()) std::erase(jobs_, nullptr);
 
-  const Job* const leader = Leader(now, most, beside);
+  const Job* const leader = Leader(now, most, beside, paused);
   if (leader == nullptr) return taken;
   ++batches_;
   callers_[leader->caller].turn = ++turns_;
@@ -52,7 +53,8 @@ Batch BatchQueue::TakeAll() {
   return all;
 }
 
-const Job* BatchQueue::Leader(Clock::time_point now, const Cost& most, bool beside) const {
+const Job* BatchQueue::Leader(Clock::time_point now, const Cost& most, bool beside,
+                              const Job* paused) const {
   absl::flat_hash_map<size_t, int64_t> of_kind;
   if (delays()) {
     for (const std::unique_ptr<Job>& job : jobs_) ++of_kind[job->kind];
@@ -66,6 +68,7 @@ const Job* BatchQueue::Leader(Clock::time_point now, const Cost& most, bool besi
   std::pair<uint64_t, int64_t> best;
   for (const std::unique_ptr<Job>& job : jobs_) {
     if (beside && !job->side_by_side) continue;
+    if (paused != nullptr && job->kind == paused->kind && RankOf(*job) >= RankOf(*paused)) continue;
     const std::pair order(plain ? 0 : RankOf(*job), callers_.at(job->caller).turn);
     if ((leader == nullptr || order < best) && due(*job) && Fit(*job, most) > 0) {
       leader = job.get();

@@ -24,8 +24,10 @@ class BatchQueue {
   void Push(std::unique_ptr<Job> job);
 
   // The next batch that is due and costs no more than `most`, if any. With `beside`, it is one
-  // that can run side by side with others.
-  Taken Take(Clock::time_point now, const Cost& most = Cost::Unlimited(), bool beside = false);
+  // that can run side by side with others. A `paused` batch gives way to its own kind only for a
+  // higher priority, since those jobs would otherwise run in small, slow batches.
+  Taken Take(Clock::time_point now, const Cost& most = Cost::Unlimited(), bool beside = false,
+             const Job* paused = nullptr);
 
   Batch TakeAll();
 
@@ -43,7 +45,7 @@ class BatchQueue {
     int64_t turn = 0;  // The lowest is next.
   };
 
-  const Job* Leader(Clock::time_point now, const Cost& most, bool beside) const;
+  const Job* Leader(Clock::time_point now, const Cost& most, bool beside, const Job* paused) const;
   // The places in jobs_ of `leader` and those that join it, `count` at most.
   std::vector<size_t> Members(const Job& leader, int64_t count) const;
   // Leaves a null in `place`.

@@ -241,7 +241,7 @@ absl::Status Engine::Lend(Lane& lane, Jobs jobs, const Cost& most, Clock::time_p
     const auto wanted = [](const auto& job) { return job->given_up.ok(); };
     if (std::ranges::none_of(jobs, wanted)) return jobs[0]->given_up;
     if (now >= until) return absl::OkStatus();
-    BatchQueue::Taken taken = waiting_.Take(now, most);
+    BatchQueue::Taken taken = waiting_.Take(now, most, /*beside=*/false, jobs[0].get());
     const bool lent = !taken.batch.empty();
     if (lent) {
       Run(lock, lane, std::move(taken.batch), most);

@@ -55,6 +55,21 @@ TEST(BatchQueue, ASecondLaneOfACpuTakesOnlyWhatRunsSideBySide) {
   EXPECT_THAT(Arrivals(queue.Take(At(2)).batch), ElementsAre(0));
 }
 
+TEST(BatchQueue, APausedBatchGivesWayToItsOwnKindOnlyForAHigherPriority) {
+  BatchQueue queue({});
+  Push(queue, 0, 'a');
+  const Batch paused = queue.Take(At(0)).batch;
+  const auto lent = [&] {
+    return queue.Take(At(9), Cost::Unlimited(), false, paused[0].get()).batch;
+  };
+  Push(queue, 1, 'a');
+  Push(queue, 2, 'b');
+  EXPECT_THAT(Arrivals(lent()), ElementsAre(2));
+  EXPECT_THAT(lent(), IsEmpty());
+  Push(queue, 3, 'a').priority = 1;
+  EXPECT_THAT(Arrivals(lent()), ElementsAre(1, 3));
+}
+
 TEST(BatchQueue, ADelayHoldsBackOnlyBatchesThatAreNotFull) {
   BatchQueue queue(std::chrono::seconds(10));
   Push(queue, 0, 'a');
