@@ -36,7 +36,7 @@ def main(argv: list[str]) -> None:
                 partial(server.time, small),
                 partial(time_echo, 4 * KIB),
                 Load(warm_up=0.05, duration=0.25),
-                target=1 / 1.5,
+                target=1 / 1.4,
                 compares="p50",
                 rounds=7,
             ),

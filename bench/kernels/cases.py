@@ -174,6 +174,7 @@ def cliffs(batch: int) -> Iterator[Case]:
         yield depthwise(dtype, "nhwc", (batch, 7, 201, 201), 3, multiplier=2)
         yield depthwise(dtype, "nchw", (batch, 64, 75, 75), 3)
         yield mean(dtype, "nchw", photos, "c")
+        yield mean(dtype, "nchw", (4 * batch, 3, 227, 227), "c")
         yield mean(dtype, "nhwc", photos, "c")
     for layout in LAYOUTS:
         yield pointwise("f32", layout, photos, 3)

@@ -111,6 +111,10 @@ def openvino(model: Model, callers: int, expected: NDArray[Any]) -> Peer:
     return Peer(OPENVINO, Runtime("", callers, run).time)
 
 
+class WrongPeerError(Exception):
+    """No way of running the model gives the peer a right result, as where f16 overflows."""
+
+
 class TorchWorker:
     """See torch_worker.py."""
 
@@ -125,7 +129,9 @@ class TorchWorker:
 
     def _ask(self, batch: int, load: Load) -> Any:
         print(batch, load.warm_up, load.duration, file=self._process.stdin, flush=True)
-        return self._answer()
+        if "wrong" in (answer := self._answer()):
+            raise WrongPeerError(answer["wrong"])
+        return answer
 
     def wait_until_compiled(self) -> None:
         self._answer()

@@ -97,7 +97,11 @@ class Bench:
         if target is None and precision != "int8":
             target = seconds["peer"] / (GPU_PATIENCE * seconds["peer"] + self.echo_seconds)
         details = {"model": model.name, "precision": precision, "callers": callers}
-        details |= {"limit": ours.limit(batch), "peer_name": peer.name, "error": error}
+        details |= {
+            "limit": ours.limit(1 if isinstance(model, Tflite) else batch),
+            "peer_name": peer.name,
+            "error": error,
+        }
         details |= {side: seconds.get(side) for side in OTHER_SIDES}
         details |= {"batch_size": samples["ours"].batch_size, "p99": samples["ours"].p99}
         name = f"{model.name} {precision}, {callers} caller{'s' * (callers > 1)}"
@@ -174,7 +178,11 @@ def main(argv: list[str]) -> None:
         many = 4 if options.quick else 256 if server.on_gpu else 16 if peers.CORES < 8 else 64
         for model in models:
             for precision, callers in itertools.product(precisions_of(model, server), (many, 1)):
-                rows.append(bench.row(model, precision, callers))
+                try:
+                    rows.append(bench.row(model, precision, callers))
+                except peers.WrongPeerError as error:
+                    print(f"Left out: {error}", file=sys.stderr, flush=True)
+                    continue
                 print(*cells_of(rows[-1]), sep="  ", file=sys.stderr, flush=True)
     print(f"\nmodels on {server.device}. Times are for one sample, and speeds are over the peer.\n")
     header = ["case", "ours", "peer", "of limit", "speed", *OTHER_SIDES, "target"]

@@ -40,7 +40,7 @@ def recorded(call: Callable[[], Any]) -> Callable[[], Any]:
     with torch.cuda.graph(graph):
         result = call()
 
-    def replay() -> Any:
+    def replay(_holds_the_inputs: object = call) -> Any:
         graph.replay()
         return result
 
@@ -57,6 +57,7 @@ class Peer:
         self.eager = fold_batch_norms(module.eval()).requires_grad_(False)
         self.eager.to("cuda", self.dtype, memory_format=torch.channels_last)
         self.compiled = torch.compile(self.eager, dynamic=False)
+        self.wrong = ""  # Why the last way failed its check.
 
     def inputs(self, batch: int) -> list[Any]:
         tensors = [torch.from_numpy(x).cuda() for x in self.model.peer_inputs(batch).values()]
@@ -87,8 +88,17 @@ class Peer:
                 torch.cuda.synchronize()
 
             name = f"PyTorch {torch.__version__}, {way}"
-            self.model.check(name, call().float().cpu().numpy(), self.expected, self.precision)
+            try:
+                self.model.check(name, call().float().cpu().numpy(), self.expected, self.precision)
+            except SystemExit as error:
+                self.wrong = str(error)
+                continue
             yield Runtime(name, batch, run, calls)
+
+    def best(self, batch: int) -> Runtime | None:
+        """Of the ways that give a right result."""
+        right = list(self.runtimes(batch))
+        return fastest(right) if right else None
 
 
 def main(*arguments: str) -> None:
@@ -103,12 +113,15 @@ def main(*arguments: str) -> None:
         pool.submit(peer.compile).result()
     torch.backends.cudnn.benchmark = True
     print(json.dumps("ready"), file=answers, flush=True)
-    best = cache(lambda batch: fastest(peer.runtimes(batch)))
+    best = cache(peer.best)
     for line in sys.stdin:
         batch, warm_up, duration = map(float, line.split())
-        runtime = best(int(batch))
-        sample = runtime.time(Load(warm_up, duration))
-        print(json.dumps({"name": runtime.name, **asdict(sample)}), file=answers, flush=True)
+        answer: dict[str, Any]
+        if runtime := best(int(batch)):
+            answer = {"name": runtime.name, **asdict(runtime.time(Load(warm_up, duration)))}
+        else:
+            answer = {"wrong": peer.wrong}
+        print(json.dumps(answer), file=answers, flush=True)
 
 
 if __name__ == "__main__":
