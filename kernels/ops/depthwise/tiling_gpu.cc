@@ -62,7 +62,7 @@ class GpuTiler {
 
   Tiling Bytes(Layout layout) {
     if (layout == Layout::kNchw && window_.dilation == 1 &&
-        p_.pad_mode == static_cast<int64_t>(PadMode::kConstant) && Tuned(device_, "x.rows", 1)) {
+        p_.pad_mode == static_cast<int64_t>(PadMode::kConstant)) {
       return {.kernel = "depthwise_byte_rows",
               .rows = Define("BYTE_ROWS", 7),
               .columns = 4,

@@ -30,7 +30,7 @@ class IntegerFilterOp : public IntegerOp {
     const int lanes = IsCpu(device) ? 16 : 4, rows = staged ? 7 : 1,
               pixels = staged          ? 14
                        : IsCpu(device) ? 4
-                                       : Tuned(device, "x.pixels", 7);
+                                       : 7;
     IntegerFilterParams p{};
     p.store = StoreOf(call);
     p.down = down_, p.across = across_;

@@ -145,7 +145,7 @@ absl::StatusOr<LaunchPlan> PlanResize(const TensorSpec& x, const ResizeOptions& 
                      0};
 
   ProgramBuilder program(IsCpu(device) ? "ops/resize/resize_cpu.cl" : "ops/resize/resize_gpu.cl",
-                         device, GroupSize(device, Tuned(device, "x.resize", 128)),
+                         device, GroupSize(device, 128),
                          std::max({x.elements() * jobs, height.count, width.count}));
   program.DefineType("X", x.dtype);
   if (IsCpu(device)) program.DefineLanes(device, x.dtype);
