@@ -60,24 +60,6 @@ class Runtime : public ::testing::Test {
   const fs::path folder_ = fs::temp_directory_path() / absl::StrCat("opserve-runtime-", getpid());
 };
 
-// Each launch is the largest so far, which can end the process in PoCL.
-TEST_F(Runtime, QueuesRunOneKernelSideBySideOnGrowingGrids) {
-  constexpr int64_t kElements = 16 << 20;
-  const std::unique_ptr<Device> device = Open();
-  ASSERT_OK_AND_ASSIGN(const LoadedPlan plan, device->Load(Converting(DType::kF32, kElements)));
-  ASSERT_OK_AND_ASSIGN(const Buffer x, device->Allocate(kElements));
-  const std::array ys{device->Allocate(4 * kElements).value(),
-                      device->Allocate(4 * kElements).value()};
-  std::vector<std::unique_ptr<Queue>> queues = Queue::OpenOnParts(*device, 2);
-  while (queues.size() < 2) queues.push_back(Queue::Open(*device).value());
-  for (int64_t count = 100; count < 120;) {
-    for (const int i : {0, 1}) {
-      ASSERT_OK(queues[i]->RunPart(plan, {{&x, 1}, {&ys[i], 1}, {}}, 0, 0, ++count));
-    }
-    for (const auto& queue : queues) EXPECT_EQ(queue->Finish().value().launches, 1);
-  }
-}
-
 TEST_F(Runtime, ConcurrentMissesBuildOnce) {
   const auto device = Open();
   const LaunchPlan plan = Converting(DType::kF32);

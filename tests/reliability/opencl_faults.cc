@@ -106,6 +106,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
   const size_t all = std::reduce(items, items + rank, size_t{1}, std::multiplies());
   if (const cl_int fault = Fault("launch", NumberOf(queue), all)) return fault;
   if (const cl_int fault = Fault("group", NumberOf(queue), *group)) return fault;
+  if (const cl_int fault = Fault("width", NumberOf(queue), *items / *group)) return fault;
   if (Fault("skip_launch", -1)) return CL_SUCCESS;  // Like a kernel that is compiled to nothing.
   return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, items, group, count, after,
                                       event);

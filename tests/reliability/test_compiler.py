@@ -162,6 +162,15 @@ def test_a_device_that_refuses_large_groups_gives_the_same_bytes(subject, cold, 
     assert server.count("working_devices") == 1
 
 
+def test_pocl_is_given_no_grid_wider_than_one_group(cold):
+    # PoCL 5 can abort when one lane widens the grid of a kernel that another is running.
+    server = cold()
+    x = np.arange(1 << 22, dtype=np.uint8)
+    assert np.array_equal(server.client.convert(x, y_dtype="f32"), x)
+    assert max(size for _, size in server.faults.seen("launch")) > 1
+    assert {size for _, size in server.faults.seen("width")} == {1}
+
+
 def test_a_cache_that_is_removed_under_a_running_server(cold, tmp_path):
     server = cold()
     caller = server.connect()
