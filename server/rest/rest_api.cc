@@ -1,6 +1,7 @@
 #include "server/rest/rest_api.h"
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "core/printable.h"
 #include "core/status_macros.h"
 #include "server/inference/inference.h"
@@ -161,6 +162,9 @@ class Exchange : public HttpExchange {
 
   absl::StatusOr<PreparedJob> Prepare(const Bytes& body,
                                       std::shared_ptr<const std::atomic<bool>> cancelled) {
+    if (absl::StartsWithIgnoreCase(head_.header("content-type"), "multipart/")) {
+      return Invalid("the body is a form; send the file itself, as with curl --data-binary @FILE");
+    }
     if (std::get<Work>(route_->action) == Work::kClassify) {
       ASSIGN_OR_RETURN(top_, DecodeClassifyBody(body, head_.query, inference_->model(), decoded_));
     } else {

@@ -60,6 +60,7 @@ def test_a_bare_tensor(served):
         (reshape(parameters={"shape": [2]}), {}, 'a string like "2,3"'),
         (reshape(outputs=[{"name": "z"}]), {}, "z"),
         (reshape(), {LENGTH: "9999"}, LENGTH),
+        ("--x\r\n\r\n{}\r\n--x--", {"Content-Type": "multipart/form-data; boundary=x"}, "a form"),
         (reshape(), {"Content-Encoding": "br"}, "gzip and deflate"),
         (reshape(), {"Content-Encoding": "gzip"}, "cannot be inflated"),
     ],
