@@ -109,7 +109,8 @@ LaunchPlan RearrangeOnCpu(const Rearrangement& moves, const ProgramBuilder& prog
   RearrangedTile tile = RearrangedTile::Largest(moves, BLOCK_SIDE, true, [&](const auto& tried) {
     return bytes_of(tried) <= 64 << 10 && std::max(tried.x().length, tried.y().length) <= 512;
   });
-  const bool blocks = HasBlocks(tile);
+  // Blocks only copy.
+  const bool blocks = HasBlocks(tile) && std::ranges::count(moves.y_cell, kFromFill) == 0;
   if (!blocks) {
     tile = RearrangedTile::Largest(moves, SHUFFLED_BYTES / size, false,
                                    [&](const auto& tried) { return bytes_of(tried) <= 12 << 10; });
