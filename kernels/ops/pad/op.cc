@@ -2,7 +2,6 @@
 
 #include "kernels/ops/pad/pad.h"
 #include "kernels/public_op.h"
-#include "kernels/rearrange/rearrange.h"
 
 namespace opserve {
 namespace {
@@ -23,7 +22,7 @@ class PadOp : public PublicOp<PadOptions> {
   }
 
   Work WorkOf(const Invocation& call) const override {
-    return {.table_bytes = RearrangementTableBytes(call.y())};
+    return {.table_bytes = PadTableBytes(call.x(), call.y(), options())};
   }
 
   absl::StatusOr<LaunchPlan> Plan(const Invocation& call,

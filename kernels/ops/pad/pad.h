@@ -13,7 +13,9 @@ inline int64_t Cropped(int64_t length, int64_t before, int64_t after) {
 // The output of padding `x`, or why it cannot be padded.
 absl::StatusOr<TensorSpec> PadOutput(const TensorSpec& x, const PadOptions& options);
 
-// `y` is what PadOutput gave.
+// On any device. Here and below, `y` is what PadOutput gave.
+int64_t PadTableBytes(const TensorSpec& x, const TensorSpec& y, const PadOptions& options);
+
 LaunchPlan PlanPad(const TensorSpec& x, const TensorSpec& y, const PadOptions& options,
                    int64_t jobs, const DeviceTraits& device);
 

@@ -101,22 +101,33 @@ int64_t FoldedIndex(PadMode mode, int64_t i, int64_t length) {
   return i < length ? i : period - i - (mode == PadMode::kSymmetric ? 1 : 0);
 }
 
-// Short rows cost more to find than to copy. If all that is padded lies within a small cell, such
-// as a pixel or a tiny plane, a table does better.
-std::optional<Rearrangement> AsRearrangement(const TensorSpec& x, const TensorSpec& y,
-                                             const PadOptions& options, int64_t jobs,
-                                             const PadParams& params, const DeviceTraits& device) {
+// The axes from this one on make a cell, within which lies all that is padded.
+int FirstPaddedAxis(const PadOptions& options) {
+  const int rank = static_cast<int>(options.before.size());
   int first = 0;
-  while (first < x.rank() && options.before[first] == 0 && options.after[first] == 0) ++first;
-  const int64_t x_cell = Product(x.shape, first, x.rank()), size = SizeOf(x.dtype);
+  while (first < rank && options.before[first] == 0 && options.after[first] == 0) ++first;
+  return first;
+}
+
+// Short rows cost more to find than to copy. If the cell is small, such as a pixel or a tiny plane,
+// a table does better.
+bool WantsTables(const TensorSpec& x, const TensorSpec& y, const PadOptions& options, bool cpu) {
+  const int first = FirstPaddedAxis(options);
+  const std::vector<Axis> axes = MergeAxes(x, y, options, 1);
+  const int64_t size = SizeOf(x.dtype), row = axes[1].y_length * axes[0].x_length;
+  const int64_t cell =
+      std::max(Product(x.shape, first, x.rank()), Product(y.shape, first, x.rank()));
+  return x.elements() > 0 && cell * size <= kMaxCellBytes &&
+         row * size <= (cpu || size < 4 ? 160 : 32) && !FillsWithZeroPoints(x, options);
+}
+
+Rearrangement AsRearrangement(const TensorSpec& x, const TensorSpec& y, const PadOptions& options,
+                              int64_t jobs) {
+  const int first = FirstPaddedAxis(options);
+  const int64_t x_cell = Product(x.shape, first, x.rank());
   const int64_t y_cell = Product(y.shape, first, x.rank());
-  if (x.elements() == 0 || std::max(x_cell, y_cell) * size > kMaxCellBytes ||
-      params.row.value * size > (IsCpu(device) || size < 4 ? 160 : 32) ||
-      FillsWithZeroPoints(x, options)) {
-    return std::nullopt;
-  }
   Rearrangement moves{x.dtype, {{jobs * Product(x.shape, 0, first), x_cell, y_cell}}, x_cell};
-  moves.fill = params.value;
+  moves.fill = PadValueBits(x, options);
   for (int a = x.rank() - 1; a >= first; --a) {
     const int64_t before = options.before[a], stride = Product(x.shape, a + 1, x.rank());
     const int64_t kept = Cropped(x.shape[a], before, options.after[a]);
@@ -135,12 +146,17 @@ std::optional<Rearrangement> AsRearrangement(const TensorSpec& x, const TensorSp
 
 }  // namespace
 
+int64_t PadTableBytes(const TensorSpec& x, const TensorSpec& y, const PadOptions& options) {
+  if (y.elements() == 0) return 0;
+  return WantsTables(x, y, options, /*cpu=*/true) ? RearrangementTableBytes(y) : 0;
+}
+
 LaunchPlan PlanPad(const TensorSpec& x, const TensorSpec& y, const PadOptions& options,
                    int64_t jobs, const DeviceTraits& device) {
-  PadParams params = ParamsOf(x, y, options, jobs);
-  if (const auto moves = AsRearrangement(x, y, options, jobs, params, device)) {
-    return PlanRearrangement(*moves, device);
+  if (WantsTables(x, y, options, IsCpu(device))) {
+    return PlanRearrangement(AsRearrangement(x, y, options, jobs), device);
   }
+  PadParams params = ParamsOf(x, y, options, jobs);
   ProgramBuilder program(IsCpu(device) ? "ops/pad/pad_cpu.cl" : "ops/pad/pad_gpu.cl", device,
                          GroupSize(device, Tuned(device, "pad.group", 128)),
                          std::max(params.count, params.x_count));

@@ -2,7 +2,6 @@
 
 #include "kernels/ops/transpose/transpose.h"
 #include "kernels/public_op.h"
-#include "kernels/rearrange/rearrange.h"
 
 namespace opserve {
 namespace {
@@ -23,7 +22,7 @@ class TransposeOp : public PublicOp<TransposeOptions> {
   }
 
   Work WorkOf(const Invocation& call) const override {
-    return {.table_bytes = RearrangementTableBytes(call.y())};
+    return {.table_bytes = TransposeTableBytes(call.x(), options())};
   }
 
   absl::StatusOr<LaunchPlan> Plan(const Invocation& call,

@@ -45,11 +45,11 @@ std::vector<MovedAxis> MergeAxes(const TensorSpec& x, const std::vector<int>& pe
 }
 
 // Whether one job keeps runs of x that need no tables.
-bool KeepsLongRuns(const TensorSpec& x, const std::vector<int>& perm, const DeviceTraits& device) {
+bool KeepsLongRuns(const TensorSpec& x, const std::vector<int>& perm, bool cpu) {
   const std::vector<MovedAxis> axes = MergeAxes(x, perm, 1);
   if (axes.empty() || axes[0].x_stride != 1) return false;
   const int64_t bytes = axes[0].length * SizeOf(x.dtype);
-  return bytes >= 64 && (IsCpu(device) || bytes % 16 == 0);
+  return bytes >= 64 && (cpu || bytes % 16 == 0);
 }
 
 }  // namespace
@@ -68,11 +68,16 @@ std::vector<int> PermutationOf(size_t rank, const TransposeOptions& options) {
   return *Permutation({DType::kU8, Shape(rank)}, options);
 }
 
+int64_t TransposeTableBytes(const TensorSpec& x, const TransposeOptions& options) {
+  if (x.elements() == 0) return 0;
+  return KeepsLongRuns(x, *Permutation(x, options), /*cpu=*/false) ? 0 : RearrangementTableBytes(x);
+}
+
 LaunchPlan PlanTranspose(const TensorSpec& x, const TransposeOptions& options, int64_t jobs,
                          const DeviceTraits& device) {
   const std::vector<int> perm = *Permutation(x, options);
   const std::vector<MovedAxis> axes = MergeAxes(x, perm, jobs);
-  if (!KeepsLongRuns(x, perm, device)) return PlanRearrangement({x.dtype, axes}, device);
+  if (!KeepsLongRuns(x, perm, IsCpu(device))) return PlanRearrangement({x.dtype, axes}, device);
   StridedCopy copy{x.dtype, kX, kY};
   for (const auto& [length, x_stride, y_stride] : axes) {
     copy.axes.insert(copy.axes.begin(), {length, x_stride, y_stride});

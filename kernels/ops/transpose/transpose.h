@@ -10,7 +10,9 @@ absl::StatusOr<TensorSpec> TransposeOutput(const TensorSpec& x, const TransposeO
 // For each axis of y, the axis of x. `options` have passed TransposeOutput with an x of that rank.
 std::vector<int> PermutationOf(size_t rank, const TransposeOptions& options);
 
-// `x` has passed TransposeOutput.
+// On any device. Here and below, `x` has passed TransposeOutput.
+int64_t TransposeTableBytes(const TensorSpec& x, const TransposeOptions& options);
+
 LaunchPlan PlanTranspose(const TensorSpec& x, const TransposeOptions& options, int64_t jobs,
                          const DeviceTraits& device);
 
