@@ -80,6 +80,8 @@ void ConfigureDrivers(const fs::path& folder) {
   setenv("CL_CONFIG_USE_VECTORIZER", "False", /*replace=*/0);
 }
 
+std::string ExtraBuildOptions() { return Variable("POCL_EXTRA_BUILD_FLAGS"); }
+
 void RestoreDriverFolder() {
   std::error_code ignored;  // The build that follows reports a folder that cannot be made.
   fs::create_directories(Variable("POCL_CACHE_DIR"), ignored);

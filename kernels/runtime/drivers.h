@@ -18,6 +18,9 @@ void RestartIfADriverNeedsIt(char** argv);
 // files inside `folder`. Call it once, before ListDevices and before any thread starts.
 void ConfigureDrivers(const std::filesystem::path& folder);
 
+// What the environment tells a driver to add to every build.
+std::string ExtraBuildOptions();
+
 // Makes PoCL's folder again if someone has removed it. PoCL can neither build nor load without it.
 void RestoreDriverFolder();
 

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_format.h"
 #include "core/status_macros.h"
+#include "kernels/runtime/drivers.h"
 #include "kernels/runtime/group_limits.h"
 #include "kernels/runtime/sources.h"
 #include "opserve/errors.h"
@@ -27,7 +28,7 @@ ProgramCache::ProgramCache(cl::Context context, const DeviceInfo& device,
                            const DeviceOptions& options)
     : context_(std::move(context)),
       identity_(absl::StrCat(device.name, "\n", device.driver_version, "\n", device.platform, "\n",
-                             device.platform_version, "\n")),
+                             device.platform_version, "\n", ExtraBuildOptions())),
       max_programs_(options.max_programs),
       disk_(options.cache_dir.empty() ? options.cache_dir : options.cache_dir / "programs",
             options.max_disk_cache_bytes),

@@ -81,6 +81,38 @@ TEST_P(ProductTiles, OfAFilterGiveTheSameBytes) {
   EXPECT_GE(plans_.size(), 3);
 }
 
+// Not among the tests of a kernel shape, whose builds may be unoptimised: it is PoCL's optimiser
+// that can let the items past the last column store.
+TEST(ProductColumns, EndAnywhereInATileOfAGpu) {
+  constexpr int64_t kRows = 99, kDepth = 16;
+  std::vector<float> a(kRows * kDepth);
+  for (int64_t row = 0; row < kRows; ++row) {
+    a[row * kDepth] = static_cast<float>(1000 * row), a[row * kDepth + 1] = 1;
+  }
+  const DeviceTraits traits = TraitsFor(KernelShape::kGpu);
+  for (int64_t columns = 1; columns <= 2 * PANEL + 5; ++columns) {
+    const int64_t panels = CeilDiv(columns, PANEL);
+    std::vector<float> b(panels * kDepth * PANEL), y(kRows * columns);
+    for (int64_t n = 0; n < columns; ++n) {
+      const int64_t top = n / PANEL * kDepth * PANEL + n % PANEL;
+      b[top] = 1, b[top + PANEL] = static_cast<float>(n);
+      for (int64_t row = 0; row < kRows; ++row)
+        y[row * columns + n] = static_cast<float>(1000 * row + n);
+    }
+    const reference::Inputs inputs{Tensor::Of({kRows, kDepth}, a),
+                                   Tensor::Of({1, panels, kDepth, PANEL}, b)};
+    const OpPtr op =
+        MakeProductOp({.a = View::Dense({kRows, kDepth}), .b = {{kRows}, {0}}, .columns = columns});
+    ASSERT_OK_AND_ASSIGN(const Invocation call, Invoke(*op, OperandsOf(inputs)));
+    const std::array trips{Trip{{inputs}}};
+    ASSERT_OK_AND_ASSIGN(const auto outcomes,
+                         Rig(TestDevice(), traits).Run(*op, call, inputs, trips));
+    EXPECT_OK(
+        CheckIdentical({call.y(), outcomes[0][0].outputs[0]}, Tensor::Of({kRows, columns}, y)))
+        << columns << " columns";
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(, ProductTiles, ::testing::ValuesIn(TestShapes()),
                          [](const auto& shape) { return NameOf(shape.param); });
 

@@ -24,6 +24,11 @@ def cold(subject, tmp_path):
     return lambda *flags: subject(f"--cache_dir={tmp_path / 'cache'}", *flags, faults=True)
 
 
+def check_convert(server, dtype=np.float32):
+    """Each type needs a program of its own, which a caller's check() does not build."""
+    assert server.client.convert(np.ones(2, dtype), y_dtype="s32").tolist() == [1, 1]
+
+
 def runs(process):
     """Until it is collected, an ended process stays as one thread in the state Z."""
     try:
@@ -48,28 +53,28 @@ def test_a_broken_build_fails_only_its_request(subject, tmp_path, call, fault, t
     caller = server.connect()
     caller.check()
     server.faults.set(call, fault)
-    with pytest.raises(opserve.Error, match=f"transpose.cl: the driver's .*{told}"):
-        server.client.transpose(np.ones((2, 3), np.float32))
+    with pytest.raises(opserve.Error, match=f"convert.cl: the driver's .*{told}"):
+        check_convert(server)
     caller.check()
     assert server.serving()
     assert server.children() == []
-    assert re.search(f"cannot use .*transpose.cl: .*{told}", server.log())
+    assert re.search(f"cannot use .*convert.cl: .*{told}", server.log())
     server.faults.clear()
     if fault == CRASH:
-        assert server.client.transpose(np.ones((2, 3), np.float32)).shape == (3, 2)
+        check_convert(server)
 
 
 def test_one_process_builds_program_after_program_and_is_replaced_if_it_dies(cold):
     server = cold()
     server.connect().check()
     (child,) = server.children()
-    server.client.transpose(np.ones((2, 3), np.float32))
+    check_convert(server)
     assert server.children() == [child]
-    assert len(server.faults.seen("child_launch")) == 3  # Two kernels of pad, one of transpose.
+    assert len(server.faults.seen("child_launch")) == 3  # Two kernels of pad, one of convert.
     assert len(re.findall(r"compiling \S+\.cl .*\n.*compiled \S+\.cl in ", server.log())) == 2
     os.kill(child, signal.SIGKILL)
     wait_until(lambda: not runs(child))
-    assert server.client.transpose(np.ones((2, 3), np.uint8)).shape == (3, 2)
+    check_convert(server, np.uint8)
 
 
 def test_hung_compilers_hold_up_no_request_that_needs_none(subject, tmp_path):
@@ -78,12 +83,13 @@ def test_hung_compilers_hold_up_no_request_that_needs_none(subject, tmp_path):
     server = subject(cache, faults=True)
     server.faults.set("child_launch", HANG)
     with ThreadPoolExecutor() as pool:
-        calls = [pool.submit(server.client.transpose, np.ones((2, 3), t)) for t in ("u1", "f4")]
+        calls = [pool.submit(check_convert, server, t) for t in ("u1", "f4")]
         wait_until(lambda: len(server.children()) == 2)
         server.connect().check()  # Its program is only on disk.
         assert not any(call.done() for call in calls)
         server.faults.clear()
-        assert [call.result().shape for call in calls] == [(3, 2)] * 2
+        for call in calls:
+            call.result()
 
 
 def test_a_lack_of_descriptors_fails_the_build_alone(cold):
@@ -92,9 +98,9 @@ def test_a_lack_of_descriptors_fails_the_build_alone(cold):
     usual = resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE)
     resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (3, usual[1]))
     with pytest.raises(opserve.Error, match="cannot start a process: Too many open files"):
-        server.client.transpose(np.ones((2, 3), np.float32))
+        check_convert(server)
     resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, usual)
-    assert server.client.transpose(np.ones((2, 3), np.float32)).shape == (3, 2)
+    check_convert(server)
 
 
 def test_a_hung_compiler_ends_with_its_server(cold):
@@ -181,13 +187,22 @@ def test_a_cache_that_is_removed_under_a_running_server(cold, tmp_path):
     assert len(list((tmp_path / "cache/programs").iterdir())) == 1
 
 
+def test_a_program_built_with_other_options_is_not_taken_from_the_cache(subject, tmp_path):
+    for options, built in [("-cl-opt-disable", 1), ("", 1), ("", 0)]:
+        server = subject(
+            f"--cache_dir={tmp_path}", wrapper=["env", f"POCL_EXTRA_BUILD_FLAGS={options}"]
+        )
+        check_convert(server)
+        assert server.count("programs_built") == built
+
+
 def test_the_drivers_own_folder_may_be_removed_too(subject, tmp_path):
     # With no place for temporary files, that folder lies in the cache.
     server = subject(f"--cache_dir={tmp_path}/cache", wrapper=["env", f"TMPDIR={tmp_path}/none"])
     server.connect().check()
     assert list((tmp_path / "cache").glob("opserved-driver-*"))
     shutil.rmtree(tmp_path / "cache")
-    assert server.client.transpose(np.ones((2, 3), np.float32)).shape == (3, 2)
+    check_convert(server)
     server.connect().check()
 
 

@@ -134,14 +134,17 @@ INLINE void compute_tile(PRODUCT_BUFFERS, index_t matrix, local uint4* ring, con
     drop_block(sums, height, width);
     const xv own_biases = biases[0];
     FOR_BLOCKS(j) if (j > 0) biases[j - 1] = biases[j];
-    const int column = block * BLOCK + OWN_COLUMN;
-    if (column >= columns) continue;
+    // An item past the last column stores no row. It may not branch around the stores instead: PoCL
+    // puts a barrier in their loops, and then sends all items the way of the first.
+    const bool exists = block * BLOCK + OWN_COLUMN < columns;
+    const index_t column = left + (exists ? block * BLOCK + OWN_COLUMN : 0);
+    const int stored = exists ? rows : 0;
 #if SUMS_F32
     if (in_vectors)
-      store_vectors(bias, residual, y, own, own_biases, targets, rows, left + column, height, p);
+      store_vectors(bias, residual, y, own, own_biases, targets, stored, column, height, p);
 #endif
     if (!in_vectors)
-      store_elements(bias, residual, y, own, targets, rows, left + column, spill, height, p);
+      store_elements(bias, residual, y, own, targets, stored, column, spill, height, p);
   }
 }
 
