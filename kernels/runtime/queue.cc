@@ -166,7 +166,7 @@ absl::StatusOr<std::unique_ptr<Queue>> Queue::OpenOn(Device& device, cl_device_i
                             sizeof(cl_int), nullptr, &error);
   RETURN_IF_ERROR(ClStatus(error, "creating a queue"));
   state->timed = timed;
-  if (device.info().platform == kPoclPlatform) state->group_axis = 2;
+  if (device.info().platform == kPoclPlatform && device.info().kind == "cpu") state->group_axis = 2;
   state->spins = device.info().kind == "cpu" && device.traits().compute_units > 1;
   return std::unique_ptr<Queue>(new Queue(std::move(state)));
 }
