@@ -52,8 +52,10 @@ def moving(operator: str, shape: tuple[int, ...], y_bytes: int, **attributes: ob
             client.create_shared_memory(int(np.prod(shape))) as x,
             client.create_shared_memory(y_bytes) as y,
         ):
+            ones = x.array(shape, "u8")
+            ones[...] = 1
             for _ in range(3):
-                getattr(client, operator)(x.array(shape, "u8"), out=y, **attributes)
+                getattr(client, operator)(ones, out=y, **attributes)
 
     return work
 
@@ -70,6 +72,9 @@ def main(argv: list[str]) -> None:
         ),
         f"a resize to {side}x{side}": moving(
             "resize", (3, 1080, 1920), 3 * side * side, size=[side, side], layout="nchw"
+        ),
+        f"a resize of {side * 16} rows to 4": moving(
+            "resize", (1, side * 16, 4000), 4000, size=[4, 1000], layout="nchw", antialias=True
         ),
     }
     with (

@@ -55,7 +55,7 @@ def _infer(work):
         inputs=[{"name": n, "datatype": "FP32", "shape": a.shape} for n, a in work.tensors.items()],
         raw_input_contents=[array.tobytes() for array in work.tensors.values()],
         parameters={
-            name: {"string_param": ",".join(map(str, values))}
+            name: {"string_param": ",".join(map(str, np.ravel(values))).lower()}
             for name, values in work.attributes.items()
         },
     )

@@ -15,15 +15,19 @@ from tests.reliability.front_ends import KINDS, STREAMS, CallError, Work, blur, 
 from tests.support.servers import wait_until
 
 
-def resize(shape, size):
-    return Work("resize", {"x": np.ones(shape, np.float32)}, {"size": size})
+def resize(shape, size, **more):
+    return Work("resize", {"x": np.ones(shape, np.float32)}, {"size": size, **more})
+
+
+# So steep that it takes two passes, with 4 MiB between them.
+STEEP = resize((1, 1, 1, 1024), [1024, 1], antialias=True)
 
 
 @pytest.mark.parametrize(
     ("flags", "work", "named"),
     [
         ([], pad([1], after=1 << 38), "max_tensor_bytes"),
-        (["--max_tensor_bytes=1MiB"], resize((1, 1, 1, 1024), [1024, 1]), "max_tensor_bytes"),
+        (["--max_tensor_bytes=1MiB"], STEEP, "max_tensor_bytes"),
         (["--max_working_bytes=1MiB"], pad([1], after=1 << 18), "max_working_bytes"),
         (["--max_queued_bytes=1MiB"], pad([1], after=1 << 18), "max_queued_bytes"),
         (["--max_message_bytes=64KiB"], pad(np.ones(1 << 15)), "max_message_bytes"),

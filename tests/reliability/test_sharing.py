@@ -69,6 +69,7 @@ def test_names_split_no_batch_and_stay_with_their_callers(subject):
         ("transpose", (1 << 22, 2, 2), {"perm": [0, 2, 1]}),
         ("pad", (1 << 23, 1), {"before": [0, 1], "after": [0, 0]}),
         ("resize", (3, 500, 500), {"size": [2000, 2000], "layout": "nchw"}),
+        ("resize", (1, 20000, 4000), {"size": [4, 1000], "layout": "nchw", "antialias": True}),
     ],
 )
 def test_a_small_request_passes_one_that_only_moves_elements(subject, operator, shape, attributes):

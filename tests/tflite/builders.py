@@ -56,7 +56,9 @@ def layer(name, x_shape, w_shape, options, dtype=None, first=(), **fields):
     else:
         scale = np.sqrt(count / np.prod(w_shape)) / 100
         scale *= uniform(count, low=0.5) if dtype == "s8" else 1
-        values = np.maximum(stored(*w_shape, dtype=dtype), -127, dtype=int).astype(stored(dtype=dtype).dtype)
+        values = np.maximum(stored(*w_shape, dtype=dtype), -127, dtype=int).astype(
+            stored(dtype=dtype).dtype
+        )
         x, y = quantized(*x_shape, dtype=dtype), like(dtype, scale=0.0211)
         w = weight(values, scale=scale, zero_point=0 if dtype == "s8" else 140, axis=axis)
         b = weight(integers(count, low=-999, high=999), "i4", scale=scale * x.scale)

@@ -49,6 +49,12 @@ void AddResizes(std::vector<Family>& families) {
                       {kU8, x}, {});
   };
   families.push_back({"resize_steep", true, draw_steep});
+  // So many rows make one that a CPU's items take only a few columns.
+  const auto draw_tall = [](Draw& draw) {
+    return draw.Unary(ResizeOptions{{1, draw.Pick({2, 40, 200})}, Layout::kNhwc, true},
+                      {kU8, {1, draw.Int(5000, 6000), draw.Int(100, 150), 3}}, {});
+  };
+  families.push_back({"resize_tall", true, draw_tall, true});
 }
 
 }  // namespace

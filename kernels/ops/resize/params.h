@@ -6,9 +6,6 @@
 namespace opserve {
 #endif
 
-// Outputs of one item on a CPU.
-#define CPU_RUN 2048
-
 // One pass resizes the middle axis of [outer, length, inner]. For each output index, one table
 // holds the first input index and the number of taps, and another has room for `taps` weights.
 PARAMS(ResizeParams) {
@@ -17,6 +14,7 @@ PARAMS(ResizeParams) {
   Divisor y_length;
   Divisor inner;
   int64_t taps;
+  int64_t run;  // Outputs of one item, if the pass is a launch of its own.
 };
 
 // A tile is a strip of whole pixels in some rows of y. The rows of all planes count as one list.

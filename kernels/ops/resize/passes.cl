@@ -20,7 +20,7 @@ INLINE Footprint footprint(global const long2* spans, global const real* weights
   return f;
 }
 
-#define RUN (CPU ? CPU_RUN : 1)
+#define RUN (CPU ? (index_t)p.run : 1)
 
 KERNEL resize_height(global const x_t* restrict x, global const long2* restrict spans,
                      global const real* restrict weights, global real* restrict mid,

@@ -45,6 +45,12 @@ int64_t TapsOf(int64_t x_length, int64_t y_length, bool antialias) {
   return antialias ? 2 * CeilDiv(x_length, y_length) + 2 : 2;
 }
 
+// So many outputs of a pass, or `most`, take a CPU about a millisecond. A launch can pause for
+// other callers only between its items.
+int64_t BriefRun(const ResizeParams& pass, int64_t most) {
+  return std::clamp<int64_t>((1 << 21) / pass.taps, 64, most);
+}
+
 struct ResizeTables {
   std::vector<int64_t> spans;
   BufferRef spans_buffer, weights_buffer;
@@ -88,9 +94,10 @@ bool CutIntoStrips(std::span<const int64_t> spans, int64_t outputs, int64_t inpu
 bool TileResizeForCpu(std::span<const int64_t> spans, const DeviceTraits& device,
                       ResizeTileParams& p) {
   const int64_t outputs = std::min<int64_t>(LINE_OUTPUTS, LINE_WEIGHTS / p.across.taps / 16 * 16);
-  if (!CutIntoStrips(spans, outputs, LINE_INPUTS, p)) return false;
+  const int64_t inputs = BriefRun(p.down, LINE_INPUTS);
+  if (!CutIntoStrips(spans, outputs, inputs, p)) return false;
   const int64_t fitting =
-      std::min(std::min<int64_t>(outputs, 256) / p.outputs.value, LINE_INPUTS / p.inputs.value);
+      std::min(std::min<int64_t>(outputs, 256) / p.outputs.value, inputs / p.inputs.value);
   p.line_rows = p.strips.value > 1 ? 1 : std::clamp<int64_t>(fitting, 1, p.rows);
   // Laying out a line takes as long as resizing some dozens.
   const int64_t even = CeilDiv(p.rows, CeilDiv(2 * int64_t{device.compute_units}, p.strips.value));
@@ -139,10 +146,10 @@ absl::StatusOr<LaunchPlan> PlanResize(const TensorSpec& x, const ResizeOptions& 
   ASSIGN_OR_RETURN(const Picture in, PictureOf(x.shape, options.layout));
   const int64_t pixel = options.layout == Layout::kNhwc ? in.channels : 1;
   const int64_t rows = jobs * in.batch * in.channels * options.size[0];
-  ResizeParams height{rows * in.width, in.height, DivisorOf(options.size[0]),
-                      DivisorOf(in.width * pixel), 0};
-  ResizeParams width{rows * options.size[1], in.width, DivisorOf(options.size[1]), DivisorOf(pixel),
-                     0};
+  ResizeParams height{
+      rows * in.width, in.height, DivisorOf(options.size[0]), DivisorOf(in.width * pixel), 0, 0};
+  ResizeParams width{rows * options.size[1], in.width, DivisorOf(options.size[1]),
+                     DivisorOf(pixel),       0,        0};
 
   ProgramBuilder program(IsCpu(device) ? "ops/resize/resize_cpu.cl" : "ops/resize/resize_gpu.cl",
                          device, GroupSize(device, 128),
@@ -174,12 +181,13 @@ absl::StatusOr<LaunchPlan> PlanResize(const TensorSpec& x, const ResizeOptions& 
     return plan;
   }
   const BufferRef mid = AddScratch(plan, height.count * (f64 ? 8 : 4));
-  const int64_t run = IsCpu(device) ? CPU_RUN : 1;
+  for (ResizeParams* pass : {&p.down, &p.across})
+    pass->run = IsCpu(device) ? BriefRun(*pass, 2048) : 1;
   plan.launches = {
       program.Call("resize_height", {kX, down.spans_buffer, down.weights_buffer, mid}, p,
-                   CeilDiv(height.count, run)),
+                   CeilDiv(height.count, p.down.run)),
       program.Call("resize_width", {mid, across.spans_buffer, across.weights_buffer, kY}, p,
-                   CeilDiv(width.count, run))};
+                   CeilDiv(width.count, p.across.run))};
   return plan;
 }
 
