@@ -50,7 +50,7 @@ def test_the_stalls_suite_writes_every_case(bench, tmp_path):
     result = bench("stalls", "--quick", "--device=cpu")
     assert result.returncode == 0, result.stderr
     rows = json.loads((tmp_path / "stalls.json").read_text())["rows"]
-    assert [row["ours"] > 0 and row["peer"] > 0 for row in rows] == [True] * 4
+    assert [row["ours"] > 0 and row["peer"] > 0 for row in rows] == [True] * 5
 
 
 def test_the_loading_suite_writes_times_and_memory(bench, tmp_path):
