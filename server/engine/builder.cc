@@ -42,8 +42,9 @@ bool Builder::busy() const {
 }
 
 void Builder::DismissLateJobs() {
-  const absl::Status still_busy = absl::DeadlineExceededError(absl::StrCat(
-      "the server is still ", task_.doing, " this request; try again shortly, or allow more time"));
+  const absl::Status still_busy = absl::DeadlineExceededError(
+      absl::StrCat("the deadline is due, but the server is still ", task_.doing,
+                   " this request; try again shortly, or allow more time"));
   std::unique_lock lock(mutex_);
   while (!stopping_) {
     changed_.wait(lock, [this] { return stopping_ || !groups_.empty(); });

@@ -127,7 +127,7 @@ def test_sigterm_does_not_wait_for_a_hung_compiler(cold):
 def test_a_caller_that_runs_out_of_time_hears_that_the_server_is_compiling(cold, kind):
     server = cold()
     server.faults.set("build", HANG)
-    with pytest.raises(CallError, match=r"DEADLINE_EXCEEDED: .*still compiling"):
+    with pytest.raises(CallError, match=r"DEADLINE_EXCEEDED: .*deadline.*still compiling"):
         server.connect(kind).run(pad([1]), timeout=1)
     server.faults.clear()
 
