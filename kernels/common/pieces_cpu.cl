@@ -35,7 +35,9 @@ INLINE bool is_in_order(choicev choices) {
 // Gives how many it wrote: at most LANES, and none if all sources are NOWHERE.
 static __attribute__((noinline)) int cut_into_pieces(const long* places, Piece* pieces) {
   placev sources = LOAD(LANES, places);
-  for (int count = 0;; ++count) {
+  // Without the bound, llvmpipe spends its whole allowance of loop turns here, and cuts later loops
+  // short.
+  NO_UNROLL for (int count = 0; count < LANES; ++count) {
     ulong lanes[LANES], least = ULONG_MAX;
     STORE(LANES, AS(ulong, LANES, sources), lanes);
     UNROLL for (int i = 0; i < LANES; ++i) least = MIN(least, lanes[i]);
@@ -45,6 +47,7 @@ static __attribute__((noinline)) int cut_into_pieces(const long* places, Piece* 
     pieces[count].start = least;
     sources = taken ? (placev)NOWHERE : sources;
   }
+  return LANES;
 }
 
 // `others`, with the lanes that a piece takes from its load.
