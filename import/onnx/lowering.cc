@@ -34,13 +34,12 @@ std::vector<Value> Lowering::RunOnViews(OpPtr op,
 }
 
 Value Lowering::Literal(Tensor tensor) {
-  ConstantSource source{
-      std::string(reinterpret_cast<const char*>(tensor.bytes.data()), tensor.bytes.size()),
-      [bytes = tensor.bytes](std::span<std::byte> to) {
-        std::ranges::copy(bytes.view(), to.begin());
-        return absl::OkStatus();
-      }};
-  source.key.insert(0, "=");
+  ConstantSource source{std::string("=").append(reinterpret_cast<const char*>(tensor.bytes.data()),
+                                                tensor.bytes.size()),
+                        [bytes = tensor.bytes](std::span<std::byte> to) {
+                          std::ranges::copy(bytes.view(), to.begin());
+                          return absl::OkStatus();
+                        }};
   std::vector<Value>& made = made_[KeyWriter().Add(source.key, tensor.spec).Take()];
   if (made.empty()) {
     made.push_back(ValueOf(Weights(tensor.spec, std::move(source)).storage->id, tensor.bytes));
