@@ -7,10 +7,12 @@ find_package(ZLIB REQUIRED)
 find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
 find_library(MICROHTTPD microhttpd REQUIRED)
 
-# gRPC's own definitions, from the package grpc-proto. The services are ours: gRPC's would answer
-# on threads of their own, outside the server's tokens and limits.
+# gRPC's own definitions, from a package of scripts/packages.txt. The services are ours: gRPC's
+# would answer on threads of their own, outside the server's tokens and limits.
+set(go_grpc share/gocode/src/google.golang.org/grpc)
 find_path(OPSERVE_GRPC_PROTO_DIR grpc/reflection/v1/reflection.proto
-          PATH_SUFFIXES share/grpc-proto REQUIRED)
+          PATH_SUFFIXES share/grpc-proto ${go_grpc}/debian/missing-sources/grpc/grpc-proto/master
+          REQUIRED)
 opserve_proto_library(opserve_health_proto ${OPSERVE_GRPC_PROTO_DIR} grpc/health/v1/health.proto)
 opserve_proto_library(opserve_reflection_proto ${OPSERVE_GRPC_PROTO_DIR}
                       grpc/reflection/v1/reflection.proto)
