@@ -72,6 +72,7 @@ void Expected::AllowFlushing(DType type) {
   if (!IsFloat(type) || type == DType::kF16) return;
   low -= kLost;
   high += kLost;
+  signed_zero = false;  // A flushed result is a zero of either sign.
 }
 
 bool Expected::Allows(const Tensor& y, int64_t index) const {

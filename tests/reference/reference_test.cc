@@ -118,6 +118,16 @@ TEST(Reference, RefusesAnotherDescription) {
               FailsWith(absl::StatusCode::kDataLoss, "expected u8 [6]"));
 }
 
+TEST(Reference, AnExactZeroIsRightOnADeviceThatFlushes) {
+  const Tensor x = Tensor::Of<uint8_t>({2}, {0, 1});
+  const auto check = [&](float first) {
+    return CheckResult(ConvertOptions{.y_dtype = DType::kF32}, {x},
+                       Tensor::Of<float>({2}, {first, 1}), {.flushes = true});
+  };
+  EXPECT_OK(check(0));
+  EXPECT_THAT(check(1e-30F), FailsWith(absl::StatusCode::kDataLoss, "1 of"));
+}
+
 TEST(Reference, SampleIncludesBothEnds) {
   const Tensor x = Tensor::Of<uint8_t>({1000}, std::vector<uint8_t>(1000));
   for (const int end : {0, 999}) {
