@@ -61,6 +61,9 @@ absl::StatusOr<std::unique_ptr<Service>> StartService(const Flags& flags) {
     if (!device.traits.subnormals) {
       Log(LogLevel::kWarning, "this device takes f32 and bf16 numbers under 1.2e-38 for zero");
     }
+    if (device.name.starts_with("llvmpipe")) {
+      Log(LogLevel::kWarning, "llvmpipe can give wrong results with no error; use PoCL on a CPU");
+    }
     LoadTuning(flags, device);
   }
   ServiceOptions options = flags.service;
