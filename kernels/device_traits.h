@@ -18,7 +18,8 @@ enum class KernelShape {
 
 // The instructions for sums of products of small integers, besides NVIDIA's.
 struct DotProducts {
-  bool x86 = false;  // Clang's built-in functions and inline assembly reach the host's own CPU.
+  bool x86 = false;       // Clang's built-in functions reach the host's own CPU.
+  bool assembly = false;  // So does inline assembly.
   bool avx512_vnni = false;
   bool avx_vnni = false;
   bool khr = false;  // cl_khr_integer_dot_product

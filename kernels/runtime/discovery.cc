@@ -71,13 +71,22 @@ const char* LackOf(const cl::Device& device) {
   return nullptr;
 }
 
-DotProducts DotProductsOfHost() {
+// 0 if it has none.
+int MajorVersion(const std::string& version) {
+  int major = 0;
+  return absl::SimpleAtoi(version.substr(0, version.find('.')), &major) ? major : 0;
+}
+
+DotProducts DotProductsOfHost([[maybe_unused]] int pocl_version) {
 #ifdef __x86_64__
+  // These compilers crash on inline assembly, and only that reaches VNNI.
+  if (pocl_version >= 4 && pocl_version <= 6) return {.x86 = true};
   // A leaf that the CPU lacks leaves its registers at 0.
   std::array<unsigned, 4> first{}, second{};
   __get_cpuid_count(7, 0, first.data(), &first[1], &first[2], &first[3]);
   __get_cpuid_count(7, 1, second.data(), &second[1], &second[2], &second[3]);
   return {.x86 = true,
+          .assembly = true,
           .avx512_vnni = (first[2] & bit_AVX512VNNI) != 0,
           .avx_vnni = (second[0] & bit_AVXVNNI) != 0};
 #else
@@ -119,17 +128,14 @@ DeviceInfo Describe(const cl::Platform& platform, const cl::Device& device) {
     info.traits.shape = KernelShape::kCpu;
   }
   if (info.kind == "cpu" && info.platform == kPoclPlatform) {
-    info.traits.dot_products = DotProductsOfHost();
+    info.traits.dot_products = DotProductsOfHost(MajorVersion(info.driver_version));
   }
   info.traits.dot_products.khr = absl::StrContains(extensions, "cl_khr_integer_dot_product");
   if (absl::StrContains(extensions, "cl_nv_device_attribute_query")) {
     cl_uint major = 0;
     device.getInfo(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major);
     // Drivers before 525 run a GPU of capability 9, but do not know its new instructions.
-    int driver = 0;
-    const bool current =
-        absl::SimpleAtoi(info.driver_version.substr(0, info.driver_version.find('.')), &driver) &&
-        driver >= 525;
+    const bool current = MajorVersion(info.driver_version) >= 525;
     info.traits.nvidia = static_cast<int>(current ? major : std::min(major, 8U));
     info.traits.byte_products = major >= 7;
   }
