@@ -42,6 +42,7 @@ opserve_library(
           engine/run_batch.cc
           engine/slicer.cc
           engine/stages.cc
+          engine/transfer_order.cc
           engine/workspace.cc
           plan/model_planner.cc
           plan/onnx_planner.cc

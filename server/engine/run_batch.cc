@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/status_macros.h"
+#include "server/engine/transfer_order.h"
 #include "server/engine/workspace.h"
 
 namespace opserve {
@@ -24,10 +25,12 @@ class BatchRun {
         executable_(executable),
         graph_(*executable.graph),
         memory_(executable.schedule.memory),
-        jobs_(jobs),
+        order_(TransferOrder(jobs)),
         options_(options),
         slicer_(device, queue, options.pause),
-        outputs_(jobs.size(), std::vector<Bytes>(graph_.outputs.size())) {}
+        outputs_(jobs.size(), std::vector<Bytes>(graph_.outputs.size())) {
+    for (const size_t j : order_) jobs_.push_back(jobs[j].get());
+  }
 
   absl::Status Enqueue() {
     RETURN_IF_ERROR(Allocate());
@@ -57,7 +60,9 @@ class BatchRun {
         }
       }
     }
-    return {std::move(outputs_), slicer_.report(), std::move(node_seconds_)};
+    std::vector<std::vector<Bytes>> ordered(outputs_.size());
+    for (size_t j = 0; j < order_.size(); ++j) ordered[order_[j]] = std::move(outputs_[j]);
+    return {std::move(ordered), slicer_.report(), std::move(node_seconds_)};
   }
 
  private:
@@ -114,8 +119,35 @@ class BatchRun {
       Join(index, staging);
       return slicer_.Write(staging.host_view().first(BatchBytes(index)), to, 0);
     }
+    if (MovesInRows(index)) {
+      return MoveInRows(
+          index, [&](const Job& job) { return &job.input(index).bytes; },
+          [&](Queue& queue, const HostRows& rows, int64_t j) {
+            return queue.Write(rows, to, j * bytes);
+          });
+    }
     for (int64_t j = 0; j < Copies(index); ++j) {
       RETURN_IF_ERROR(slicer_.Write(jobs_[j]->input(index).bytes.host_view(), to, j * bytes));
+    }
+    return absl::OkStatus();
+  }
+
+  bool MovesInRows(int value) const {
+    return (*workspace_)[value].host == nullptr && Copies(value) > 1 &&
+           slicer_.FitsOneSlice(BatchBytes(value));
+  }
+
+  // Calls move(queue, rows, first job) for all the places that place_of(job) gives.
+  absl::Status MoveInRows(int value, const auto& place_of, const auto& move) {
+    ASSIGN_OR_RETURN(Queue* const queue, slicer_.QueueForMoving(BatchBytes(value)));
+    std::vector<const Buffer*> places;
+    for (Job* job : jobs_) places.push_back(place_of(*job));
+    for (int64_t j = 0, count = 0; j < std::ssize(places); j += count) {
+      count = 1;
+      if (places[j] == nullptr) continue;
+      const HostRows rows = RowsAtStart(std::span(places).subspan(j));
+      RETURN_IF_ERROR(move(*queue, rows, j));
+      count = rows.count;
     }
     return absl::OkStatus();
   }
@@ -181,15 +213,24 @@ class BatchRun {
     for (int64_t j = 0; j < std::ssize(jobs_); ++j) {
       const int64_t offset = Copies(output.value) == 1 ? 0 : j * bytes;
       if (!jobs_[j]->given_up.ok()) continue;
-      if (ReadsDirectly(*jobs_[j], index)) {
+      if (!ReadsDirectly(*jobs_[j], index)) {
+        outputs_[j][index] = Bytes(host.host_view().subspan(offset, bytes), host.owner);
+      } else if (!MovesInRows(output.value)) {
         jobs_[j]->delivering = true;
         RETURN_IF_ERROR(slicer_.Read(from, offset, jobs_[j]->destination(index)->host_view(),
                                      &jobs_[j]->given_up));
-      } else {
-        outputs_[j][index] = Bytes(host.host_view().subspan(offset, bytes), host.owner);
       }
     }
-    return absl::OkStatus();
+    if (!MovesInRows(output.value) || !AnyReadsDirectly()) return absl::OkStatus();
+    const auto destination = [&](const Job& job) {
+      return job.given_up.ok() && ReadsDirectly(job, index) ? job.destination(index) : nullptr;
+    };
+    return MoveInRows(output.value, destination,
+                      [&](Queue& queue, const HostRows& rows, int64_t j) {
+                        for (Job* job : std::span(jobs_).subspan(j, rows.count))
+                          job->delivering = true;
+                        return queue.Read(from, j * bytes, rows);
+                      });
   }
 
   int64_t Copies(int value) const { return graph_.values[value].copies(std::ssize(jobs_)); }
@@ -200,7 +241,8 @@ class BatchRun {
   const Executable& executable_;
   const Graph& graph_;
   const MemoryPlan& memory_;
-  const std::span<const std::unique_ptr<Job>> jobs_;
+  const std::vector<size_t> order_;  // Where the batch has each of `jobs_`.
+  std::vector<Job*> jobs_;
   const BatchOptions& options_;
   Slicer slicer_;
 

@@ -51,16 +51,22 @@ absl::Status Slicer::Launch(const LoadedPlan& plan, const Bindings& bindings, si
   return absl::OkStatus();
 }
 
+// A CPU's copy may have to fault its pages in.
+int64_t Slicer::BytesPerSlice() const { return RunsOnCores(device_) ? 32 << 20 : 256 << 20; }
+
+absl::StatusOr<Queue*> Slicer::QueueForMoving(int64_t bytes) {
+  const double seconds =
+      kSliceSeconds * static_cast<double>(bytes) / static_cast<double>(BytesPerSlice());
+  RETURN_IF_ERROR(MakeRoom(seconds));
+  slice_seconds_ += seconds;
+  return &queue_;
+}
+
 template <class Move>
 absl::Status Slicer::InParts(size_t bytes, const Move& move) {
-  // A CPU's copy may have to fault its pages in.
-  const size_t per_slice = RunsOnCores(device_) ? 32 << 20 : 256 << 20;
-  for (size_t first = 0; first < bytes; first += per_slice) {
-    const size_t count = std::min(per_slice, bytes - first);
-    const double seconds =
-        kSliceSeconds * static_cast<double>(count) / static_cast<double>(per_slice);
-    RETURN_IF_ERROR(MakeRoom(seconds));
-    slice_seconds_ += seconds;
+  for (size_t first = 0, count = 0; first < bytes; first += count) {
+    count = std::min<size_t>(BytesPerSlice(), bytes - first);
+    RETURN_IF_ERROR(QueueForMoving(static_cast<int64_t>(count)).status());
     RETURN_IF_ERROR(move(first, count));
   }
   return absl::OkStatus();

@@ -35,6 +35,10 @@ class Slicer {
   absl::Status Read(const Buffer& from, int64_t offset, std::span<std::byte> to,
                     const absl::Status* given_up = nullptr);
 
+  // Makes room for so many bytes, which fit one slice. Moving them on the queue makes no pause.
+  absl::StatusOr<Queue*> QueueForMoving(int64_t bytes);
+  bool FitsOneSlice(int64_t bytes) const { return bytes <= BytesPerSlice(); }
+
   // Whether all launches so far take too little time to be worth a second wait.
   bool brief() const;
 
@@ -50,6 +54,7 @@ class Slicer {
   const QueueReport& report() const { return report_; }
 
  private:
+  int64_t BytesPerSlice() const;
   // Ends the slice unless `seconds` more fit into it.
   absl::Status MakeRoom(double seconds);
   // Calls move(first, count) for each part of a transfer.

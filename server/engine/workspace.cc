@@ -20,15 +20,18 @@ absl::StatusOr<Workspace> Workspace::Allocate(Device& device, const Executable& 
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
     if (graph.nodes[i].op->fault().empty()) continue;
     const int64_t copies = graph.values[graph.nodes[i].outputs[0]].copies(executable.jobs);
-    ASSIGN_OR_RETURN(Buffer flags, device.Allocate(copies * int64_t{sizeof(int32_t)}));
-    workspace.flags_.push_back({i, std::move(flags), std::vector<int32_t>(copies)});
+    const int64_t bytes = copies * int64_t{sizeof(int32_t)};
+    ASSIGN_OR_RETURN(const Buffer flags, device.has_remote_memory() ? device.AllocateRemote(bytes)
+                                                                    : device.Allocate(bytes));
+    if (flags.host != nullptr) std::ranges::fill(flags.host_view(), std::byte{0});
+    workspace.flags_.push_back({i, flags, std::vector<int32_t>(flags.host ? 0 : copies)});
   }
   return workspace;
 }
 
 absl::Status Workspace::Launch(Slicer& slicer, std::vector<double>* node_seconds) {
   for (const Flags& flags : flags_) {
-    RETURN_IF_ERROR(slicer.Write(std::as_bytes(std::span(flags.host)), flags.device, 0));
+    RETURN_IF_ERROR(slicer.Write(std::as_bytes(std::span(flags.copy)), flags.device, 0));
   }
   const std::vector<Graph::Node>& nodes = executable_->graph->nodes;
   auto flags = flags_.begin();
@@ -41,7 +44,7 @@ absl::Status Workspace::Launch(Slicer& slicer, std::vector<double>* node_seconds
     node_seconds->push_back(slicer.report().compute_seconds - before);
   }
   for (Flags& set : flags_) {
-    RETURN_IF_ERROR(slicer.Read(set.device, 0, std::as_writable_bytes(std::span(set.host))));
+    RETURN_IF_ERROR(slicer.Read(set.device, 0, std::as_writable_bytes(std::span(set.copy))));
   }
   return absl::OkStatus();
 }
@@ -70,7 +73,9 @@ absl::Status Workspace::LaunchNode(size_t index, const Buffer& faults, Slicer& s
 absl::Status Workspace::FaultOf(int64_t job, const Graph& named) const {
   for (const Flags& flags : flags_) {
     // A node that ran once for all jobs has one flag.
-    if (flags.host[flags.host.size() == 1 ? 0 : job] == 0) continue;
+    const auto* values = flags.copy.empty() ? reinterpret_cast<const int32_t*>(flags.device.host)
+                                            : flags.copy.data();
+    if (values[flags.device.size == sizeof(int32_t) ? 0 : job] == 0) continue;
     const Graph::Node& node = named.nodes[flags.node];
     return AtNode(node, Invalid(node.op->name(), ": ", node.op->fault()));
   }

@@ -34,7 +34,7 @@ class Workspace {
   struct Flags {
     size_t node;
     Buffer device;
-    std::vector<int32_t> host;
+    std::vector<int32_t> copy;  // Empty if the host can read the buffer itself.
   };
 
   explicit Workspace(const Executable& executable) : executable_(&executable) {}

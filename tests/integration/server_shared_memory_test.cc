@@ -35,6 +35,32 @@ TEST_P(SharedBytes, ABatchMixesSharedMemoryAndMessages) {
   }
 }
 
+TEST_P(SharedBytes, ABatchFindsItsTensorsInAnySlots) {
+  StartServer({"--shared_memory", "--max_batch_size=8", kWaitForFullBatches, GetParam()});
+  constexpr size_t kSize = 40001, kSlots = 12;
+  using Slots = std::array<size_t, 8>;
+  const Slots end_to_end{4, 5, 6, 7, 8, 9, 10, 11}, backwards{11, 10, 9, 8, 7, 6, 5, 4},
+      two_spacings{11, 0, 2, 5, 1, 8, 3, 6}, repeated{3, 3, 7, 7, 11, 3, 0, 0};
+  for (const auto& [sources, targets] : {std::pair(end_to_end, end_to_end),
+                                         {end_to_end, backwards},
+                                         {two_spacings, two_spacings},
+                                         {repeated, two_spacings}}) {
+    ASSERT_OK_AND_ASSIGN(const SharedMemory x, client().CreateSharedMemory(kSlots * kSize));
+    ASSERT_OK_AND_ASSIGN(const SharedMemory y, client().CreateSharedMemory(kSlots * kSize));
+    std::vector<std::byte> expected(kSlots * kSize);
+    std::vector<Request> requests;
+    for (size_t i = 0; i < sources.size(); ++i) {
+      const Tensor own = SomeBytes(kSize, sources[i]);
+      std::ranges::copy(own.bytes.view(), x.bytes().subspan(sources[i] * kSize).begin());
+      std::ranges::copy(own.bytes.view(), std::span(expected).subspan(targets[i] * kSize).begin());
+      requests.push_back(Copy(SharedTensor{own.spec, x.Slice(sources[i] * kSize, kSize)}));
+      requests.back().shared_outputs.emplace("y", y.Slice(targets[i] * kSize, kSize));
+    }
+    for (const auto& answer : RunTogether(client(), requests)) ASSERT_OK(answer);
+    EXPECT_TRUE(std::ranges::equal(y.bytes(), expected));
+  }
+}
+
 TEST_P(SharedBytes, AResultMayOverwriteItsInput) {
   StartServer({"--shared_memory", GetParam()});
   ASSERT_OK_AND_ASSIGN(const SharedMemory memory, client().CreateSharedMemory(200000));

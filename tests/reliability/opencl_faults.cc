@@ -80,6 +80,11 @@ cl_int Fault(const std::string& name, int device, size_t size = 0) {
   return error.value_or(CL_SUCCESS);
 }
 
+// The first read after a clFinish is a "read", and each other one a "later_read".
+cl_int ReadFault(cl_command_queue queue, size_t size) {
+  return Fault(reads++ == 0 ? "read" : "later_read", NumberOf(queue), size);
+}
+
 }  // namespace
 
 // The names are those of the functions that these replace.
@@ -120,14 +125,30 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool block
                                     event);
 }
 
-// The first read after a clFinish is a "read", and each other one a "later_read".
+cl_int clEnqueueWriteBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
+                                const size_t* origin, const size_t* host_origin, const size_t* size,
+                                size_t pitch, size_t slice, size_t host_pitch, size_t host_slice,
+                                const void* from, cl_uint count, const cl_event* after,
+                                cl_event* event) {
+  if (const cl_int fault = Fault("write", NumberOf(queue), size[0] * size[1])) return fault;
+  return REAL(clEnqueueWriteBufferRect)(queue, buffer, blocking, origin, host_origin, size, pitch,
+                                        slice, host_pitch, host_slice, from, count, after, event);
+}
+
 cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
                            size_t size, void* to, cl_uint count, const cl_event* after,
                            cl_event* event) {
-  if (const cl_int fault = Fault(reads++ == 0 ? "read" : "later_read", NumberOf(queue), size)) {
-    return fault;
-  }
+  if (const cl_int fault = ReadFault(queue, size)) return fault;
   return REAL(clEnqueueReadBuffer)(queue, buffer, blocking, offset, size, to, count, after, event);
+}
+
+cl_int clEnqueueReadBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
+                               const size_t* origin, const size_t* host_origin, const size_t* size,
+                               size_t pitch, size_t slice, size_t host_pitch, size_t host_slice,
+                               void* to, cl_uint count, const cl_event* after, cl_event* event) {
+  if (const cl_int fault = ReadFault(queue, size[0] * size[1])) return fault;
+  return REAL(clEnqueueReadBufferRect)(queue, buffer, blocking, origin, host_origin, size, pitch,
+                                       slice, host_pitch, host_slice, to, count, after, event);
 }
 
 // The rule "kernel_limit" halves every kernel's work-group limit until it is under the rule's size.

@@ -49,6 +49,19 @@ def test_a_split_batch_applies_no_job_twice(subject, zero_copy, in_place, call, 
             assert np.all(result == 2)
 
 
+def test_evenly_spaced_tensors_move_in_one_command(subject):
+    flags = ["--shared_memory", "--max_batch_size=4", "--batch_delay_us=60000000"]
+    server = subject(*flags, "--zero_copy=false", faults=True)
+    size, pitch = 4 * COUNT, 4 * COUNT + 64
+    memory = server.client.create_shared_memory(4 * pitch)
+    slots = [memory[i * pitch :] for i in (2, 0, 3, 1)]
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(double, [server.client] * 4, map(ones_in, slots), slots))
+    assert np.all(np.array(results) == 2)
+    for call in ("write", "read"):
+        assert [moved for _, moved in server.faults.seen(call) if moved >= size] == [4 * size]
+
+
 @pytest.mark.parametrize("zero_copy", ["true", "false"])
 @pytest.mark.parametrize("shrunk", ["input", "output"])
 def test_memory_that_shrinks_during_a_call_fails_that_call_alone(subject, zero_copy, shrunk):
