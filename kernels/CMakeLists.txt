@@ -28,6 +28,6 @@ opserve_library(
   opserve_kernels
   SOURCES ${host_sources} ${embedded}
   PUBLIC opserve_core OpenCL::OpenCL Threads::Threads
-  PRIVATE PkgConfig::XXHASH absl::int128)
+  PRIVATE PkgConfig::XXHASH absl::inlined_vector absl::int128)
 target_compile_definitions(opserve_kernels PUBLIC CL_TARGET_OPENCL_VERSION=120)
 target_include_directories(opserve_kernels SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)

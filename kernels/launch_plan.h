@@ -37,6 +37,8 @@ struct Launch {
   std::vector<std::byte> params;
   int64_t groups = 0;
   int group_size = 1;
+  // Its `params` begin with the address of a relay, or 0: see runtime/relay.h.
+  bool relays = false;
 };
 
 // Launches to run in order. They write every byte of the outputs, and read no byte of an output

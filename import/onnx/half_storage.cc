@@ -1,7 +1,7 @@
 #include "import/onnx/half_storage.h"
 
 #include <algorithm>
-#include <cmath>
+#include <cfloat>
 
 #include "import/onnx/operator_table.h"
 #include "import/onnx/ops/attention.h"
@@ -57,8 +57,9 @@ bool KeepsRange(const Instruction& instruction) {
 // Masks hold the lowest f32 so as to stay finite, or else a row of them would give NaN.
 Value WithinHalfRange(Lowering& g, const Value& x) {
   constexpr double kLowestHalf = -65504;
-  const Value infinite = g.Map(Fn::kEqual, {x, double{-INFINITY}});
-  return g.Map(Fn::kWhere, {infinite, x, g.Map(Fn::kMax, {x, kLowestHalf})}, x.dtype);
+  // This is 0 unless x is -inf. A GPU is faster at such a chain than at a choice.
+  const Value infinite = g.Map(Fn::kMin, {g.Map(Fn::kAdd, {x, double{FLT_MAX}}), 0.0});
+  return g.Map(Fn::kMax, {x, g.Map(Fn::kAdd, {infinite, kLowestHalf})});
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ INLINE floatv clip_sums(floatv v, const ActivationParams* a) {
 }
 
 // `function` is that of `a`. If it is a constant, nothing is left to choose.
-INLINE floatv activated(floatv v, const uint function, const ActivationParams* a) {
+INLINE floatv applied(floatv v, const uint function, const ActivationParams* a) {
   if (function == kClip) v = clip_sums(v, a);
   if (function == kHardSwish) v = hard_swish_lanes(v);
   if (function == kSigmoid) v = sigmoid_lanes(v);
@@ -35,6 +35,12 @@ INLINE floatv activated(floatv v, const uint function, const ActivationParams* a
   if (function == kTanh) v = tanh_lanes(v);
   if (function == kGelu) v = gelu_lanes(v);
   if (function == kGeluTanh) v = gelu_tanh_lanes(v);
+  return v;
+}
+
+// The same, with the scale and the shift.
+INLINE floatv activated(floatv v, const uint function, const ActivationParams* a) {
+  v = applied(v, function, a);
   return a->rescales ? MAD(v, a->scale, a->shift) : v;
 }
 
@@ -56,5 +62,26 @@ static __attribute__((noinline)) void activate_vectors(floatv* restrict v, index
   index_t i = 0;
   floatv results[3];  // One alone would wait for each of its own instructions.
   FOR_EACH_ACTIVATION(ACTIVATE_WITH)
+}
+#else
+// In place, on at most 8. It takes four at a time, so that the code stays short.
+INLINE void activate_registers(floatv* v, const int count, const ActivationParams* a) {
+#define FOR_FIRST(most) UNROLL for (int i = 0; i < most; ++i) if (i < count)
+#define ACTIVATE_WITH(name)                     \
+  case name:                                    \
+    FOR_FIRST(4) v[i] = applied(v[i], name, a); \
+    break;
+  if (a->function != kClip) {
+    NO_UNROLL for (int done = 0; done < count; done += 4) {
+      switch (a->function) { FOR_EACH_ACTIVATION(ACTIVATE_WITH) }
+      UNROLL for (int i = 0; i < 4; ++i) {
+        const floatv first = v[i];
+        if (count > 4) v[i] = v[i + 4], v[i + 4] = first;
+      }
+    }
+  } else if (a->least > -INFINITY || a->most < INFINITY) {
+    FOR_FIRST(8) v[i] = clip_sums(v[i], a);
+  }
+  if (a->rescales) FOR_FIRST(8) v[i] = MAD(v[i], a->scale, a->shift);
 }
 #endif

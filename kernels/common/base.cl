@@ -36,7 +36,8 @@ typedef uint uindex_t;
 #else  // The groups lie along either axis: see runtime/queue.cc.
 #define GROUP_ID ((index_t)first_group + (index_t)(get_group_id(0) + get_group_id(2)))
 #endif
-#define LOCAL_ID (GROUP_SIZE == 1 ? 0 : (int)get_local_id(0))
+// The remainder tells the compiler its range, which makes divisions of it cheap.
+#define LOCAL_ID ((int)((uint)get_local_id(0) % GROUP_SIZE))
 #define ITEM_ID (GROUP_ID * GROUP_SIZE + LOCAL_ID)
 
 INLINE index_t quotient(index_t n, Divisor d) {

@@ -41,7 +41,11 @@ INLINE ushort encode_f16_1(float v) {
   }
 #if NVIDIA >= 8
 INLINE float2 decode_f16_2(ushort2 bits) {
-  return (float2)(decode_f16_1(bits.x), decode_f16_1(bits.y));
+  float2 v;
+  asm("{.reg .b16 x, y; mov.b32 {x, y}, %2; cvt.f32.f16 %0, x; cvt.f32.f16 %1, y;}"
+      : "=f"(v.x), "=f"(v.y)
+      : "r"(as_uint(bits)));
+  return v;
 }
 INLINE ushort2 encode_f16_2(float2 v) {
   uint bits;
@@ -104,7 +108,7 @@ DEFINE_OTHERS(16)
 #define ROUND_SMALL(n, v) (AS(int, n, (v) + ROUNDER) - as_int(ROUNDER))
 
 // The reverse, for integers of up to 16 bits.
-#if CPU
+#if CPU || NVIDIA >= 9
 #define SMALL_TO_FLOAT(n, v) CONVERT(float, n, v)
 #else
 #define SMALL_TO_FLOAT(n, v) (AS(float, n, (v) + as_int(ROUNDER)) - ROUNDER)

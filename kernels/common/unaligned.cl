@@ -48,3 +48,10 @@ INLINE void fetch_ahead(global const void* p, int bytes) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"((ulong)p));
 #endif
 }
+
+// The same for one line that is not needed soon, and so stays out of a CPU's nearest cache.
+INLINE void fetch_for_later(global const void* p) {
+#if CPU && defined(__clang__) && defined(__x86_64__)
+  __builtin_prefetch((const char*)(size_t)p, 0, 2);
+#endif
+}

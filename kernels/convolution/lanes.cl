@@ -1,26 +1,13 @@
 // On a GPU: moves n neighbouring elements, aligned to their whole size, in as few accesses as can
 // be. n must be a constant. Narrow elements travel as words, and are unpacked in registers.
 
+#include "kernels/common/addresses.cl"
 #include "kernels/convolution/arithmetic.cl"
 
 #define MAX_LANES 8
 #define PER_WORD (4 / MIN(BYTES(X), 4))
 
 typedef UNSIGNED_OF(X) bits_t;
-
-// from + count * stride. Left to itself, NVIDIA's compiler spends three slow instructions on each
-// address of a tile, where one fast one does.
-INLINE global x_t* advance(global const x_t* from, index_t count, index_t stride) {
-#if NVIDIA && !WIDE
-  ulong to;
-  asm("mad.wide.s32 %0, %1, %2, %3;"
-      : "=l"(to)
-      : "r"(count * BYTES(X)), "r"(stride), "l"((ulong)from));
-  return (global x_t*)to;
-#else
-  return (global x_t*)from + (long)count * stride;
-#endif
-}
 
 #define IN_WORDS(n) (BYTES(X) < 8 && (n)*BYTES(X) >= 4)
 

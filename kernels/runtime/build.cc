@@ -1,5 +1,7 @@
 #include "kernels/runtime/build.h"
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "core/status_macros.h"
 #include "kernels/runtime/drivers.h"
 #include "kernels/runtime/group_limits.h"
@@ -12,6 +14,29 @@ constexpr size_t kSmallGroup = 16;
 
 cl::Device DeviceOf(const cl::Context& context) { return context.getInfo<CL_CONTEXT_DEVICES>()[0]; }
 
+absl::StatusOr<cl::Program> FromBinary(const cl::Context& context, const BuildOrder& order,
+                                       const std::string& binary) {
+  cl_int error = CL_SUCCESS;
+  const cl::Program::Binaries binaries(1, {binary.begin(), binary.end()});
+  cl::Program program(context, {DeviceOf(context)}, binaries, nullptr, &error);
+  if (error == CL_SUCCESS) error = program.build(order.options.c_str());
+  RETURN_IF_ERROR(ClStatus(error, "loading a program"));
+  return program;
+}
+
+// NVIDIA's OpenCL compiles for no target that has the instructions of one generation alone, but it
+// loads such code. Its binary is assembly, in which a source has left them as marked comments.
+constexpr absl::string_view kOnlyCapability9 = "//sm_90a ";
+
+absl::StatusOr<cl::Program> ForCapability9(const cl::Context& context, const BuildOrder& order,
+                                           const cl::Program& program) {
+  const std::vector<unsigned char> assembly = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
+  return FromBinary(
+      context, order,
+      absl::StrReplaceAll(std::string(assembly.begin(), assembly.end()),
+                          {{kOnlyCapability9, ""}, {".target sm_90,", ".target sm_90a,"}}));
+}
+
 absl::StatusOr<cl::Program> FromSource(const cl::Context& context, const BuildOrder& order) {
   cl_int error = CL_SUCCESS;
   cl::Program program(context, order.source, /*build=*/false, &error);
@@ -22,17 +47,8 @@ absl::StatusOr<cl::Program> FromSource(const cl::Context& context, const BuildOr
     return absl::InternalError(absl::StrCat("the build failed: ", log.substr(0, kMaxLog)));
   }
   RETURN_IF_ERROR(ClStatus(error, "building a program"));
-  return program;
-}
-
-absl::StatusOr<cl::Program> FromBinary(const cl::Context& context, const BuildOrder& order,
-                                       const std::string& binary) {
-  cl_int error = CL_SUCCESS;
-  const cl::Program::Binaries binaries(1, {binary.begin(), binary.end()});
-  cl::Program program(context, {DeviceOf(context)}, binaries, nullptr, &error);
-  if (error == CL_SUCCESS) error = program.build(order.options.c_str());
-  RETURN_IF_ERROR(ClStatus(error, "loading a program"));
-  return program;
+  if (!absl::StrContains(order.source, kOnlyCapability9)) return program;
+  return ForCapability9(context, order, program);
 }
 
 // Fails unless each allows the order's groups. One with many registers allows fewer items than its

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <chrono>
+#include <list>
 #include <map>
 #include <optional>
 
+#include "absl/container/inlined_vector.h"
 #include "core/status_macros.h"
+#include "kernels/common/planning.h"
 #include "kernels/runtime/opencl.h"
+#include "kernels/runtime/relay.h"
 
 namespace opserve {
 namespace {
@@ -14,23 +18,33 @@ namespace {
 // Some drivers count the items of a launch in 32 bits.
 constexpr int64_t kMaxItems = int64_t{1} << 30;
 
-cl_mem Resolve(BufferRef ref, const LoadedPlan& plan, const Bindings& bindings) {
+const Buffer* Resolve(BufferRef ref, const LoadedPlan& plan, const Bindings& bindings) {
+  static const Buffer none;
   const auto index = static_cast<size_t>(ref.index);
   switch (ref.kind) {
     case BufferRef::Kind::kOperand:
-      return index < bindings.operands.size() ? bindings.operands[index].device : nullptr;
+      return index < bindings.operands.size() ? &bindings.operands[index] : &none;
     case BufferRef::Kind::kOutput:
-      return bindings.outputs[index].device;
+      return &bindings.outputs[index];
     case BufferRef::Kind::kFaults:
-      return bindings.faults.device;
+      return &bindings.faults;
     case BufferRef::Kind::kScratch:
-      return bindings.scratch[index].device;
+      return &bindings.scratch[index];
     case BufferRef::Kind::kTable:
-      return plan.tables[index].device;
+      return &plan.tables[index];
     default:
-      return nullptr;
+      return &none;
   }
 }
+
+// Rows as OpenCL takes them. Their `offset` on the device is a whole number of them.
+struct Rectangle {
+  Rectangle(const HostRows& rows, int64_t offset)
+      : on_device{0, offset / rows.first.size(), 0},
+        size{rows.first.size(), static_cast<size_t>(rows.count), 1} {}
+
+  std::array<size_t, 3> on_device, on_host{}, size;
+};
 
 // A timed queue notes when it turns from transfers to launches, or back. An event for every
 // command would double the cost of a launch on NVIDIA's driver. An out-of-order queue, or one
@@ -102,6 +116,42 @@ struct Queue::State {
     return &kernel;
   }
 
+  // With no `buffers`, the kernel gets null for each.
+  absl::Status Enqueue(const std::shared_ptr<const Program>& program, const Launch& call,
+                       std::span<const Buffer* const> buffers, std::span<const std::byte> params,
+                       int64_t first, int64_t count) {
+    ASSIGN_OR_RETURN(cl::Kernel* const kernel, FindKernel(program, call.kernel));
+    cl_uint argument = 0;
+    for (; argument < call.buffers.size(); ++argument) {
+      cl_mem memory = buffers.empty() ? nullptr : buffers[argument]->device;
+      RETURN_IF_ERROR(ClStatus(kernel->setArg(argument, sizeof(cl_mem), &memory), call.kernel));
+    }
+    RETURN_IF_ERROR(
+        ClStatus(kernel->setArg(argument++, params.size(), params.data()), call.kernel));
+
+    const std::array<size_t, 3> group{static_cast<size_t>(call.group_size), 1, 1};
+    for (const int64_t end = first + count; first < end;) {
+      const int64_t groups = std::min(end - first, kMaxItems / call.group_size);
+      std::array<size_t, 3> items{group[0], 1, 1};
+      items[group_axis] *= groups;
+      RETURN_IF_ERROR(ClStatus(kernel->setArg(argument, cl_long{first}), call.kernel));
+      RETURN_IF_ERROR(ClStatus(
+          clEnqueueNDRangeKernel(queue(), (*kernel)(), group_axis + 1, nullptr, items.data(),
+                                 group.data(), 0, nullptr, EventFor(/*computes=*/true)),
+          call.kernel));
+      first += groups;
+    }
+    return absl::OkStatus();
+  }
+
+  // Every other command must call this first.
+  absl::Status StartRelay() {
+    Relay* const relay = std::exchange(open_relay, nullptr);
+    if (relay == nullptr) return absl::OkStatus();
+    const auto [runners, params] = relay->Close(cores);
+    return Enqueue(relay->program(), relay->first(), {}, params, 0, runners);
+  }
+
   // Where a command leaves its event, if the queue is timed.
   cl_event* EventFor(bool computes) {
     if (!timed && !began) began = std::chrono::steady_clock::now();
@@ -125,6 +175,9 @@ struct Queue::State {
   int64_t launches = 0;
   std::optional<std::chrono::steady_clock::time_point> began;  // If it is not timed.
   std::vector<Phase> phases;
+  int64_t cores = 1;
+  std::list<Relay> relays;      // Until they have run.
+  Relay* open_relay = nullptr;  // The last of them, while launches may still join it.
 };
 
 Queue::Queue(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -166,6 +219,7 @@ absl::StatusOr<std::unique_ptr<Queue>> Queue::OpenOn(Device& device, cl_device_i
                             sizeof(cl_int), nullptr, &error);
   RETURN_IF_ERROR(ClStatus(error, "creating a queue"));
   state->timed = timed;
+  state->cores = state->part.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
   if (device.info().platform == kPoclPlatform && device.info().kind == "cpu") state->group_axis = 2;
   state->spins = device.info().kind == "cpu" && device.traits().compute_units > 1;
   return std::unique_ptr<Queue>(new Queue(std::move(state)));
@@ -173,6 +227,7 @@ absl::StatusOr<std::unique_ptr<Queue>> Queue::OpenOn(Device& device, cl_device_i
 
 absl::Status Queue::Write(std::span<const std::byte> from, const Buffer& to, int64_t offset) {
   if (from.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(state_->StartRelay());
   return ClStatus(
       clEnqueueWriteBuffer(state_->queue(), to.device, CL_FALSE, offset, from.size(), from.data(),
                            0, nullptr, state_->EventFor(/*computes=*/false)),
@@ -181,9 +236,32 @@ absl::Status Queue::Write(std::span<const std::byte> from, const Buffer& to, int
 
 absl::Status Queue::Read(const Buffer& from, int64_t offset, std::span<std::byte> to) {
   if (to.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(state_->StartRelay());
   return ClStatus(clEnqueueReadBuffer(state_->queue(), from.device, CL_FALSE, offset, to.size(),
                                       to.data(), 0, nullptr, state_->EventFor(/*computes=*/false)),
                   "reading from the device");
+}
+
+absl::Status Queue::Write(const HostRows& from, const Buffer& to, int64_t offset) {
+  if (from.count == 1) return Write(from.first, to, offset);
+  RETURN_IF_ERROR(state_->StartRelay());
+  const Rectangle r(from, offset);
+  return ClStatus(
+      clEnqueueWriteBufferRect(state_->queue(), to.device, CL_FALSE, r.on_device.data(),
+                               r.on_host.data(), r.size.data(), 0, 0, from.pitch, 0,
+                               from.first.data(), 0, nullptr, state_->EventFor(/*computes=*/false)),
+      "writing to the device");
+}
+
+absl::Status Queue::Read(const Buffer& from, int64_t offset, const HostRows& to) {
+  if (to.count == 1) return Read(from, offset, to.first);
+  RETURN_IF_ERROR(state_->StartRelay());
+  const Rectangle r(to, offset);
+  return ClStatus(
+      clEnqueueReadBufferRect(state_->queue(), from.device, CL_FALSE, r.on_device.data(),
+                              r.on_host.data(), r.size.data(), 0, 0, to.pitch, 0, to.first.data(),
+                              0, nullptr, state_->EventFor(/*computes=*/false)),
+      "reading from the device");
 }
 
 absl::Status Queue::Run(const LoadedPlan& plan, const Bindings& bindings) {
@@ -196,30 +274,18 @@ absl::Status Queue::Run(const LoadedPlan& plan, const Bindings& bindings) {
 absl::Status Queue::RunPart(const LoadedPlan& plan, const Bindings& bindings, size_t launch,
                             int64_t first, int64_t count) {
   const Launch& call = plan.plan.launches[launch];
-  ASSIGN_OR_RETURN(cl::Kernel* const kernel,
-                   state_->FindKernel(plan.programs[launch], call.kernel));
-  cl_uint argument = 0;
-  for (const BufferRef ref : call.buffers) {
-    cl_mem memory = Resolve(ref, plan, bindings);
-    RETURN_IF_ERROR(ClStatus(kernel->setArg(argument++, sizeof(cl_mem), &memory), call.kernel));
+  const std::shared_ptr<const Program>& program = plan.programs[launch];
+  absl::InlinedVector<const Buffer*, RELAY_BUFFERS> buffers;
+  for (const BufferRef ref : call.buffers) buffers.push_back(Resolve(ref, plan, bindings));
+  const bool relays = count > 0 && count == call.groups && Relay::Suits(call, buffers);
+  Relay*& open = state_->open_relay;
+  if (!relays || (open != nullptr && open->program() != program)) {
+    RETURN_IF_ERROR(state_->StartRelay());
   }
-  RETURN_IF_ERROR(
-      ClStatus(kernel->setArg(argument++, call.params.size(), call.params.data()), call.kernel));
-
-  const std::array<size_t, 3> group{static_cast<size_t>(call.group_size), 1, 1};
-  for (const int64_t end = first + count; first < end;) {
-    const int64_t groups = std::min(end - first, kMaxItems / call.group_size);
-    std::array<size_t, 3> items{group[0], 1, 1};
-    items[state_->group_axis] *= groups;
-    RETURN_IF_ERROR(ClStatus(kernel->setArg(argument, cl_long{first}), call.kernel));
-    RETURN_IF_ERROR(
-        ClStatus(clEnqueueNDRangeKernel(state_->queue(), (*kernel)(), state_->group_axis + 1,
-                                        nullptr, items.data(), group.data(), 0, nullptr,
-                                        state_->EventFor(/*computes=*/true)),
-                 call.kernel));
-    ++state_->launches;
-    first += groups;
-  }
+  state_->launches += CeilDiv(count, kMaxItems / call.group_size);
+  if (!relays) return state_->Enqueue(program, call, buffers, call.params, first, count);
+  if (open == nullptr) open = &state_->relays.emplace_back(program, call);
+  open->Add(call, buffers);
   return absl::OkStatus();
 }
 
@@ -230,6 +296,7 @@ absl::Status Queue::Probe() {
 }
 
 absl::StatusOr<QueueReport> Queue::Finish() {
+  const absl::Status started = state_->StartRelay();
   std::vector<Phase> phases = std::exchange(state_->phases, {});
   std::erase_if(phases, [](const Phase& phase) { return phase.first() == nullptr; });
   if (cl::Event end; !phases.empty() && phases.back().commands > 1 &&
@@ -238,12 +305,14 @@ absl::StatusOr<QueueReport> Queue::Finish() {
   }
   if (state_->spins && !phases.empty()) SpinFor(phases.back().first);
   cl_int error = state_->queue.finish();
+  state_->relays.clear();
   if (error == CL_SUCCESS) error = FirstError(phases);
   QueueReport report{.launches = std::exchange(state_->launches, 0)};
   if (const auto began = std::exchange(state_->began, std::nullopt)) {
     report.compute_seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - *began).count();
   }
+  RETURN_IF_ERROR(started);
   RETURN_IF_ERROR(ClStatus(error, "waiting for the device"));
   AddTimes(phases, report);
   return report;

@@ -25,6 +25,13 @@ struct Bindings {
   Buffer faults = {};
 };
 
+// Runs of bytes of one length, evenly spaced in one allocation of the host.
+struct HostRows {
+  std::span<std::byte> first;
+  int64_t count = 1;
+  int64_t pitch = 0;
+};
+
 // For one thread at a time. Work on different queues of a device overlaps.
 //
 // Every command only joins the queue: its buffers, host memory and plan must stay alive until
@@ -39,6 +46,10 @@ class Queue {
 
   absl::Status Write(std::span<const std::byte> from, const Buffer& to, int64_t offset = 0);
   absl::Status Read(const Buffer& from, int64_t offset, std::span<std::byte> to);
+  // The same in one command for several rows, which lie end to end on the device. `offset` is a
+  // whole number of rows.
+  absl::Status Write(const HostRows& from, const Buffer& to, int64_t offset);
+  absl::Status Read(const Buffer& from, int64_t offset, const HostRows& to);
   absl::Status Run(const LoadedPlan& plan, const Bindings& bindings);
 
   // Queues part of one launch of `plan`: `count` work-groups from `first`.

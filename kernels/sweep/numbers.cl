@@ -1,13 +1,13 @@
 // Vectors of the numbers that elements of the type X stand for, and their loads and stores.
 
-#include "kernels/common/floats.cl"
+#include "kernels/common/addresses.cl"
 #include "kernels/sweep/params.h"
 
 #if CPU
 #define LANES SWEEP_CPU_LANES
 #define LANE_NUMBERS ((maskv)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
 #elif defined(GPU_VECTORS)
-#define LANES 4
+#define LANES SWEEP_GPU_LANES
 #define LANE_NUMBERS ((maskv)(0, 1, 2, 3))
 #else
 #define LANES 1
@@ -97,7 +97,14 @@ DEFINE_ACCESS(longs, long)
 #define LOWEST_NUMBER LEAST(X)
 #endif
 
+#if LANES == SWEEP_GPU_LANES && IS_FLOAT(X) && BYTES(X) <= 4
+#define LOAD_ALIGNED_X(from) READ_FLOATS(LANES, from, true)
+#else
+#define LOAD_ALIGNED_X(from) TO_NUMBERS(LANES, LOAD_ALIGNED(STORED(X), LANES, from))
+#endif
+
 INLINE numberv load_x(global const x_t* x, index_t at, index_t end) {
+  if (LANES == SWEEP_GPU_LANES && at % 4 == 0 && inside(at + 3, end)) return LOAD_ALIGNED_X(x + at);
   return TO_NUMBERS(LANES, load_bits(x, at, end));
 }
 

@@ -6,8 +6,9 @@
 namespace opserve {
 #endif
 
-// The elements of a vector on a CPU. On a GPU it has one.
+// The elements of a vector on a CPU. On a GPU it has one, unless the kernel defines GPU_VECTORS.
 #define SWEEP_CPU_LANES 16
+#define SWEEP_GPU_LANES 4
 
 // An output of rows with `width` elements each, cut into vectors that lie within one row.
 PARAMS(Sweep) {

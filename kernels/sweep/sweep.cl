@@ -13,7 +13,7 @@ INLINE Stretch first_stretch(index_t item, const Sweep* sweep) {
   Stretch s = {item * share, 0, 0, MIN(share, (index_t)sweep->vectors - item * share)};
   if (s.left <= 0) return s;
   s.start = peel(&s.row, sweep->across) * LANES;
-  s.stop = CPU ? MIN(s.start + s.left * LANES, (index_t)sweep->width) : s.start + 1;
+  s.stop = MIN(s.start + s.left * LANES, (index_t)sweep->width);
   return s;
 }
 

@@ -1,5 +1,5 @@
-// Plans for kernels that have one source for both shapes. An item takes one element of the output
-// on a GPU, and a long run of wide vectors on a CPU.
+// Plans for kernels that have one source for both shapes. An item takes one element or one short
+// vector of the output on a GPU, and a long run of wide vectors on a CPU.
 #pragma once
 
 #include "kernels/common/planning.h"
@@ -9,8 +9,9 @@
 namespace opserve {
 
 // Each vector takes about so many `loads`.
-inline Sweep SweepOf(int64_t rows, int64_t width, double loads, const DeviceTraits& device) {
-  const int64_t across = CeilDiv(width, IsCpu(device) ? SWEEP_CPU_LANES : 1);
+inline Sweep SweepOf(int64_t rows, int64_t width, double loads, const DeviceTraits& device,
+                     int gpu_lanes = 1) {
+  const int64_t across = CeilDiv(width, IsCpu(device) ? SWEEP_CPU_LANES : gpu_lanes);
   const int64_t per_item = IsCpu(device) ? 1 + static_cast<int64_t>(4096 / (loads + 1)) : 1;
   return {width, DivisorOf(across), rows * across, per_item};
 }

@@ -69,8 +69,29 @@ TEST_P(ProductTiles, GiveTheSameBytes) {
                         TensorSpec{type, {columns}}, TensorSpec{type, {kRows, columns}}}});
     }
   }
-  EXPECT_EQ(kernels_.size(), GetParam() == KernelShape::kGpu ? 5 : 1);
+  EXPECT_GE(kernels_.size(), GetParam() == KernelShape::kGpu ? 5 : 1);
   EXPECT_GE(plans_.size(), 12);
+}
+
+// NVIDIA's capability 9 has a program of its own for aligned matrices.
+TEST(ProductPrograms, OfOneDeviceGiveTheSameBytes) {
+  constexpr int64_t kRows = 250, kDepth = 712, kColumns = 248;
+  const reference::Inputs inputs{
+      reference::RandomTensor({DType::kF16, {kRows, kDepth}}, 0),
+      reference::RandomTensor({DType::kF16, {1, CeilDiv(kColumns, PANEL), kDepth, PANEL}}, 1)};
+  const OpPtr op =
+      MakeProductOp({.a = View::Dense({kRows, kDepth}), .b = {{kRows}, {0}}, .columns = kColumns});
+  ASSERT_OK_AND_ASSIGN(const Invocation call, Invoke(*op, OperandsOf(inputs)));
+  const DeviceTraits newer = TraitsFor(KernelShape::kGpu);
+  if (newer.nvidia != 9) GTEST_SKIP() << "this device has one program";
+  DeviceTraits older = newer;
+  older.nvidia = 8;
+  const std::array trips{Trip{{inputs}}};
+  ASSERT_OK_AND_ASSIGN(const auto one, Rig(TestDevice(), newer).Run(*op, call, inputs, trips));
+  ASSERT_OK_AND_ASSIGN(const auto other, Rig(TestDevice(), older).Run(*op, call, inputs, trips));
+  EXPECT_NE(Plan(*op, call, newer)->launches[0].program.source,
+            Plan(*op, call, older)->launches[0].program.source);
+  EXPECT_OK(CheckIdentical({call.y(), one[0][0].outputs[0]}, {call.y(), other[0][0].outputs[0]}));
 }
 
 TEST_P(ProductTiles, OfAFilterGiveTheSameBytes) {

@@ -10,7 +10,8 @@ from tests.onnx.support import Served, assert_same_bytes, graph, node, normal
 def block(name, channels, size):
     nodes = [
         node("Conv", ["x", normal(channels, 1, 3, 3)], "a", group=channels, pads=[1] * 4),
-        node("Conv", ["a", normal(4 * channels, channels, 1, 1)], "y"),
+        node("Conv", ["a", normal(4 * channels, channels, 1, 1)], "b"),
+        node("Conv", ["b", normal(channels, 4 * channels, 3, 3)], "y", pads=[1] * 4),
     ]
     return graph(name, nodes, {"x": normal(1, channels, size, size)})
 

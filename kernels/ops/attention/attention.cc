@@ -98,6 +98,9 @@ class AttentionOp : public ModelOp {
     for (const AttentionPlaces& step : p.steps) offsets |= step.q | step.k | step.v;
     for (const AttentionPlaces& step : {p.start, p.row}) offsets |= step.q | step.k | step.v;
     p.in_chunks = offsets % chunk == 0 && p.column.q == 1 && p.column.k == 1 && p.column.v == 1;
+    int64_t mask_offsets = p.keys | p.start.mask | p.row.mask;
+    for (const AttentionPlaces& step : p.steps) mask_offsets |= step.mask;
+    p.mask_in_pairs = a_.mask && p.column.mask == 1 && mask_offsets % 2 == 0;
     return p;
   }
 

@@ -1,6 +1,7 @@
 // Attention on any GPU. A group of SIDE x SIDE items takes 4 * SIDE queries. An item holds four of
 // them, with a few neighbouring keys of a block and a few neighbouring columns of the result.
 #define LANES 4
+#include "kernels/common/local_copies.cl"
 #include "kernels/ops/attention/running_softmax.cl"
 
 #define QUERIES (4 * SIDE)
@@ -49,7 +50,7 @@ KERNEL attention(ATTENTION_BUFFERS, AttentionParams p, long first_group) {
   index_t head = GROUP_ID;
   const index_t top = peel(&head, p.query_blocks) * QUERIES;
   GO_TO_HEAD(head)
-  const int down = LOCAL_ID / SIDE, across = LOCAL_ID % SIDE;
+  const int down = item_down(SIDE), across = item_across(SIDE);
   const index_t queries = p.queries, keys = p.keys, own = top + 4 * down;
   const bool idle = own >= queries;
 
@@ -89,7 +90,7 @@ KERNEL attention(ATTENTION_BUFFERS, AttentionParams p, long first_group) {
       scores[j] = key < keys ? scores[j] * p.scale + vload4(0, added) : (float4)(-INFINITY);
       peak = fmax(peak, scores[j]);
     }
-    peaks[LOCAL_ID] = peak;
+    peaks[down * SIDE + across] = peak;
     barrier(CLK_LOCAL_MEM_FENCE);
     const float4 before = highest;
     UNROLL for (int n = 0; n < SIDE; ++n) highest = fmax(highest, peaks[down * SIDE + n]);

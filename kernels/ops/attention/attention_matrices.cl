@@ -5,6 +5,7 @@
 // An item has two queries. In each float4, the first two lanes belong to one and the rest to the
 // other.
 #define LANES 4
+#include "kernels/common/addresses.cl"
 #include "kernels/common/local_copies.cl"
 #include "kernels/common/matrix_units.cl"
 #include "kernels/ops/attention/running_softmax.cl"
@@ -42,9 +43,6 @@ INLINE float2 from_neighbour(float2 v, const int distance) {
   return v;
 }
 
-INLINE uint2 pairs_of(float4 v) { return as_uint2(ENCODE(X, 4, v)); }
-INLINE float4 value_of(uint2 pairs) { return DECODE(X, 4, as_ushort4(pairs)); }
-
 KERNEL attention(ATTENTION_BUFFERS, AttentionParams p, long first_group) {
   local uint4 key_rows[ATTENTION_KEYS * PITCH], value_rows[ATTENTION_KEYS * PITCH];
   if (p.queries == 0) return;
@@ -53,6 +51,8 @@ KERNEL attention(ATTENTION_BUFFERS, AttentionParams p, long first_group) {
   GO_TO_HEAD(head)
   const index_t queries = p.queries, keys = p.keys, warp_top = top + LOCAL_ID / WARP * 16;
   const index_t own = warp_top + LANE / 4;  // The other is 8 further.
+  const index_t first_mask = mask_start + MIN(own, queries - 1) * (index_t)p.row.mask;
+  const index_t second_mask = mask_start + MIN(own + 8, queries - 1) * (index_t)p.row.mask;
   const bool idle = warp_top >= queries;
 
   copy_rows(value_rows, q, top, queries, p.depth, p.row.q, p.column.q, p.in_chunks);
@@ -88,12 +88,14 @@ KERNEL attention(ATTENTION_BUFFERS, AttentionParams p, long first_group) {
     FOR_KEY_PARTS(n) UNROLL for (int j = 2 * n; j < 2 * n + 2; ++j) {
       const index_t key = first + 8 * j + LANE % 4 * 2;
       float4 s = scores[j] * p.scale;
-      if (p.has_mask) {
-#define MASK_AT(i, e)                                                        \
-  DECODE(X, 1,                                                               \
-         mask[mask_start + MIN(own + i, queries - 1) * (index_t)p.row.mask + \
-              MIN(key + e, keys - 1) * (index_t)p.column.mask])
-        s += (float4)(MASK_AT(0, 0), MASK_AT(0, 1), MASK_AT(8, 0), MASK_AT(8, 1));
+      if (p.mask_in_pairs) {
+        const index_t at = MIN(key, keys - 2);
+        s += (float4)(READ_FLOATS(2, mask + (first_mask + at), true),
+                      READ_FLOATS(2, mask + (second_mask + at), true));
+      } else if (p.has_mask) {
+#define MASK_AT(row, e) DECODE(X, 1, mask[row + MIN(key + e, keys - 1) * (index_t)p.column.mask])
+        s += (float4)(MASK_AT(first_mask, 0), MASK_AT(first_mask, 1), MASK_AT(second_mask, 0),
+                      MASK_AT(second_mask, 1));
       }
       if (key >= keys) s.even = -INFINITY;
       if (key + 1 >= keys) s.odd = -INFINITY;
@@ -117,8 +119,9 @@ KERNEL attention(ATTENTION_BUFFERS, AttentionParams p, long first_group) {
       const float4 right = weight_of(scores[2 * n + 1], highest.xxyy);
       weights += left + right;
       // What rounding takes from the weights is multiplied too, or results would be off by 2 ulp.
-      const uint4 a = (uint4)(pairs_of(left), pairs_of(right));
-      const uint4 rest = (uint4)(pairs_of(left - value_of(a.lo)), pairs_of(right - value_of(a.hi)));
+      const uint4 a = (uint4)(words_of_4(left), words_of_4(right));
+      const uint4 rest =
+          (uint4)(words_of_4(left - floats_of_4(a.lo)), words_of_4(right - floats_of_4(a.hi)));
       UNROLL for (int d = 0; d < PARTS; ++d) {
         const uint4 b =
             load_transposed_parts(value_rows + (16 * n + LANE % 16) * PITCH + 2 * d + LANE / 16);

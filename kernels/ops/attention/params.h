@@ -27,7 +27,9 @@ PARAMS(AttentionParams) {
   Divisor query_blocks;
   uint32_t has_mask, clear_nans;
   float scale;
-  uint32_t in_chunks;  // The rows of q, k and v are made of aligned chunks of 16 bytes.
+  uint32_t in_chunks;      // The rows of q, k and v are made of aligned chunks of 16 bytes.
+  uint32_t mask_in_pairs;  // Those of the mask are made of aligned pairs.
+  uint32_t unused;
 };
 
 #ifndef __OPENCL_VERSION__

@@ -22,13 +22,13 @@ typedef STORED(X) x_t;
     mask_start += i * p.steps[axis].mask, y += i * p.steps[axis].y;               \
   }
 
-// exp(score - highest). Smaller weights would be subnormal, which is slow on many CPUs.
+// exp(score - highest).
 INLINE floatv weight_of(floatv score, floatv highest) {
   const floatv below = score - (highest == -INFINITY ? (floatv)0 : highest);
-  return below < -80.0f ? (floatv)0 : moderate_exp(clip_lanes(below, -80.0f, 0.0f));
+  return UNLESS(below < -80.0f, moderate_exp(WITHIN(below, -80.0f, 0.0f)));
 }
 
 INLINE VEC(STORED(X), LANES) result_of(floatv sum, floatv weights, bool clear_nans) {
-  const floatv result = sum / weights;
+  const floatv result = MATRIX_UNITS ? sum * reciprocal(weights) : sum / weights;
   return ENCODE(X, LANES, clear_nans ? (weights > 0 ? result : (floatv)0) : result);
 }

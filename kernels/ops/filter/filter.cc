@@ -30,8 +30,9 @@ class FilterOp : public ModelOp {
     FilterParams p{};
     p.window = window_;
     p.pixels = call.jobs * call.y().elements() / window_.channels;
-    // A window may start in the border, and a tile may end past the row.
-    const int64_t reach = int64_t{window_.across.before} + 4 * int64_t{FILTER_PIXELS};
+    // A window may start in the border, and a tile may end past the image.
+    const int64_t reach = (window_.down.before + int64_t{1}) *
+                          (int64_t{window_.across.x_length} + window_.across.before + 32);
     ProgramBuilder program(IsCpu(device) ? "ops/filter/filter_cpu.cl" : "ops/filter/filter_gpu.cl",
                            device, GroupSize(device, Tuned(device, "filter.group", 128)),
                            std::max({call.jobs * call.x().elements(),
@@ -40,9 +41,7 @@ class FilterOp : public ModelOp {
     if (IsCpu(device)) {
       ShareOutPixels(device.compute_units, p);
     } else {
-      ShareOutTiles(p);
-      program.Define("TAPS", window_.across.taps).Define("STRIDE", window_.across.stride);
-      program.Define("FUNCTION", window_.activation.function);
+      ShareOutTiles(call, device, program, p);
     }
     LaunchPlan plan;
     plan.launches.push_back(program.Call("filter", {kX, InputAt(1), InputAt(2), kY}, p, p.items));
@@ -56,16 +55,29 @@ class FilterOp : public ModelOp {
     p.items = CeilDiv(p.pixels, p.per_item);
   }
 
-  void ShareOutTiles(FilterParams& p) const {
-    const int64_t vectors = window_.channels / FILTER_GPU_LANES;
-    int64_t block = std::min<int64_t>(vectors, 16);
-    while (vectors % block != 0) --block;
-    if (block < 8) block = vectors;  // Smaller ones would split the cache's lines.
-    const int64_t width = window_.across.y_length.value;
-    p.block = DivisorOf(block);
-    p.blocks = DivisorOf(vectors / block);
-    p.tiles = DivisorOf(CeilDiv(width, FILTER_PIXELS));
-    p.items = p.pixels / width * p.tiles.value * vectors;
+  // The sums, the weights and the loads in flight must fit the registers.
+  void ShareOutTiles(const Invocation& call, const DeviceTraits& device, ProgramBuilder& program,
+                     FilterParams& p) const {
+    const FilterAxis &down = window_.down, &across = window_.across;
+    const uint32_t taps = std::max(down.taps, across.taps);
+    const bool strides = down.stride > 1 || across.stride > 1;
+    const int64_t size = SizeOf(call.x().dtype);
+    const int lanes = taps > 3 || (size == 4 && !strides) ? 2 : 4;
+    const int rows = strides || taps > 5 ? 4 : 7, columns = strides || lanes == 4 ? 2 : 4;
+    program.Define("LANES", lanes).Define("ROWS", rows).Define("COLUMNS", columns);
+    program.Define("DOWN_TAPS", down.taps).Define("DOWN_STRIDE", down.stride);
+    program.Define("TAPS", across.taps).Define("STRIDE", across.stride);
+    program.Define("FUNCTION", window_.activation.function);
+    program.Define("RESCALES", window_.activation.rescales);
+    if (taps <= 5 && size == 2) program.LimitRegisters(168);
+    p.vectors = DivisorOf(window_.channels / lanes);
+    p.column_tiles = DivisorOf(CeilDiv(across.y_length.value, columns));
+    p.row_tiles = DivisorOf(CeilDiv(down.y_length.value, rows));
+    p.items =
+        call.jobs * call.x().shape[0] * p.row_tiles.value * p.column_tiles.value * p.vectors.value;
+    if (strides) return;
+    p.ahead =
+        LookaheadOf(device, call.jobs * call.x().bytes(), CeilDiv(p.items, program.group_size()));
   }
 
   const FilterWindow window_;
@@ -79,9 +91,8 @@ bool SuitsFilter(DType type, const FilterWindow& window) {
   const auto [y_length, x_length, taps, stride, before] = window.across;
   constexpr uint32_t kFarthest = 64;
   return IsFloat(type) && type != DType::kF64 && window.channels >= FILTER_CPU_LANES &&
-         window.channels % FILTER_GPU_LANES == 0 &&
-         std::max({window.down.taps, window.down.stride, window.down.before, before}) <=
-             kFarthest &&
+         window.channels % FILTER_GPU_LANES == 0 && window.down.taps <= 7 &&
+         window.down.stride <= 2 && std::max(window.down.before, before) <= kFarthest &&
          (((taps == 3 || taps == 5) && stride <= 2) || (taps == 7 && stride == 1));
 }
 

@@ -6,9 +6,9 @@
 namespace opserve {
 #endif
 
-// A tile is so many neighbouring pixels of a row of y, on one vector of channels.
+// A CPU's tile is so many neighbouring pixels of a row of y, on one vector of channels.
 #define FILTER_PIXELS 7
-#define FILTER_CPU_LANES 16
+#define FILTER_CPU_LANES 16  // The most.
 #define FILTER_GPU_LANES 4
 
 // Pixel i of y has its first tap on pixel i * stride - before of x.
@@ -29,10 +29,10 @@ PARAMS(FilterParams) {
   FilterWindow window;
   int64_t pixels;    // Of all of y.
   int64_t per_item;  // On a CPU: the pixels of an item.
-  // On a GPU: an item's place counts the vectors of a block of channels, the rows, the blocks, the
-  // tiles of a row, and the images.
   int64_t items;
-  Divisor block, blocks, tiles;
+  // On a GPU: an item's place counts these, and then the images.
+  Divisor vectors, column_tiles, row_tiles;
+  Lookahead ahead;
 };
 
 #ifndef __OPENCL_VERSION__

@@ -23,14 +23,13 @@ INLINE floatv clip_lanes(floatv x, floatv least, floatv most) {
   return x > most ? most : x;
 }
 
-// exp(r) - 1, for r within ln(2) / 2 of zero, by Taylor's series.
+// exp(r) - 1, for r within ln(2) / 2 of zero, by Taylor's series. Its terms are paired, so that
+// fewer steps wait for each other.
 INLINE floatv expm1_near_zero(floatv r) {
-  floatv sum = MAD(r, 1.0f / 5040, 1.0f / 720);
-  sum = MAD(sum, r, 1.0f / 120);
-  sum = MAD(sum, r, 1.0f / 24);
-  sum = MAD(sum, r, 1.0f / 6);
-  sum = MAD(sum, r, 0.5f);
-  return MAD(sum, r * r, r);
+  const floatv square = r * r;
+  floatv sum = MAD(MAD(r, 1.0f / 5040, 1.0f / 720), square, MAD(r, 1.0f / 120, 1.0f / 24));
+  sum = MAD(sum, square, MAD(r, 1.0f / 6, 0.5f));
+  return MAD(sum, square, r);
 }
 
 INLINE floatv exp_lanes(floatv x) {
@@ -45,28 +44,46 @@ INLINE floatv exp_lanes(floatv x) {
          AS(float, LANES, (n - low + 127) << 23);
 }
 
-// For x from -87 to 87, where one power of two is enough. NVIDIA has instructions for these.
-INLINE floatv moderate_exp(floatv x) {
-#if NVIDIA
-  return native_exp2(x * M_LOG2E_F);
+#if NVIDIA && !CPU
+// Its instructions take any number, and give 0 for a subnormal result.
+#define DEFINE_APPROXIMATE(name, instruction)                      \
+  INLINE floatv name(floatv x) {                                   \
+    float lanes[LANES];                                            \
+    STORE(LANES, x, lanes);                                        \
+    UNROLL for (int i = 0; i < LANES; ++i) {                       \
+      asm(instruction ".approx.ftz.f32 %0, %0;" : "+f"(lanes[i])); \
+    }                                                              \
+    return LOAD(LANES, lanes);                                     \
+  }
+DEFINE_APPROXIMATE(reciprocal, "rcp")
+DEFINE_APPROXIMATE(power_of_two, "ex2")
+
+INLINE floatv moderate_exp(floatv x) { return power_of_two(x * M_LOG2E_F); }
+#define WITHIN(x, least, most) (x)
+#define UNLESS(tiny, y) (y)
 #else
+INLINE floatv reciprocal(floatv x) { return 1 / x; }
+
+// For x from -87 to 87, where one power of two is enough.
+INLINE floatv moderate_exp(floatv x) {
   const floatv shifted = MAD(x, M_LOG2E_F, ROUNDER + 127), whole = shifted - (ROUNDER + 127);
   const floatv rest = MAD(whole, 2.12194440e-4f, MAD(whole, -0.693359375f, x));
   const floatv power = AS(float, LANES, AS(uint, LANES, shifted) << 23);
   return MAD(expm1_near_zero(rest), power, power);
-#endif
 }
 
-INLINE floatv reciprocal(floatv x) { return NVIDIA ? native_recip(x) : 1 / x; }
+// These keep it in that range, and give 0 for terms that would be subnormal, which is slow on many
+// CPUs.
+#define WITHIN(x, least, most) clip_lanes(x, least, most)
+#define UNLESS(tiny, y) ((tiny) ? (floatv)0 : (y))
+#endif
 
 INLINE floatv expm1_lanes(floatv x) {
   return abs_lanes(x) < 0.34f ? expm1_near_zero(x) : exp_lanes(x) - 1;
 }
 
-// Beyond the clip, the terms would be subnormal, which is slow on many CPUs.
 INLINE floatv sigmoid_lanes(floatv x) {
-  const floatv y = reciprocal(1 + moderate_exp(clip_lanes(-x, -87.0f, 87.0f)));
-  return x < -87.0f ? (floatv)0 : y;
+  return UNLESS(x < -87.0f, reciprocal(1 + moderate_exp(WITHIN(-x, -87.0f, 87.0f))));
 }
 
 INLINE floatv tanh_lanes(floatv x) {
@@ -81,8 +98,7 @@ INLINE floatv erfc_lanes(floatv x) {
   sum = MAD(sum, t, 1.421413741f);
   sum = MAD(sum, t, -0.284496736f);
   sum = MAD(sum, t, 0.254829592f);
-  const floatv y = sum * t * moderate_exp(clip_lanes(-x * x, -80.0f, 0.0f));
-  return x > 8.9f ? (floatv)0 : y;
+  return UNLESS(x > 8.9f, sum * t * moderate_exp(WITHIN(-x * x, -80.0f, 0.0f)));
 }
 
 // Near zero the series keeps the relative error small too.

@@ -142,9 +142,26 @@ class ExpressionOp : public ModelOp {
   }
 
  private:
+  // The same, but for the order of the operands.
+  Expression WithOperandLast(int operand) const {
+    Expression e = expression_;
+    std::rotate(e.views.begin() + operand, e.views.begin() + operand + 1, e.views.end());
+    for (ExpressionStep& step : e.steps) {
+      if (step.kind != ExpressionStep::Kind::kRead || step.operand < operand) continue;
+      step.operand =
+          step.operand == operand ? static_cast<int>(e.views.size()) - 1 : step.operand - 1;
+    }
+    return e;
+  }
+
   std::optional<Expression> Inlined(int operand, Expression inner) const {
     const Expression& outer = expression_;
     const DType between = inner.y.dtype;
+    // An operand is widened as it is read, through any view.
+    if (inner.steps.size() == 1 && inner.views.size() == 1 && inner.views[0].dense() &&
+        between == inner.computes_in && between == outer.computes_in) {
+      return WithOperandLast(operand);
+    }
     // A float cannot hold every integer.
     if (inner.computes_in != outer.computes_in || !outer.views[operand].dense() ||
         inner.y.elements() != outer.y.elements() ||

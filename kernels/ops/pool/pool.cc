@@ -44,7 +44,7 @@ class PoolOp : public ModelOp {
     const int64_t channels = x.shape.back();
     const int64_t outputs = call.y().elements() * call.jobs;
     PoolParams p{};
-    p.sweep = SweepOf(outputs / channels, channels, Taps(x), device);
+    p.sweep = SweepOf(outputs / channels, channels, Taps(x), device, SWEEP_GPU_LANES);
     p.end = x.elements() * call.jobs;
     p.job_pictures = DivisorOf(x.shape[0]);
     p.power = power_;

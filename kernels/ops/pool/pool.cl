@@ -1,5 +1,6 @@
 // Pools. A vector runs along the channels of one pixel, so all its lanes have the same window.
 
+#define GPU_VECTORS
 #include "kernels/ops/pool/params.h"
 #include "kernels/sweep/sweep.cl"
 
@@ -44,6 +45,21 @@ INLINE numberv root(numberv v, long power) {
 }
 #endif
 
+#if METHOD == POOL_MAX && !CPU
+INLINE numberv higher(numberv a, numberv b) {
+#if NVIDIA >= 8 && IS_FLOAT(X) && BYTES(X) <= 4
+#define RAISE(lane) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a.lane) : "f"(b.lane))
+  RAISE(x);
+  RAISE(y);
+  RAISE(z);
+  RAISE(w);
+  return a;
+#else
+  return above(a, b) ? a : b;
+#endif
+}
+#endif
+
 #define MEAN_OF_BYTES (METHOD == POOL_MEAN && !IS_FLOAT(X))
 #if MEAN_OF_BYTES
 DEFINE_ACCESS(floats, float)
@@ -66,42 +82,39 @@ KERNEL pool(global const x_t* restrict x, global y_t* restrict y, global long* r
     FOR_EACH_VECTOR(channel, s) {
       numberv result = METHOD <= POOL_MAX_AND_INDEX ? (number_t)LOWEST_NUMBER : 0;
       longv found = -1;
+      bool done = false;
 #if METHOD == POOL_MAX && !CPU
       // Nine loads are in flight at once. Those past the window repeat its last tap.
-      FOR_EACH_TAP(d, deep) FOR_EACH_THIRD(h, down) FOR_EACH_THIRD(w, across) {
-        VEC(STORED(X), LANES) bits[9];
-        UNROLL for (int i = 0; i < 9; ++i) {
-          const index_t line = (picture * depth + d) * height + TAP_AFTER(h, i / 3, down);
-          const index_t at = (line * width + TAP_AFTER(w, i % 3, across)) * channels + channel;
-          bits[i] = channels % LANES == 0 ? LOAD_ALIGNED(STORED(X), LANES, x + at)
-                                          : load_bits(x, at, (index_t)p.end);
+      done = channels % LANES == 0;
+      if (done) FOR_EACH_TAP(d, deep) FOR_EACH_THIRD(h, down) FOR_EACH_THIRD(w, across) {
+          numberv v[9];
+          UNROLL for (int i = 0; i < 9; ++i) {
+            const index_t line = (picture * depth + d) * height + TAP_AFTER(h, i / 3, down);
+            const index_t pixel = line * width + TAP_AFTER(w, i % 3, across);
+            v[i] = LOAD_ALIGNED_X(x + (pixel * channels + channel));
+          }
+          UNROLL for (int i = 0; i < 9; ++i) result = higher(v[i], result);
         }
-        UNROLL for (int i = 0; i < 9; ++i) {
-          const numberv v = TO_NUMBERS(LANES, bits[i]);
-          result = above(v, result) ? v : result;
-        }
-      }
-#else
-      FOR_EACH_TAP(d, deep) FOR_EACH_TAP(h, down) {
-        const index_t line = ((picture * depth + d) * height + h) * width;
-        numberv sum = 0;  // A sum for each line bounds the rounding error of a large window.
-        FOR_EACH_TAP(w, across) {
-          const numberv v = load_x(x, (line + w) * channels + channel, (index_t)p.end);
+#endif
+      if (!done) FOR_EACH_TAP(d, deep) FOR_EACH_TAP(h, down) {
+          const index_t line = ((picture * depth + d) * height + h) * width;
+          numberv sum = 0;  // A sum for each line bounds the rounding error of a large window.
+          FOR_EACH_TAP(w, across) {
+            const numberv v = load_x(x, (line + w) * channels + channel, (index_t)p.end);
 #if METHOD == POOL_MEAN
-          sum += v;
+            sum += v;
 #elif METHOD == POOL_NORM
-          sum += raised(v, p.power);
+            sum += raised(v, p.power);
 #else
-          const maskv wins = above(v, result);
-          result = wins ? v : result;
-          const longv index =
-              d * p.axes[0].index_step + h * p.axes[1].index_step + w * p.axes[2].index_step;
-          found = CONVERT(long, LANES, wins) | (found < 0) ? index : found;
+            const maskv wins = above(v, result);
+            result = wins ? v : result;
+            const longv index =
+                d * p.axes[0].index_step + h * p.axes[1].index_step + w * p.axes[2].index_step;
+            found = CONVERT(long, LANES, wins) | (found < 0) ? index : found;
 #endif
+          }
+          if (METHOD >= POOL_MEAN) result += sum;
         }
-        if (METHOD >= POOL_MEAN) result += sum;
-      }
-#endif
       const index_t at = s.row * channels + channel;
 #if METHOD == POOL_MEAN && !MEAN_OF_BYTES
       result /= counted;

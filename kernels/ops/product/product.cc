@@ -89,6 +89,13 @@ MatrixProductParams ProductParamsOf(const MatrixProduct& product, const Invocati
   const bool joined = inner.dilation == 1 && inner.step == p.channels.value * p.a_step;
   p.joined_taps = joined ? inner.taps.value : 1;
   SetAxes(product, call, p);
+  // Joined taps that never leave the image are as many channels, which may then make whole chunks.
+  const int64_t reach = (p.axes[0].length.value - 1) * inner.stride + inner.taps.value;
+  if (p.windows > 0 && joined && inner.before == 0 && reach <= inner.pixels) {
+    p.channels = DivisorOf(p.channels.value * inner.taps.value);
+    p.window[0].taps = DivisorOf(1);
+    p.joined_taps = 1;
+  }
   return p;
 }
 
@@ -166,9 +173,10 @@ absl::StatusOr<Launch> PlanProduct(const MatrixProduct& product, const Invocatio
     p.feeds = PRODUCT_FEEDS_GATE;
     p.gated_rows = DivisorOf(gated->count);
   }
-  ProgramBuilder program(
-      IsCpu(device) ? "ops/product/product_cpu.cl" : "ops/product/product_gpu.cl", device,
-      GroupSize(device, 128), LargestIndex(p, call));
+  ProgramBuilder program(IsCpu(device)                         ? "ops/product/product_cpu.cl"
+                         : SuitsGroupMatrices(p, type, device) ? "ops/product/product_groups.cl"
+                                                               : "ops/product/product_gpu.cl",
+                         device, GroupSize(device, 128), LargestIndex(p, call));
   program.DefineType("X", IsFloat(type) ? type : BitsType(type));
   std::vector arguments{buffers.a, buffers.b, product.bias ? buffers.bias : kNoBuffer,
                         product.residual ? buffers.residual : kNoBuffer, kY};
@@ -176,6 +184,8 @@ absl::StatusOr<Launch> PlanProduct(const MatrixProduct& product, const Invocatio
   std::string kernel = "product";
   if (IsCpu(device)) {
     TileProductForCpu(matrices, device, p);
+    program.Define("RELAYS", device.dot_products.x86)
+        .Define("ASSEMBLY", device.dot_products.assembly);
     arguments.insert(arguments.end(), {buffers.feed_weights, buffers.feed_bias});
   } else {
     kernel = TileProductForGpu(matrices, type, device, program, p);
@@ -183,7 +193,9 @@ absl::StatusOr<Launch> PlanProduct(const MatrixProduct& product, const Invocatio
   p.row_tiles = DivisorOf(CeilDiv(p.rows, p.row_tile));
   p.column_tiles = DivisorOf(CeilDiv(p.columns, p.column_tile));
   const int64_t groups = matrices * p.row_tiles.value * p.column_tiles.value;
-  return program.Call(kernel, std::move(arguments), p, groups * program.group_size());
+  Launch launch = program.Call(kernel, std::move(arguments), p, groups * program.group_size());
+  launch.relays = IsCpu(device) && device.dot_products.x86;
+  return launch;
 }
 
 OpPtr MakeProductOp(MatrixProduct product) {

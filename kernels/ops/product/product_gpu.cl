@@ -10,26 +10,6 @@ typedef struct {
 } Target;
 
 #if SUMS_F32
-// Of four rows, so that the code stays short.
-#define ACTIVATE_FOUR(name)                                 \
-  if (a->function == name) {                                \
-    FOR_ROWS(i) if (i < 4) v[i] = activated(v[i], name, a); \
-  }
-
-INLINE void activate_rows(sumv* v, const int height, const ActivationParams* a) {
-  if (only_clips(a)) {
-    FOR_ROWS(i) v[i] = clip_sums(v[i], a);
-    return;
-  }
-  NO_UNROLL for (int done = 0; done < height; done += 4) {
-    FOR_EACH_ACTIVATION(ACTIVATE_FOUR)
-    UNROLL for (int i = 0; i < 4; ++i) {
-      const sumv first = v[i];
-      if (height > 4) v[i] = v[i + 4], v[i + 4] = first;
-    }
-  }
-}
-
 // For y and addends that are made of aligned vectors.
 INLINE void store_vectors(STORE_BUFFERS, sumv* own, xv biases, local const Target* targets,
                           int rows, index_t column, const int height, const Params* p) {
@@ -40,7 +20,7 @@ INLINE void store_vectors(STORE_BUFFERS, sumv* own, xv biases, local const Targe
   if (p->scale != 1) FOR_ROWS(i) own[i] *= p->scale;
   if (p->has_bias) FOR_ROWS(i) own[i] += VALUE_OF(4, biases);
   if (p->has_residual) FOR_ROWS(i) own[i] += VALUE_OF(4, residuals[i]);
-  activate_rows(own, height, &p->activation);
+  activate_registers(own, height, &p->activation);
   FOR_ROWS(i) {
     global x_t* const to = y + (targets[OWN_ROW(i)].y + column);
     if (OWN_ROW(i) < rows) STORE_ALIGNED(STORED(X), 4, bits_of(own[i]), to);
@@ -70,13 +50,6 @@ INLINE void store_elements(STORE_BUFFERS, const sumv* own, local const Target* t
 
 #define SPILL_CHUNKS(height) (GROUP_SIZE * (height) * (int)sizeof(sumv) / 16)
 #define STORE_CHUNKS(height) (SPILL_CHUNKS(height) + DOWN * (height)*2)
-
-INLINE void await_oldest(const int stages) {
-  if (stages == 2) await_copies(0);
-  if (stages == 3) await_copies(1);
-  if (stages == 4) await_copies(2);
-  if (stages == 8) await_copies(6);
-}
 
 // `ring` has `stages` stages.
 INLINE void compute_tile(PRODUCT_BUFFERS, index_t matrix, local uint4* ring, const int height,
@@ -158,9 +131,11 @@ INLINE void compute_tile(PRODUCT_BUFFERS, index_t matrix, local uint4* ring, con
     compute_tile(a, b, bias, residual, y, GROUP_ID, ring, height, width, stages, &p); \
   }
 DEFINE_PRODUCT(32x32, 2, 1, 8)
-#if ALL_TILES
+#if TILES > 1
 DEFINE_PRODUCT(64x64, 4, 2, 4)
 DEFINE_PRODUCT(128x32, 8, 1, 3)
+#endif
+#if TILES > 3
 DEFINE_PRODUCT(128x64, 8, 2, 3)
 DEFINE_PRODUCT(128x128, 8, 4, 3)
 #endif

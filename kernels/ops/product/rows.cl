@@ -18,6 +18,10 @@
 #define MULTIPLY_ADD(a, b, sum) ((a) * (b) + (sum))
 #endif
 
+#ifndef TERM_WINDOWS  // The most spatial axes.
+#define TERM_WINDOWS PRODUCT_WINDOWS
+#endif
+
 // Only such sums have a scale and an activation.
 #define SUMS_F32 (IS_FLOAT(X) && KIND(X) != DOUBLE)
 
@@ -76,7 +80,7 @@ typedef struct {
 
 INLINE Tap tap_at(index_t number, const Params* p) {
   Tap tap = {{0, 0, 0}, 0};
-  UNROLL for (int axis = 0; axis < PRODUCT_WINDOWS; ++axis) {
+  UNROLL for (int axis = 0; axis < TERM_WINDOWS; ++axis) {
     tap.shift[axis] = peel(&number, p->window[axis].taps) * (index_t)p->window[axis].dilation;
     tap.a += (uindex_t)tap.shift[axis] * (uindex_t)p->window[axis].step;
   }

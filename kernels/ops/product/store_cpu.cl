@@ -37,6 +37,12 @@ INLINE float16 load_first(global const float* from, int count) {
 #if MASKS
   return __builtin_ia32_loadups512_mask((const float*)(size_t)from, (float16)0,
                                         0xffff >> (16 - count));
+#elif defined(__clang__) && defined(__AVX2__)
+  if (count == 16) return vload16(0, from);
+  const float8* const halves = (const float8*)(size_t)from;
+  const int8 lanes = (int8)(0, 1, 2, 3, 4, 5, 6, 7);
+  return (float16)(as_float8(__builtin_ia32_maskloadps256(halves, lanes < count)),
+                   as_float8(__builtin_ia32_maskloadps256(halves + 1, lanes < count - 8)));
 #else
   return read_addend(from, 1, count, 0);
 #endif

@@ -55,19 +55,20 @@ INLINE void take_block(sumv* own, Sums sums, const int height) {
 }
 
 #else
-#define OWN_ROW(i) (LOCAL_ID / 8 + (i)*DOWN)
-#define OWN_COLUMN (LOCAL_ID % 8 * 4)
+#define OWN_ROW(i) (item_down(8) + (i)*DOWN)
+#define OWN_COLUMN (item_across(8) * 4)
 
 INLINE void multiply_stage(Sums sums, local const uint4* stage, const int height, const int width) {
-  local const xv* const lines = (local const xv*)(stage + STAGE_CHUNKS(height, 0)) + LOCAL_ID % 8;
+  local const xv* const lines = (local const xv*)(stage + STAGE_CHUNKS(height, 0)) + item_across(8);
   UNROLL for (int chunk = 0; chunk < 4; ++chunk) {
     sum_t a[MAX_HEIGHT][CHUNK];
     FOR_ROWS(i) {
       STORE(CHUNK, VALUE_OF(CHUNK, AS(STORED(X), CHUNK, stage[shuffled(OWN_ROW(i), chunk)])), a[i]);
     }
-    UNROLL for (int k = 0; k < CHUNK; ++k) FOR_BLOCKS(j) {
-      const sumv b = VALUE_OF(4, lines[(j * STEP + chunk * CHUNK + k) * 8]);
-      FOR_ROWS(i) sums[i][j] = MULTIPLY_ADD((sumv)a[i][k], b, sums[i][j]);
+    UNROLL for (int k = 0; k < CHUNK; ++k) {
+      sumv b[MAX_WIDTH];
+      FOR_BLOCKS(j) b[j] = VALUE_OF(4, lines[(j * STEP + chunk * CHUNK + k) * 8]);
+      FOR_ROWS(i) FOR_BLOCKS(j) sums[i][j] = MULTIPLY_ADD((sumv)a[i][k], b[j], sums[i][j]);
     }
   }
 }

@@ -4,7 +4,7 @@
 // Those lie in blocks of BLOCK columns. Whatever is outside the matrices is zero.
 
 #include "kernels/common/local_copies.cl"
-#include "kernels/ops/product/rows.cl"
+#include "kernels/ops/product/terms_gpu.cl"
 
 #if BYTES(X) == 2
 #define CHUNK 8
@@ -38,45 +38,12 @@ INLINE int place_in_block(int line, int chunk) {
   return MATRIX_UNITS ? shuffled(line, chunk) : line * LINE_CHUNKS + chunk;
 }
 
-// Where a row of the tile is read.
-typedef struct {
-  uindex_t a;
-  index_t origin[PRODUCT_WINDOWS];
-} Source;
-
-INLINE Source source_of(Row row) {
-  const Source source = {row.a, {row.origin[0], row.origin[1], row.origin[2]}};
-  return source;
-}
-
 typedef struct {
   global const x_t* a;
   Source rows[MAX_HEIGHT / 2];
   global const x_t* b[MAX_WIDTH];  // The item's first chunk of each block, in the first step.
   uint4 from_a[MAX_HEIGHT / 2], from_b[MAX_WIDTH][B_TURNS];
 } Fetcher;
-
-// Where one term of the depth lies.
-typedef struct {
-  Tap tap;
-  bool exists;
-} Term;
-
-INLINE Term term_at(index_t k, const Params* p) {
-  Term term = {{{0, 0, 0}, 0}, k < (index_t)p->depth};
-  index_t channel = k;
-  if (p->windows > 0) {
-    channel = peel(&k, p->channels);
-    term.tap = tap_at(k, p);
-  }
-  term.tap.a += (uindex_t)channel * (uindex_t)p->a_step;
-  return term;
-}
-
-INLINE bool row_has(Source row, Term term, const Params* p) {
-  return term.exists & TAP_IS_INSIDE(row, term.tap, 0) & TAP_IS_INSIDE(row, term.tap, 1) &
-         TAP_IS_INSIDE(row, term.tap, 2);
-}
 
 // For rows that are not made of aligned chunks, like those of an image with three channels.
 INLINE void gather_elements(const Fetcher* f, local uint4* stage, index_t first, const int height,

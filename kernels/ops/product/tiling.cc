@@ -7,10 +7,12 @@
 namespace opserve {
 namespace {
 
-// As product_gpu.cl has them, in a group of 128.
+// As product_gpu.cl and product_groups.cl have them, in a group of 128.
 struct GpuTile {
   int rows, columns;
 };
+constexpr std::array<GpuTile, 6> kGroupTiles{
+    {{64, 32}, {64, 64}, {64, 128}, {128, 32}, {128, 64}, {128, 128}}};
 constexpr std::array<GpuTile, 5> kGpuTiles{{{32, 32}, {64, 64}, {128, 32}, {128, 64}, {128, 128}}};
 
 bool AllAxes(const MatrixProductParams& p, uint32_t end, const auto& test) {
@@ -21,22 +23,45 @@ bool AllAxes(const MatrixProductParams& p, uint32_t end, const auto& test) {
 bool LiesInChunks(const MatrixProductParams& p, int64_t chunk) {
   return p.a_step == 1 && p.channels.value % chunk == 0 && p.a_start % chunk == 0 &&
          AllAxes(p, p.all_axes, [&](const ProductAxis& axis) { return axis.a % chunk == 0; }) &&
-         std::all_of(p.window, p.window + p.windows, [&](auto w) { return w.step % chunk == 0; });
+         std::all_of(p.window, p.window + p.windows, [&](const ProductWindow& w) {
+           return w.step * (w.taps.value > 1 ? 1 : w.stride | w.before) % chunk == 0;
+         });
 }
 
-bool StoresVectors(const MatrixProductParams& p) {
-  const auto aligned = [](const ProductAxis& axis) { return (axis.bias | axis.residual) % 4 == 0; };
-  return (p.columns | p.bias_start | p.residual_start) % 4 == 0 &&
+bool StoresVectors(const MatrixProductParams& p, int lanes) {
+  const auto aligned = [&](const ProductAxis& axis) {
+    return (axis.bias | axis.residual) % lanes == 0;
+  };
+  return (p.columns | p.bias_start | p.residual_start) % lanes == 0 &&
          (p.has_bias == 0 || p.bias_step == 1) && (p.has_residual == 0 || p.residual_step == 1) &&
          AllAxes(p, p.all_axes, aligned) &&
          AllAxes(p, p.row_axes, [](const ProductAxis& axis) { return axis.bias == 0; });
 }
 
+// Whether y and the residual each have one step from row to row.
+bool StoresEvenly(const MatrixProductParams& p) {
+  int64_t rows = 1;
+  for (const ProductAxis& axis : std::span(p.axes, p.row_axes)) {
+    if (axis.length.value > 1 &&
+        (axis.y != rows * p.axes[0].y || axis.residual != rows * p.axes[0].residual)) {
+      return false;
+    }
+    rows *= axis.length.value;
+  }
+  return true;
+}
+
 }  // namespace
+
+bool SuitsGroupMatrices(const MatrixProductParams& p, DType type, const DeviceTraits& device) {
+  return device.nvidia == 9 && IsFloat(type) && HasMatrixUnits(device, type) && p.windows <= 2 &&
+         LiesInChunks(p, 8) && StoresVectors(p, 8) && StoresEvenly(p);
+}
 
 // It takes the block that ends soonest. A small one shares the work out evenly, but each block
 // stages its rows and fetches its panels anew.
 void TileProductForCpu(int64_t matrices, const DeviceTraits& device, MatrixProductParams& p) {
+  p.stores_evenly = StoresVectors(p, 1) && StoresEvenly(p) && p.scale == 1;
   const int64_t parts = CeilDiv(p.depth, Tuned(device, "product.depth", PRODUCT_DEPTH));
   p.part = RoundUp(CeilDiv(p.depth, parts), 16);
   // In multiply-adds for each term.
@@ -68,22 +93,30 @@ void TileProductForCpu(int64_t matrices, const DeviceTraits& device, MatrixProdu
 // A large tile reads the least memory, and a small one keeps all of the device busy.
 std::string TileProductForGpu(int64_t matrices, DType type, const DeviceTraits& device,
                               ProgramBuilder& program, MatrixProductParams& p) {
-  const bool all_tiles = IsFloat(type) && type != DType::kF64;
-  const bool matrix_units = all_tiles && HasMatrixUnits(device, type);
-  program.Define("ALL_TILES", all_tiles).Define("MATRIX_UNITS", matrix_units);
+  const bool usual_type = IsFloat(type) && type != DType::kF64;
+  const bool matrix_units = usual_type && HasMatrixUnits(device, type);
+  // Where copies are asynchronous, the largest tiles only cost plain multiply-adds their registers.
+  const int count = !usual_type ? 1 : device.nvidia >= 8 && !matrix_units ? 3 : 5;
+  program.Define("TILES", count).Define("MATRIX_UNITS", matrix_units);
   p.a_in_chunks = LiesInChunks(p, 16 / SizeOf(type));
-  p.stores_vectors = StoresVectors(p);
+  p.stores_vectors = StoresVectors(p, 4);
 
   const std::string prefix = absl::StrCat("product.", SizeOf(type), "b.");
   const int to_fetch = Tuned(device, prefix + "edge", matrix_units ? 96 : 12);
   const int widest = Tuned(device, prefix + "columns", 128);
   double best = INFINITY;
   GpuTile chosen{};
-  for (const GpuTile tile : std::span(kGpuTiles).first(all_tiles ? kGpuTiles.size() : 1)) {
+  const bool in_groups = SuitsGroupMatrices(p, type, device);
+  for (const GpuTile tile : in_groups ? kGroupTiles : std::span(kGpuTiles).first(count)) {
     const int rows = tile.rows * program.group_size() / 128;
     const int64_t groups = matrices * CeilDiv(p.rows, rows) * CeilDiv(p.columns, tile.columns);
-    const double time = (static_cast<double>(CeilDiv(groups, device.compute_units)) + 0.5) *
-                        (rows * tile.columns + to_fetch * (rows + tile.columns));
+    const double time =
+        (static_cast<double>(CeilDiv(groups, device.compute_units)) + 0.5) *
+        (rows * tile.columns + to_fetch * (rows + tile.columns) + (in_groups ? rows : 0));
+    // With few steps or few groups, little hides the start and the end of the largest.
+    if (in_groups && rows + tile.columns == 256 &&
+        (p.depth < 640 || groups < 4 * int64_t{device.compute_units}))
+      continue;
     if (tile.columns > widest || time >= best) continue;
     best = time;
     chosen = tile;

@@ -16,4 +16,7 @@ void TileProductForCpu(int64_t matrices, const DeviceTraits& device, MatrixProdu
 std::string TileProductForGpu(int64_t matrices, DType type, const DeviceTraits& device,
                               ProgramBuilder& program, MatrixProductParams& p);
 
+// Whether product_groups.cl takes the place of product_gpu.cl. It gives the same bytes.
+bool SuitsGroupMatrices(const MatrixProductParams& p, DType type, const DeviceTraits& device);
+
 }  // namespace opserve

@@ -65,8 +65,8 @@ class ResampleOp : public ModelOp {
     p.width = add_axis(filter_, axes_.back());
     const int64_t inner = Product(x.shape, first_axis_ + static_cast<int>(axes_.size()), x.rank());
     const int64_t outputs = call.y().elements() * call.jobs;
-    p.sweep =
-        SweepOf(outputs / inner, inner, static_cast<double>(p.height.taps * p.width.taps), device);
+    p.sweep = SweepOf(outputs / inner, inner, static_cast<double>(p.height.taps * p.width.taps),
+                      device, SWEEP_GPU_LANES);
     p.end = x.elements() * call.jobs;
     p.fill = fill_;
 

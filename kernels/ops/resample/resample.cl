@@ -1,6 +1,7 @@
 // A resize of two neighbouring axes, from tables. Floats are interpolated. Any other X stands for
 // bits, which are copied from the nearest input.
 
+#define GPU_VECTORS
 #include "kernels/ops/resample/params.h"
 #include "kernels/sweep/sweep.cl"
 

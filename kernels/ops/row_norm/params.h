@@ -14,6 +14,8 @@ namespace opserve {
 // The members of a group on a GPU. Their number shapes the sums, so it is the same on every device,
 // and in a smaller work-group each item stands for several.
 #define ROW_NORM_MEMBERS 256
+// The vectors that a member can keep in registers.
+#define ROW_NORM_HELD 8
 
 PARAMS(RowNormParams) {
   int64_t rows;

@@ -48,6 +48,9 @@ class RowNormOp : public ModelOp {
     ProgramBuilder program(IsCpu(device) ? "ops/row_norm/rows_cpu.cl" : "ops/row_norm/rows_gpu.cl",
                            device, GroupSize(device, ROW_NORM_MEMBERS), x.elements() * call.jobs);
     program.DefineType("X", x.dtype).Define("METHOD", o_.method);
+    const bool can_hold = o_.method == ROW_NORM_STANDARD && x.dtype != DType::kF64 &&
+                          program.group_size() == ROW_NORM_MEMBERS;
+    program.Define("HOLDS_ROWS", can_hold);
 
     RowNormParams p{};
     p.length = Product(x.shape, o_.axis, x.rank());
@@ -75,7 +78,10 @@ class RowNormOp : public ModelOp {
     const int64_t groups =
         CeilDiv(p.rows, IsCpu(device) ? p.per_item : ROW_NORM_MEMBERS >> p.team_log2);
     LaunchPlan plan;
-    plan.launches.push_back(program.Call("row_norm", buffers, p, groups * program.group_size()));
+    const bool held = can_hold && p.team_log2 >= 2 && p.length % SWEEP_GPU_LANES == 0 &&
+                      p.length <= SWEEP_GPU_LANES * ROW_NORM_HELD << p.team_log2;
+    plan.launches.push_back(
+        program.Call(held ? "held_rows" : "row_norm", buffers, p, groups * program.group_size()));
     return plan;
   }
 

@@ -10,12 +10,17 @@
 
 #define ROW_OF(slot) row_at(x, first_row + (slot >> team_log2), slot & (team - 1), team, &p)
 
+#define ROW_BUFFERS                                                                                \
+  global const x_t *restrict x, global const x_t *restrict scale, global const x_t *restrict bias, \
+      global x_t *restrict y, global number_t *restrict anchors, global number_t *restrict factors
+
 INLINE number_t sum_of_lanes(numberv v) { return (v.x + v.z) + (v.y + v.w); }
 
-KERNEL row_norm(global const x_t* restrict x, global const x_t* restrict scale,
-                global const x_t* restrict bias, global x_t* restrict y,
-                global number_t* restrict anchors, global number_t* restrict factors,
-                RowNormParams p, long first_group) {
+#if HOLDS_ROWS
+#include "kernels/ops/row_norm/held_gpu.cl"
+#endif
+
+KERNEL row_norm(ROW_BUFFERS, RowNormParams p, long first_group) {
   local number_t parts[ROW_NORM_MEMBERS], sums[ROW_NORM_MEMBERS], peaks[ROW_NORM_MEMBERS];
   const int team_log2 = (int)p.team_log2, team = 1 << team_log2;
   const index_t first_row = GROUP_ID * (ROW_NORM_MEMBERS >> team_log2);

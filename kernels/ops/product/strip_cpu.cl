@@ -1,0 +1,155 @@
+// How a CPU runs a strip of a few panels of b down the rows of a block, with a tile of sums in
+// registers. Every sum adds its terms in the order of the depth, whatever its tile.
+
+#include "kernels/ops/product/stage_cpu.cl"
+#include "kernels/ops/product/store_cpu.cl"
+
+// The sums of a tile must leave a few registers free. A short tile takes the last row or two.
+#if defined(__AVX512F__) && BYTES(X) <= 4
+#define STRIP_PANELS 4
+#else
+#define STRIP_PANELS 1
+#endif
+#define SHORT_ROWS 2
+
+// Panels of 16-bit floats are decoded once for all rows.
+#if BYTES(X) == 2
+typedef const sum_t* Panels;
+#else
+typedef global const sum_t* Panels;
+#endif
+
+typedef struct {
+  sumv biases[STRIP_PANELS];  // With `stores_evenly`.
+  Store store;
+  const Row* rows;
+  const TileSource* sources;
+  int row_count;
+  bool first, last;  // Part.
+  Panels b;
+  index_t pitch;  // From one panel to the next.
+  sumv* sums;     // Between the parts, a tile after another.
+  index_t left;
+  int columns;  // From there to the end of the block.
+  // From this strip to the next, which it asks the cache for.
+  index_t y_ahead, residual_ahead;
+} Strip;
+
+#define FOR_PANELS UNROLL for (int j = 0; j < STRIP_PANELS; ++j) if (j < panels)
+#define FOR_ROWS UNROLL for (int r = 0; r < TILE_ROWS; ++r) if (r < rows)
+#define FOR_TILE FOR_ROWS FOR_PANELS
+
+INLINE void add_terms(sumv tile[TILE_ROWS][STRIP_PANELS], const TileSource* source, Panels b,
+                      index_t pitch, const int rows, const int panels) {
+  const index_t a_pitch = source->pitch;
+#define ADD_TERM(k)     \
+  FOR_TILE tile[r][j] = \
+      MULTIPLY_ADD((sumv)a[r * a_pitch + k], vload16(k, b + j * pitch), tile[r][j])
+  int run = 0;
+  NO_UNROLL do {
+    const sum_t* a = source->a + source->runs->start[run];
+    index_t left = source->runs->length[run];
+    NO_UNROLL for (; left >= 4; left -= 4, a += 4, b += 4 * PANEL) {
+      ADD_TERM(0);
+      ADD_TERM(1);
+      ADD_TERM(2);
+      ADD_TERM(3);
+    }
+    NO_UNROLL for (; left > 0; --left, ++a, b += PANEL) ADD_TERM(0);
+  }
+  while (++run < source->runs->count)
+    ;
+}
+
+#define START_TILE                                           \
+  sumv tile[TILE_ROWS][STRIP_PANELS];                        \
+  FOR_TILE tile[r][j] = 0;                                   \
+  if (!s->first) FOR_TILE tile[r][j] = sums[r * panels + j]; \
+  add_terms(tile, s->sources + t, s->b, s->pitch, rows, panels)
+
+// The tiles from row `top` up to `end`.
+INLINE void multiply_tiles(const Strip* s, int top, int end, const int rows, const int panels) {
+  const Params* const p = s->store.p;
+  const index_t sums_step = s->first && s->last ? 0 : TILE_ROWS * panels;
+  int t = top / TILE_ROWS;
+  sumv* sums = s->sums + t * sums_step;
+#if KIND(X) == SINGLE
+  // Most sums become y in the registers.
+#define LANES_OF(j) (j == panels - 1 ? last_lanes : PANEL)
+  const int last_lanes = MIN(PANEL, s->columns - (panels - 1) * PANEL);
+  const index_t y_step = p->axes[0].y, residual_step = p->axes[0].residual;
+  global float* y = s->store.y + s->rows[top].y + s->left;
+  global const float* residual = s->store.residual + s->rows[top].residual + s->left;
+  const int quick = s->last && p->stores_evenly ? end - rows : -1;
+  NO_UNROLL for (; top <= quick; top += TILE_ROWS, ++t, sums += sums_step) {
+    FOR_TILE fetch_for_later(y + s->y_ahead + r * y_step + j * PANEL);
+    if (p->has_residual) {
+      FOR_TILE fetch_for_later(residual + s->residual_ahead + r * residual_step + j * PANEL);
+    }
+    START_TILE;
+    FOR_TILE tile[r][j] += s->biases[j];
+    if (p->has_residual) {
+      FOR_TILE tile[r][j] += load_first(residual + r * residual_step + j * PANEL, LANES_OF(j));
+    }
+    if (!only_clips(&p->activation)) {
+      FOR_TILE sums[r * panels + j] = tile[r][j];
+      activate_vectors(sums, rows * panels, &p->activation);
+      FOR_TILE tile[r][j] = sums[r * panels + j];
+    } else if (p->activation.least > -INFINITY || p->activation.most < INFINITY) {
+      FOR_TILE tile[r][j] = clip_sums(tile[r][j], &p->activation);
+    }
+    if (last_lanes == PANEL) {
+      FOR_TILE vstore16(bits_of(tile[r][j]), j, y + r * y_step);
+    } else {
+      FOR_TILE store_first(bits_of(tile[r][j]), y + r * y_step + j * PANEL, LANES_OF(j));
+    }
+    y += rows * y_step, residual += rows * residual_step;
+  }
+#endif
+  NO_UNROLL for (; top < end; top += TILE_ROWS, ++t, sums += sums_step) {
+    START_TILE;
+    FOR_TILE sums[r * panels + j] = tile[r][j];
+    if (!s->last) continue;
+    store_tile(&s->store, sums, s->rows + top, MIN(rows, end - top), s->left, s->columns, panels);
+  }
+}
+
+// A function of its own, so that nothing else competes for the registers.
+#define DEFINE_TILES(name, rows, panels)                                                  \
+  static __attribute__((noinline)) void name(const Strip* restrict s, int top, int end) { \
+    multiply_tiles(s, top, end, rows, panels);                                            \
+  }
+DEFINE_TILES(multiply_short, SHORT_ROWS, STRIP_PANELS)
+DEFINE_TILES(multiply_1, TILE_ROWS, 1)
+#if STRIP_PANELS > 1
+DEFINE_TILES(multiply_2, TILE_ROWS, 2)
+DEFINE_TILES(multiply_3, TILE_ROWS, 3)
+DEFINE_TILES(multiply_4, TILE_ROWS, 4)
+#endif
+
+INLINE void multiply_strip(const Strip* s, int panels) {
+  const int spare = s->row_count % TILE_ROWS;
+  const int end = s->row_count - (panels == STRIP_PANELS && spare <= SHORT_ROWS ? spare : 0);
+  if (panels == 1) multiply_1(s, 0, end);
+#if STRIP_PANELS > 1
+  if (panels == 2) multiply_2(s, 0, end);
+  if (panels == 3) multiply_3(s, 0, end);
+  if (panels == 4) multiply_4(s, 0, end);
+#endif
+  if (end < s->row_count) multiply_short(s, end, s->row_count);
+}
+
+// With `stores_evenly`. After the block's last strip comes the first of the rows below it.
+INLINE void prepare_stores(Strip* s, int done, int panels) {
+#if KIND(X) == SINGLE
+  const Params* const p = s->store.p;
+  const bool more = panels * PANEL < s->columns;
+  s->y_ahead = more ? panels * PANEL : s->row_count * p->axes[0].y - done * PANEL;
+  s->residual_ahead = more ? panels * PANEL : s->row_count * p->axes[0].residual - done * PANEL;
+  global const float* const bias = s->store.bias + s->rows[0].bias + s->left;
+  FOR_PANELS {  // Adding -0 changes no number.
+    const int count = MIN(PANEL, s->columns - j * PANEL);
+    s->biases[j] = p->has_bias ? load_first(bias + j * PANEL, count) : -0.0f;
+  }
+#endif
+}
