@@ -50,23 +50,28 @@ static __attribute__((noinline)) int cut_into_pieces(const long* places, Piece* 
   return LANES;
 }
 
-// `others`, with the lanes that a piece takes from its load.
-INLINE numberv with_piece(numberv others, numberv loaded, choicev choices) {
 #if BYTES(X) == 8
-  const placev lanes = CONVERT(long, LANES, choices);
-  return lanes < 0 ? others : shuffle(loaded, AS(ulong, LANES, lanes));
+#define LANES_CHOSEN(choices) CONVERT(long, LANES, choices)
 #else
-  const VEC(int, LANES) lanes = CONVERT(int, LANES, choices);
-#if X86 && defined(__clang__) && defined(__AVX512F__) && LANES == 16
-  return lanes < 0 ? others
-                   : AS(PIECE_NUMBER, 16, __builtin_ia32_permvarsi512(as_int16(loaded), lanes));
+#define LANES_CHOSEN(choices) CONVERT(int, LANES, choices)
+#endif
+
+// The lanes that a piece takes from its load. The others hold any of them.
+INLINE numberv chosen_lanes(numberv loaded, choicev choices) {
+#if BYTES(X) == 8
+  return shuffle(loaded, AS(ulong, LANES, LANES_CHOSEN(choices)));
+#elif X86 && defined(__clang__) && defined(__AVX512F__) && LANES == 16
+  return AS(PIECE_NUMBER, 16, __builtin_ia32_permvarsi512(as_int16(loaded), LANES_CHOSEN(choices)));
 #elif X86 && defined(__clang__) && defined(__AVX2__) && LANES == 8
-  return lanes < 0 ? others
-                   : AS(PIECE_NUMBER, 8, __builtin_ia32_permvarsi256(as_int8(loaded), lanes));
+  return AS(PIECE_NUMBER, 8, __builtin_ia32_permvarsi256(as_int8(loaded), LANES_CHOSEN(choices)));
 #else
-  return lanes < 0 ? others : shuffle(loaded, AS(uint, LANES, lanes));
+  return shuffle(loaded, AS(uint, LANES, LANES_CHOSEN(choices)));
 #endif
-#endif
+}
+
+// `others`, with those lanes.
+INLINE numberv with_piece(numberv others, numberv loaded, choicev choices) {
+  return LANES_CHOSEN(choices) < 0 ? others : chosen_lanes(loaded, choices);
 }
 
 static __attribute__((noinline)) void read_last(STORED(X) * lanes, global const STORED(X) * from,

@@ -39,17 +39,18 @@ INLINE Seat seat_of(Divisor width) {
   return seat;
 }
 
-// All loads come before the first store, so that they wait for memory together.
+// All loads come before the first store, so that they wait for memory together. Those past the end
+// store to a spare word, since NVIDIA's compiler looks up the tile's address for each guarded
+// store.
 #define COPY_WORDS(first, end, step, load, place)                              \
   NO_UNROLL for (int next = first; next < (end); next += IN_FLIGHT * (step)) { \
     word_t words[IN_FLIGHT];                                                   \
     uint places[IN_FLIGHT];                                                    \
     UNROLL for (int k = 0, i = next; k < IN_FLIGHT; ++k, i += step) {          \
+      words[k] = 0, places[k] = TILE_WORDS + 1;                                \
       if (i < (end)) words[k] = load, places[k] = place;                       \
     }                                                                          \
-    UNROLL for (int k = 0; k < IN_FLIGHT; ++k) {                               \
-      if (next + k * (step) < (end)) tile[places[k]] = words[k];               \
-    }                                                                          \
+    UNROLL for (int k = 0; k < IN_FLIGHT; ++k) tile[places[k]] = words[k];     \
   }
 
 INLINE void read_tile(local word_t* tile, global const x_t* x, global const long* runs,
@@ -132,7 +133,7 @@ INLINE void write_tile(global x_t* y, local const x_t* elements, global const lo
 KERNEL rearrange(global const x_t* restrict x, global const long* restrict runs,
                  global const sources_t* restrict sources, global x_t* restrict y,
                  RearrangeParams p, long first_group) {
-  local word_t tile[TILE_WORDS + 1];
+  local word_t tile[TILE_WORDS + 2];
   const Corner corner = corner_of(GROUP_ID, &p);
   read_tile(tile, x, runs, corner.x, &p);
   if (LOCAL_ID == 0) tile[TILE_WORDS] = (word_t)(p.fill * (ULONG_MAX / MOST(X)));

@@ -136,9 +136,9 @@ KERNEL depthwise_byte_rows(BUFFERS, DepthwiseParams params, long first_group) {
       FOR_EACH_BYTE(r, j) to[r * width + j] = results[r] >> 8 * j;
     } else if (width % 4 == 0) {
       FOR_EACH_BYTE(r, j)
-      if (j == 0) STORE_ALIGNED(uint, 1, results[r], advance(y + corner, r, width));
+      if (j == 0) STORE_ALIGNED(uint, 1, results[r], ADVANCE(y + corner, r, width));
     } else {
-      FOR_EACH_BYTE(r, j) advance(y + corner, r, width)[j] = results[r] >> 8 * j;
+      FOR_EACH_BYTE(r, j) ADVANCE(y + corner, r, width)[j] = results[r] >> 8 * j;
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE);

@@ -30,7 +30,7 @@ INLINE void compute_tile(BUFFERS, index_t item, const int lanes, const bool broa
     const index_t pitch = (index_t)p->columns.x_length * plane.x_step;
     UNROLL for (int j = 0; j < SPAN_OF(columns, MAX_COLUMNS); ++j) {
       if (j >= SPAN_OF(columns, width)) continue;
-      pixels[i][j] = read_bytes(advance(columns[j], row, pitch), broadcast ? 1 : lanes,
+      pixels[i][j] = read_bytes(ADVANCE(columns[j], row, pitch), broadcast ? 1 : lanes,
                                 row_valid && valid[j], x_zeros);
     }
   }
@@ -46,7 +46,7 @@ INLINE void compute_tile(BUFFERS, index_t item, const int lanes, const bool broa
   UNROLL for (int t = 0; t < TAPS * TAPS; ++t) {
     global const x_t* const from = (global const x_t*)WEIGHT_AT(first, 0);
     taps[t] =
-        read_bytes(advance(from, TAP_INDEX(t), (index_t)p->tap_stride), lanes, HAS_TAP(t), w_zeros);
+        read_bytes(ADVANCE(from, TAP_INDEX(t), (index_t)p->tap_stride), lanes, HAS_TAP(t), w_zeros);
   }
 
   uint w[4][TAPS * QUADS], wz[4][QUADS];
@@ -95,7 +95,7 @@ INLINE void compute_tile(BUFFERS, index_t item, const int lanes, const bool broa
   UNROLL for (int i = 0; i < MAX_ROWS * MAX_COLUMNS; ++i) {
     const int r = i / MAX_COLUMNS, j = i % MAX_COLUMNS;
     if (r >= height || j >= width) continue;
-    global x_t* const at = advance(to, r * y_columns + j, plane.y_step);
+    global x_t* const at = ADVANCE(to, r * y_columns + j, plane.y_step);
     if ((r == 0 || r < rows_left) && (j == 0 || j < columns_left)) {
       if (lanes == 1) STORE_ALIGNED(uchar, 1, outputs[i], at);
       if (lanes == 4) STORE_ALIGNED(uint, 1, outputs[i], at);

@@ -53,7 +53,7 @@ DepthwiseParams ParamsOf(const Convolution& tensors, const Depthwise& conv,
   return params;
 }
 
-// advance() in lanes.cl counts the pixels of up to 16 rows in bytes.
+// ADVANCE counts the pixels of up to 16 rows in bytes.
 constexpr int64_t kReachFactor = 16 * sizeof(double);
 
 // The farthest that a window gets from the start of the picture, or of its border.

@@ -43,7 +43,7 @@ INLINE void compute_tile(BUFFERS, index_t item, const int width, const int heigh
     if (i >= SPAN_OF(rows, height)) continue;
     index_t row = ORIGIN_OF(rows, top) + i;
     const bool row_valid = LOCATE(rows, &row);
-    global const x_t* const from = advance(corner, row, (index_t)p->columns.x_length);
+    global const x_t* const from = ADVANCE(corner, row, (index_t)p->columns.x_length);
     sum_t storage[SPAN_OF(columns, MAX_LANES) + 2 * MAX_LANES];
     sum_t* const values = storage + HALO_LANES;
     if (vectors) read_x(values + HALO, from + HALO, width, row_valid, &p->c);
@@ -79,7 +79,7 @@ INLINE void compute_tile(BUFFERS, index_t item, const int width, const int heigh
     x_t out[MAX_LANES];
     UNROLL for (int j = 0; j < MAX_LANES; ++j) out[j] = FINISH(1, sums[r][j], filter, &p->c);
     if (r > 0 && r >= rows_left) continue;
-    global x_t* const at = advance(to, r, (index_t)p->columns.y_length);
+    global x_t* const at = ADVANCE(to, r, (index_t)p->columns.y_length);
     if (vectors) write_y(out, at, width);
     UNROLL for (int j = 0; j < COLUMNS_1; ++j) {
       if (!vectors && (j == 0 || left + j < (index_t)p->columns.y_length)) at[j] = out[j];

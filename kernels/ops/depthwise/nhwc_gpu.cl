@@ -26,7 +26,7 @@ INLINE void compute_tile(BUFFERS, index_t item, const int lanes, const bool broa
   UNROLL for (int t = 0; t < TAPS * TAPS; ++t) {
     bits_t bits[MAX_LANES];
     read_lanes(
-        bits, advance((global const x_t*)WEIGHT_AT(first, 0), TAP_INDEX(t), (index_t)p->tap_stride),
+        bits, ADVANCE((global const x_t*)WEIGHT_AT(first, 0), TAP_INDEX(t), (index_t)p->tap_stride),
         lanes, HAS_TAP(t), 0);
     UNROLL for (int l = 0; l < LANES; ++l) {
       if (l < lanes) w[t][l] = W_VALUE(1, AS(STORED(W), 1, bits[l]), filters[l]);
@@ -45,7 +45,7 @@ INLINE void compute_tile(BUFFERS, index_t item, const int lanes, const bool broa
     sum_t values[SPAN_OF(columns, MAX_COLUMNS)][MAX_LANES];
     UNROLL for (int j = 0; j < SPAN_OF(columns, MAX_COLUMNS); ++j) {
       if (j >= SPAN_OF(columns, width)) continue;
-      read_x(values[j], advance(columns[j], row, pitch), broadcast ? 1 : lanes,
+      read_x(values[j], ADVANCE(columns[j], row, pitch), broadcast ? 1 : lanes,
              row_valid && valid[j], &p->c);
     }
     UNROLL for (int t = 0; t < TAPS * TAPS; ++t) {
@@ -77,7 +77,7 @@ INLINE void compute_tile(BUFFERS, index_t item, const int lanes, const bool broa
       if (l < lanes) out[l] = FINISH(1, sums[r][j][l], filters[l], &p->c);
     }
     if ((r == 0 || r < rows_left) && (j == 0 || j < columns_left)) {
-      write_y(out, advance(to, r * y_columns + j, plane.y_step), lanes);
+      write_y(out, ADVANCE(to, r * y_columns + j, plane.y_step), lanes);
     }
   }
 }

@@ -64,10 +64,11 @@ INLINE void find_rows(Rows* rows, index_t top, int count, const DepthwiseParams*
   }
 }
 
-#define FOR_EACH_ROW(to, expression)                                                        \
-  {                                                                                         \
-    numberv* to = (numberv*)(stage + top * pitch) + v;                                      \
-    NO_UNROLL for (index_t r = top; r < bottom; ++r, to += pitch / LANES)* to = expression; \
+#define FOR_EACH_ROW(to, expression)                                                      \
+  {                                                                                       \
+    numberv* to = (numberv*)(stage + top * pitch) + v;                                    \
+    _Pragma("unroll 4") for (index_t r = top; r < bottom; ++r, to += pitch / LANES)* to = \
+        expression;                                                                       \
   }
 
 // `corner` is the plane's first pixel in x.

@@ -46,11 +46,13 @@ ReduceMethod GpuRows(const ReducePass& pass, int64_t slabs, int lanes, int group
 ReduceMethod GpuColumns(const ReducePass& pass, int64_t slabs, int lanes) {
   // Several rows side by side can make whole vectors where one does not.
   const int64_t needed = lanes / std::gcd(pass.inner, lanes);
-  const bool vectors = pass.first && lanes > 1 && pass.length % needed == 0 &&
-                       (needed == 1 || pass.length >= 16 * needed);
+  const bool aligned = pass.length % needed == 0;
+  const bool pays = aligned ? needed == 1 || pass.length >= 16 * needed
+                            : lanes >= 8 && pass.length >= 32 * needed;
+  const bool vectors = pass.first && lanes > 1 && pays;
   const int64_t fold = vectors ? needed : 1;
   const int64_t step = vectors ? lanes : 1;
-  const int64_t rows = pass.length / fold;
+  const int64_t rows = CeilDiv(pass.length, fold);
   const int64_t columns = pass.slabs * pass.inner * fold / step;
 
   int64_t team = 1;
@@ -59,7 +61,7 @@ ReduceMethod GpuColumns(const ReducePass& pass, int64_t slabs, int lanes) {
   }
   const int64_t chain = rows <= 64 * team || columns * team >= kEnoughItems ? 64 : 32;
   const int64_t splits = fold * std::max<int64_t>(1, CeilDiv(rows, team * chain));
-  return {.kernel = vectors      ? "reduce_column_vectors"
+  return {.kernel = vectors      ? (aligned ? "reduce_column_vectors" : "reduce_shifted_columns")
                     : pass.first ? "reduce_columns"
                                  : "combine_columns",
           .splits = splits,

@@ -57,6 +57,19 @@ DEFINE_COLUMNS(reduce_columns, x_t, lane_t, 1, sum_elements, emit, lane_t, team_
 DEFINE_COLUMNS(combine_columns, sum_t, sum_t, 1, sum_sums, emit, sum_t, team_sums)
 
 #if BYTES(X) < 4 && N > 1
+// The slabs are not whole vectors, so a share's last vector may be cut short.
+INLINE lanes_t sum_shifted(global const x_t* x, Share share, const ReduceEnding* e) {
+  const index_t end = share.end, last = end - 1 - (end - 1 - share.first) % share.stride;
+  const bool cut = share.first < end && last + N + 4 / BYTES(X) > end;
+  if (cut) share.end = last;
+  const lanes_t sums = sum_vectors(x, false, share, e);
+  if (!cut) return sums;
+  lane_t rest[N];
+  UNROLL for (int i = 0; i < N; ++i) rest[i] = last + i < end ? TERMS(1, x[last + i], e) : ZERO;
+  return sums + LOAD(N, rest);
+}
+DEFINE_COLUMNS(reduce_shifted_columns, x_t, lanes_t, N, sum_shifted, emit_lanes, lane_t, team_lanes)
+
 // A few long rows of narrow elements that are not whole vectors, like the planes of an odd image.
 // An item takes an aligned vector of y, wherever its terms lie.
 KERNEL reduce_planes(global const x_t* restrict x, global void* restrict out, ReduceParams params,

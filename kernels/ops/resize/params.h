@@ -26,6 +26,8 @@ PARAMS(ResizeParams) {
 #define TILE_INPUT_BYTES 16384
 #define TILE_ROWS 256
 #define BLOCK_ROWS 8
+// The neighbouring columns that it reads, by the size of an element.
+#define TILE_SIDE(size) ((size) == 1 ? 4 : 2)
 // There a row has its place in so many bits of a word, and the count of its taps in the others.
 #define PLACE_BITS 22
 
@@ -36,6 +38,7 @@ PARAMS(ResizeTileParams) {
   int64_t pixels;  // Of a strip.
   Divisor strips;
   Divisor outputs, inputs;  // The most of a strip, in one row.
+  Divisor sides;            // On a GPU: the items that read those inputs.
   int64_t tile_rows;
   int64_t line_rows;  // A CPU takes so many short rows as one line.
 };

@@ -37,79 +37,114 @@ INLINE void lay_out(Line* line, Tile tile, int outputs, global const long2* span
   }
 }
 
-// It writes whole vectors, and so past `count`.
-INLINE void resize_row(real* to, global const x_t* x, index_t start, int count,
-                       global const real* weights, const int taps, const ResizeTileParams* p) {
-  const index_t pitch = p->down.inner.value, ahead = MAX(taps * pitch, 2048 / BYTES(X));
-  const bool whole = start + (taps - 1) * pitch + count + LANES <= p->x_count;
-  NO_UNROLL for (int i = 0; i < count; i += LANES) {
-    numberv sum = ZERO;
-    for (int t = 0; t < taps; ++t) {
-      const index_t at = start + t * pitch + i;
-      fetch_ahead(x + at + ahead, 1);
-      const VEC(STORED(X), LANES) bits =
-          whole ? LOAD(LANES, x + at) : load_within(x, at, p->x_count);
-      sum = ADD_PRODUCT(X, VALUE(LANES, bits), (numberv)weights[t], sum);
-    }
-    STORE(LANES, sum, to + i);
+// The height of a row with the usual two taps, where no load passes the end of x.
+INLINE void blend_rows(real* restrict to, global const x_t* upper, index_t pitch, int count,
+                       global const real* weights) {
+  const index_t ahead = pitch + MAX(2 * pitch, 2048 / BYTES(X));
+  const numberv first = weights[0], second = weights[1];
+  _Pragma("unroll 2") for (index_t i = 0; i < count; i += LANES) {
+    fetch_ahead(upper + i + ahead, 1);
+    if (BYTES(X) > 1) fetch_ahead(upper + i + ahead - pitch, 1);
+    const numberv sum = ADD_PRODUCT(X, VALUE(LANES, LOAD(LANES, upper + i)), first, (numberv)ZERO);
+    STORE(LANES, ADD_PRODUCT(X, VALUE(LANES, LOAD(LANES, upper + pitch + i)), second, sum), to + i);
   }
 }
 
-// An input with no weight must not count, since it may be infinite.
-INLINE void add_taps(numberv* sums, const real* from, int pitch, int step, const Piece* pieces,
-                     const int count, const real* weights, const int taps) {
-  for (int t = 0; t < taps; ++t) {
-    numberv values[LINES];
-    FOR_LINES values[l] = 0;
-    for (int k = 0; k < count; ++k) {
-      const real* const first = from + pieces[k].start + t * step;
-      FOR_LINES values[l] =
-          with_piece(values[l], LOAD(LANES, first + l * pitch), pieces[k].choices);
+// It writes whole vectors, and so past `count`.
+INLINE void resize_row(real* to, global const x_t* x, index_t start, int count,
+                       global const real* weights, int taps, const ResizeTileParams* p) {
+  const index_t pitch = p->down.inner.value, ahead = MAX(taps * pitch, 2048 / BYTES(X));
+  const bool whole = start + (taps - 1) * pitch + count + LANES <= p->x_count;
+  if (whole && taps == 2) return blend_rows(to, x + start, pitch, count, weights);
+  int i = 0;
+#define SUM_DOWN(vectors, load)                                                         \
+  {                                                                                     \
+    numberv sums[vectors];                                                              \
+    UNROLL for (int v = 0; v < vectors; ++v) sums[v] = ZERO;                            \
+    NO_UNROLL for (int t = 0; t < taps; ++t) {                                          \
+      fetch_ahead(x + start + t * pitch + i + ahead, vectors * LANES * BYTES(X));       \
+      UNROLL for (int v = 0; v < vectors; ++v) {                                        \
+        const index_t at = start + t * pitch + i + v * LANES;                           \
+        sums[v] = ADD_PRODUCT(X, VALUE(LANES, load), (numberv)weights[t], sums[v]);     \
+      }                                                                                 \
+    }                                                                                   \
+    UNROLL for (int v = 0; v < vectors; ++v) STORE(LANES, sums[v], to + i + v * LANES); \
+  }
+  NO_UNROLL for (; whole && i + 3 * LANES < count; i += 4 * LANES) SUM_DOWN(4, LOAD(LANES, x + at))
+      NO_UNROLL for (; i < count; i += LANES) SUM_DOWN(1, load_within(x, at, p->x_count))
+}
+
+// An input with no weight must not count, since a float may be infinite.
+INLINE void add_tap(numberv* sums, const real* from, index_t pitch, const Piece* pieces,
+                    const int count, numberv weight) {
+  numberv values[LINES];
+#define PIECE_OF(k) LOAD(LANES, from + pieces[k].start + l * pitch), pieces[k].choices
+  FOR_LINES values[l] = chosen_lanes(PIECE_OF(0));
+  for (int k = 1; k < count; ++k) FOR_LINES values[l] = with_piece(values[l], PIECE_OF(k));
+  FOR_LINES {
+    const numberv sum = ADD_PRODUCT(X, values[l], weight, sums[l]);
+    if (IS_FLOAT(X)) sums[l] = weight != 0 ? sum : sums[l];
+    if (!IS_FLOAT(X)) sums[l] = sum;
+  }
+}
+
+// The width of LINES lines, of which the first `rows` rows exist.
+static __attribute__((noinline)) void resize_lines(global x_t* restrict y,
+                                                   const real* restrict lines,
+                                                   const Line* restrict line, int rows, int width,
+                                                   const ResizeTileParams* restrict p) {
+  const index_t line_rows = p->line_rows, outputs = line_rows * width;
+  const index_t pitch = line_rows * p->inputs.value, step = p->across.inner.value;
+  const index_t y_line = line_rows * p->across.y_length.value * step;
+  const bool whole = rows == LINES * line_rows && outputs >= LANES;
+  for (index_t v = 0, first = 0; v * LANES < outputs; first = line->ends[v++]) {
+    const index_t at = START_OF(v, outputs), count = line->ends[v] - first;
+    const real* const weights = line->weights + v * p->across.taps * LANES;
+    numberv sums[LINES];
+    FOR_LINES sums[l] = ZERO;
+#define ADD_TAP(t, count)                                             \
+  add_tap(sums, lines + t * step, pitch, line->pieces + first, count, \
+          LOAD(LANES, weights + t * LANES))
+    if (line->taps[v] == 2 && count == 1) {
+      ADD_TAP(0, 1), ADD_TAP(1, 1);
+    } else if (count == 2) {
+      NO_UNROLL for (int t = 0; t < line->taps[v]; ++t) ADD_TAP(t, 2);
+    } else {
+      NO_UNROLL for (int t = 0; t < line->taps[v]; ++t) ADD_TAP(t, count);
     }
-    const numberv weight = LOAD(LANES, weights + t * LANES);
-    FOR_LINES sums[l] = weight != 0 ? ADD_PRODUCT(X, values[l], weight, sums[l]) : sums[l];
+    FOR_LINES fetch_ahead(y + (l + LINES) * y_line + at, 1);
+    if (whole) {
+      FOR_LINES STORE(LANES, FINISH(LANES, sums[l]), y + l * y_line + at);
+      continue;
+    }
+    FOR_LINES {
+      const int left = MIN(rows - l * line_rows, line_rows) * width - at;
+      store_within(FINISH(LANES, sums[l]), y + l * y_line + at, left, 0);
+    }
   }
 }
 
 KERNEL resize(TILE_BUFFERS, ResizeTileParams p, long first_group) {
   if (p.rows == 0) return;
   const Tile tile = tile_of(GROUP_ID, across_spans, &p);
-  const int line_rows = p.line_rows, outputs = line_rows * tile.outputs;
-  const int pitch = line_rows * p.inputs.value, step = p.across.inner.value;
-  const index_t y_row = p.across.y_length.value * step, y_line = line_rows * y_row;
+  const index_t at_once = LINES * p.line_rows, step = p.across.inner.value;
   Line line;
-  lay_out(&line, tile, outputs, across_spans, across_weights, &p);
+  lay_out(&line, tile, p.line_rows * tile.outputs, across_spans, across_weights, &p);
 
   real lines[(LINES + 1) * LINE_INPUTS + LANES];
-  for (index_t top = 0; top < tile.rows; top += LINES * line_rows) {
-    const int rows = MIN(LINES * line_rows, tile.rows - top);
+  // Integers are multiplied even where they have no weight, so no stale NaN may lie there.
+  if (!IS_FLOAT(X)) NO_UNROLL for (int i = 0; i < (at_once + 1) * p.inputs.value; i += LANES) {
+      STORE(LANES, (numberv)0, lines + i);
+    }
+  for (index_t top = 0; top < tile.rows; top += at_once) {
+    const int rows = MIN(at_once, tile.rows - top);
     for (int r = 0; r < rows; ++r) {
       index_t place;
       const index_t start = first_tap_of(tile.top + top + r, down_spans, &place, &p.down);
-#define RESIZE_ROW(count)                                                      \
-  resize_row(lines + r * p.inputs.value, x, start + tile.x_start, tile.inputs, \
-             down_weights + place * p.down.taps, count, &p)
-      if (down_spans[place].y == 2) RESIZE_ROW(2);
-      if (down_spans[place].y != 2) RESIZE_ROW(down_spans[place].y);
+      resize_row(lines + r * p.inputs.value, x, start + tile.x_start, tile.inputs,
+                 down_weights + place * p.down.taps, down_spans[place].y, &p);
     }
-    global x_t* const to = y + (tile.top + top) * y_row + tile.left * step;
-    for (int v = 0, first = 0; v * LANES < outputs; first = line.ends[v++]) {
-      const int at = START_OF(v, outputs), count = line.ends[v] - first;
-      numberv sums[LINES];
-      FOR_LINES sums[l] = ZERO;
-#define ADD_TAPS(count, most)                                    \
-  add_taps(sums, lines, pitch, step, line.pieces + first, count, \
-           line.weights + v * p.across.taps * LANES, most)
-      if (count == 1 && line.taps[v] == 2) {
-        ADD_TAPS(1, 2);
-      } else {
-        ADD_TAPS(count, line.taps[v]);
-      }
-      FOR_LINES {
-        const int left = MIN(rows - l * line_rows, line_rows) * tile.outputs - at;
-        fetch_ahead(to + (l + LINES) * y_line + at, 1);
-        store_within(FINISH(LANES, sums[l]), to + l * y_line + at, left, 0);
-      }
-    }
+    resize_lines(y + ((tile.top + top) * p.across.y_length.value + tile.left) * step, lines, &line,
+                 rows, tile.outputs, &p);
   }
 }

@@ -106,13 +106,15 @@ bool TileResizeForCpu(std::span<const int64_t> spans, const DeviceTraits& device
   return true;
 }
 
-bool TileResizeForGpu(std::span<const int64_t> spans, int number_size, ResizeTileParams& p) {
+bool TileResizeForGpu(std::span<const int64_t> spans, int size, ResizeTileParams& p) {
+  const int number_size = std::max(size, 4), side = TILE_SIDE(size);
   const int64_t room = TILE_INPUT_BYTES / number_size;
   if (p.down.taps >> (32 - PLACE_BITS) != 0 ||
       !CutIntoStrips(spans, std::max<int64_t>(512, p.across.inner.value), room / BLOCK_ROWS, p)) {
     return false;
   }
-  const int64_t rows = std::min({room / p.inputs.value, CeilDiv(16384, p.outputs.value),
+  p.sides = DivisorOf(CeilDiv(p.inputs.value, side));
+  const int64_t rows = std::min({room / (p.sides.value * side), CeilDiv(16384, p.outputs.value),
                                  int64_t{TILE_ROWS} * 4 / number_size});
   p.tile_rows = std::max<int64_t>(rows / BLOCK_ROWS, 1) * BLOCK_ROWS;
   return true;
@@ -169,7 +171,7 @@ absl::StatusOr<LaunchPlan> PlanResize(const TensorSpec& x, const ResizeOptions& 
   p.down = height, p.across = width;
   p.rows = rows / pixel, p.x_count = x.elements() * jobs;
   if (IsCpu(device) ? TileResizeForCpu(across.spans, device, p)
-                    : TileResizeForGpu(across.spans, f64 ? 8 : 4, p)) {
+                    : TileResizeForGpu(across.spans, SizeOf(x.dtype), p)) {
     const int64_t tiles = p.strips.value * CeilDiv(p.rows, p.tile_rows);
     // Unless it skips rows.
     if (options.antialias || in.height <= 2 * options.size[0])
