@@ -170,7 +170,8 @@ void AddTuning(CLI::App& app, Flags& flags, int64_t& batch_delay_us) {
              "Merge neighbouring steps; results stay the same");
   add_switch("--zero_copy", flags.service.zero_copy,
              "Compute in the host's memory where that is faster");
-  add_switch("--vendor_paths", flags.vendor_paths, "Use the instructions of one vendor's GPUs");
+  add_switch("--vendor_paths", flags.vendor_paths,
+             "Use the fast paths for one vendor's GPUs or CPUs");
   app.add_option("--kernel_shape", flags.kernel_shape, "auto, or the kernels made for a gpu or cpu")
       ->type_name("SHAPE")
       ->check(CLI::IsMember({"auto", "gpu", "cpu"}).description(""));

@@ -46,13 +46,13 @@ INLINE int swizzled(int chunk, const int line_bytes) {
 
 // Adds a b to the sums, where a is 64x16 and b has 32, 64 or 128 columns. A line of a is part of a
 // row, and one of b too. Each warp has 16 rows, in the order of add_matrix_product.
-INLINE void start_product(float* sums, ulong a, ulong b, const int columns){
-    START_PRODUCT(32, 16, "%16, %17") START_PRODUCT(64, 32, "%32, %33")
-        START_PRODUCT(128, 64, "%64, %65")}
+INLINE void start_product(float* sums, ulong a, ulong b, const int columns) {
+  START_PRODUCT(32, 16, "%16, %17");
+  START_PRODUCT(64, 32, "%32, %33");
+  START_PRODUCT(128, 64, "%64, %65");
+}
 
 // Keeps the compiler from touching a sum before await_products.
-INLINE void hold_sum(float* sum) {
-  asm volatile("" : "+f"(*sum)::"memory");
-}
+INLINE void hold_sum(float* sum) { asm volatile("" : "+f"(*sum)::"memory"); }
 
 #define join_warp() asm volatile("bar.warp.sync -1;" ::: "memory")

@@ -36,19 +36,10 @@ INLINE void end_copy(local uint4* to, uint4 started) {
 #define await_copies(open)
 #endif
 
-// In a ring of 2 to 8 stages, with a set for each, awaits the stage that is read next.
+// In a ring of 2, 3, 4 or 8 stages, with a set for each, awaits the stage that is read next.
 INLINE void await_oldest(const int stages) {
   if (stages == 2) await_copies(0);
   if (stages == 3) await_copies(1);
   if (stages == 4) await_copies(2);
-  if (stages == 5) await_copies(3);
-  if (stages == 6) await_copies(4);
-  if (stages == 7) await_copies(5);
   if (stages == 8) await_copies(6);
 }
-
-// The item's place among those of its group, which stand in rows of `across`, a power of two. Each
-// four stand in a square: NVIDIA reads vectors from local memory twice as fast if pairs of them
-// read the same.
-INLINE int item_across(const int across) { return LOCAL_ID % 2 + LOCAL_ID / 4 % (across / 2) * 2; }
-INLINE int item_down(const int across) { return LOCAL_ID / 2 % 2 + LOCAL_ID / (2 * across) * 2; }

@@ -31,10 +31,14 @@ constexpr absl::string_view kOnlyCapability9 = "//sm_90a ";
 absl::StatusOr<cl::Program> ForCapability9(const cl::Context& context, const BuildOrder& order,
                                            const cl::Program& program) {
   const std::vector<unsigned char> assembly = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
-  return FromBinary(
+  absl::StatusOr<cl::Program> loaded = FromBinary(
       context, order,
       absl::StrReplaceAll(std::string(assembly.begin(), assembly.end()),
-                          {{kOnlyCapability9, ""}, {".target sm_90,", ".target sm_90a,"}}));
+                          {{kOnlyCapability9, ""}, {".target sm_90", ".target sm_90a"}}));
+  if (!absl::IsInternal(loaded.status())) return loaded;
+  return absl::InternalError(absl::StrCat("the driver refuses the instructions of sm_90a (",
+                                          loaded.status().message(),
+                                          "); --vendor_paths=false does without them"));
 }
 
 absl::StatusOr<cl::Program> FromSource(const cl::Context& context, const BuildOrder& order) {

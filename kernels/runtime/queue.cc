@@ -144,7 +144,7 @@ struct Queue::State {
     return absl::OkStatus();
   }
 
-  // Every other command must call this first.
+  // Every other command calls this first, unless the queue is idle.
   absl::Status StartRelay() {
     Relay* const relay = std::exchange(open_relay, nullptr);
     if (relay == nullptr) return absl::OkStatus();

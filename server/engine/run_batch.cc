@@ -173,10 +173,13 @@ class BatchRun {
            graph_.output_spec(output).bytes() > kMaxStagedBytes;
   }
 
+  bool AnyReadsDirectly(size_t output) const {
+    return std::ranges::any_of(jobs_, [&](const Job* job) { return ReadsDirectly(*job, output); });
+  }
+
   bool AnyReadsDirectly() const {
     for (size_t i = 0; i < graph_.outputs.size(); ++i) {
-      const auto reads = [&](const auto& job) { return ReadsDirectly(*job, i); };
-      if (std::ranges::any_of(jobs_, reads)) return true;
+      if (AnyReadsDirectly(i)) return true;
     }
     return false;
   }
@@ -221,7 +224,7 @@ class BatchRun {
                                      &jobs_[j]->given_up));
       }
     }
-    if (!MovesInRows(output.value) || !AnyReadsDirectly()) return absl::OkStatus();
+    if (!MovesInRows(output.value) || !AnyReadsDirectly(index)) return absl::OkStatus();
     const auto destination = [&](const Job& job) {
       return job.given_up.ok() && ReadsDirectly(job, index) ? job.destination(index) : nullptr;
     };

@@ -35,7 +35,7 @@ class ProductTiles : public ::testing::TestWithParam<KernelShape> {
         traits.tuning = tuning;
         ASSERT_OK_AND_ASSIGN(const LaunchPlan plan, Plan(*work.op, call, traits));
         const Launch& launch = plan.launches[0];
-        kernels_.insert(launch.kernel);
+        kernels_.emplace(launch.program.source, launch.kernel);
         if (!plans_.emplace(launch.program.options, launch.params).second) continue;
         const std::array trips{Trip{{inputs}}};
         ASSERT_OK_AND_ASSIGN(const auto outcomes,
@@ -47,7 +47,7 @@ class ProductTiles : public ::testing::TestWithParam<KernelShape> {
     }
   }
 
-  std::set<std::string> kernels_;
+  std::set<std::pair<std::string, std::string>> kernels_;
   std::set<std::pair<std::string, std::vector<std::byte>>> plans_;
 };
 
@@ -55,7 +55,7 @@ TEST_P(ProductTiles, GiveTheSameBytes) {
   for (const DType type : {DType::kF32, DType::kF16}) {
     // The first is stored in vectors. The rows of the second are not even read in them.
     for (const auto& [depth, columns, function] :
-         {std::tuple(136L, 248L, Fn::kClip), {75, 119, Fn::kSilu}}) {
+         {std::tuple(648L, 248L, Fn::kClip), {75, 119, Fn::kSilu}}) {
       constexpr int64_t kRows = 250;
       const MatrixProduct product{.a = View::Dense({kRows, depth}),
                                   .b = {{kRows}, {0}},
@@ -69,29 +69,40 @@ TEST_P(ProductTiles, GiveTheSameBytes) {
                         TensorSpec{type, {columns}}, TensorSpec{type, {kRows, columns}}}});
     }
   }
-  EXPECT_GE(kernels_.size(), GetParam() == KernelShape::kGpu ? 5 : 1);
+  const size_t gpu_tiles = TraitsFor(GetParam()).nvidia == 9 ? 5 + 6 : 5;
+  EXPECT_EQ(kernels_.size(), GetParam() == KernelShape::kGpu ? gpu_tiles : 1);
   EXPECT_GE(plans_.size(), 12);
 }
 
 // NVIDIA's capability 9 has a program of its own for aligned matrices.
 TEST(ProductPrograms, OfOneDeviceGiveTheSameBytes) {
-  constexpr int64_t kRows = 250, kDepth = 712, kColumns = 248;
-  const reference::Inputs inputs{
-      reference::RandomTensor({DType::kF16, {kRows, kDepth}}, 0),
-      reference::RandomTensor({DType::kF16, {1, CeilDiv(kColumns, PANEL), kDepth, PANEL}}, 1)};
-  const OpPtr op =
-      MakeProductOp({.a = View::Dense({kRows, kDepth}), .b = {{kRows}, {0}}, .columns = kColumns});
-  ASSERT_OK_AND_ASSIGN(const Invocation call, Invoke(*op, OperandsOf(inputs)));
   const DeviceTraits newer = TraitsFor(KernelShape::kGpu);
   if (newer.nvidia != 9) GTEST_SKIP() << "this device has one program";
   DeviceTraits older = newer;
   older.nvidia = 8;
-  const std::array trips{Trip{{inputs}}};
-  ASSERT_OK_AND_ASSIGN(const auto one, Rig(TestDevice(), newer).Run(*op, call, inputs, trips));
-  ASSERT_OK_AND_ASSIGN(const auto other, Rig(TestDevice(), older).Run(*op, call, inputs, trips));
-  EXPECT_NE(Plan(*op, call, newer)->launches[0].program.source,
-            Plan(*op, call, older)->launches[0].program.source);
-  EXPECT_OK(CheckIdentical({call.y(), one[0][0].outputs[0]}, {call.y(), other[0][0].outputs[0]}));
+  constexpr int64_t kRows = 250, kDepth = 712, kColumns = 248;
+  const OpPtr op = MakeProductOp({.a = View::Dense({kRows, kDepth}),
+                                  .b = {{kRows}, {0}},
+                                  .columns = kColumns,
+                                  .bias = View::Dense({kColumns}).Broadcast({kRows, kColumns}),
+                                  .residual = View::Dense({kRows, kColumns}),
+                                  .activation = {Fn::kSilu}});
+  for (const DType type : {DType::kF16, DType::kBF16}) {
+    reference::Inputs inputs;
+    for (const Shape& shape : {Shape{kRows, kDepth},
+                               {1, CeilDiv(kColumns, PANEL), kDepth, PANEL},
+                               {kColumns},
+                               {kRows, kColumns}}) {
+      inputs.emplace_back(reference::RandomTensor({type, shape}, inputs.size()));
+    }
+    ASSERT_OK_AND_ASSIGN(const Invocation call, Invoke(*op, OperandsOf(inputs)));
+    const std::array trips{Trip{{inputs}}};
+    ASSERT_OK_AND_ASSIGN(const auto one, Rig(TestDevice(), newer).Run(*op, call, inputs, trips));
+    ASSERT_OK_AND_ASSIGN(const auto other, Rig(TestDevice(), older).Run(*op, call, inputs, trips));
+    EXPECT_NE(Plan(*op, call, newer)->launches[0].program.source,
+              Plan(*op, call, older)->launches[0].program.source);
+    EXPECT_OK(CheckIdentical({call.y(), one[0][0].outputs[0]}, {call.y(), other[0][0].outputs[0]}));
+  }
 }
 
 TEST_P(ProductTiles, OfAFilterGiveTheSameBytes) {

@@ -2,7 +2,18 @@
 
 import numpy as np
 
-from tests.onnx.support import case, const, graph, integers, ints, node, normal, uniform
+from tests.onnx.support import (
+    Served,
+    assert_same_bytes,
+    case,
+    const,
+    graph,
+    integers,
+    ints,
+    node,
+    normal,
+    uniform,
+)
 
 
 def per_channel(count, channels):
@@ -80,3 +91,14 @@ CASES = [
 
 def test_case(case, served):
     served.check(case)
+
+
+def test_a_smaller_work_group_changes_no_byte(environment, tmp_path):
+    norm = case("LayerNormalization", normal(200, 768), *per_channel(2, 768))
+    results = []
+    for items in ("256", "128"):
+        (folder := tmp_path / items).mkdir()
+        limited = {**environment, "POCL_MAX_WORK_GROUP_SIZE": items}
+        with Served.of(limited, folder, [norm], "gpu") as served:
+            results.append(served.run(norm))
+    assert_same_bytes(*results, "in a smaller group")

@@ -1,7 +1,7 @@
 // Attention on any GPU. A group of SIDE x SIDE items takes 4 * SIDE queries. An item holds four of
 // them, with a few neighbouring keys of a block and a few neighbouring columns of the result.
 #define LANES 4
-#include "kernels/common/local_copies.cl"
+#include "kernels/common/item_grid.cl"
 #include "kernels/ops/attention/running_softmax.cl"
 
 #define QUERIES (4 * SIDE)

@@ -10,7 +10,7 @@ typedef struct {
   const FilterWindow* f;
 } Filtering;
 
-// The last vector reads the last channels, and shifts them into place.
+// The last vector ends at the last channel, and so may overlap the one before it.
 INLINE void filter_channels(float* stage, const Filtering* s, const Patch* patch, int count,
                             const int taps, const int stride, const int ends) {
   const FilterWindow* const f = s->f;

@@ -36,7 +36,7 @@ PARAMS(ProductWindow) {
 };
 
 PARAMS(MatrixProductParams) {
-  uint64_t relay;
+  uint64_t relay;  // See Launch::relays. A relay itself has 0 in all other fields.
   // Innermost first. Those up to `row_axes` share one matrix b, and the first `windows` of them are
   // spatial. The others count the matrices.
   ProductAxis axes[PRODUCT_AXES];
@@ -52,8 +52,8 @@ PARAMS(MatrixProductParams) {
   // On a GPU: whether a is made of aligned chunks of 16 bytes, and whether y and its addends are
   // made of aligned vectors, with one bias for all rows.
   uint32_t a_in_chunks, stores_vectors;
-  // On a CPU: whether y and the residual each have one step from row to row, all rows have one
-  // bias, all lie side by side in a row, and there is no scale.
+  // On a CPU: whether y and its addends have their columns side by side and their rows evenly
+  // spaced, with one bias for all rows and no scale.
   uint32_t stores_evenly, unused;
   float scale;
   uint32_t joined_taps;  // So many of the innermost taps have their channels in one run.

@@ -13,6 +13,7 @@ namespace {
 
 // Every device takes this many bytes of arguments.
 static_assert(sizeof(MatrixProductParams) + 8 * sizeof(int64_t) <= 1024);
+static_assert(offsetof(MatrixProductParams, relay) == 0);
 
 // Adds an axis outside the others, or lengthens the last from `first` on if it continues that one.
 void AddProductAxis(const ProductAxis& axis, uint32_t first, MatrixProductParams& p) {
@@ -173,9 +174,13 @@ absl::StatusOr<Launch> PlanProduct(const MatrixProduct& product, const Invocatio
     p.feeds = PRODUCT_FEEDS_GATE;
     p.gated_rows = DivisorOf(gated->count);
   }
-  ProgramBuilder program(IsCpu(device)                         ? "ops/product/product_cpu.cl"
-                         : SuitsGroupMatrices(p, type, device) ? "ops/product/product_groups.cl"
-                                                               : "ops/product/product_gpu.cl",
+  // A job alone must get the program of its batches.
+  Invocation batch = call;
+  batch.jobs = 2;
+  const bool in_groups = SuitsGroupMatrices(ProductParamsOf(product, batch), type, device);
+  ProgramBuilder program(IsCpu(device) ? "ops/product/product_cpu.cl"
+                         : in_groups   ? "ops/product/product_groups.cl"
+                                       : "ops/product/product_gpu.cl",
                          device, GroupSize(device, 128), LargestIndex(p, call));
   program.DefineType("X", IsFloat(type) ? type : BitsType(type));
   std::vector arguments{buffers.a, buffers.b, product.bias ? buffers.bias : kNoBuffer,
@@ -188,7 +193,7 @@ absl::StatusOr<Launch> PlanProduct(const MatrixProduct& product, const Invocatio
         .Define("ASSEMBLY", device.dot_products.assembly);
     arguments.insert(arguments.end(), {buffers.feed_weights, buffers.feed_bias});
   } else {
-    kernel = TileProductForGpu(matrices, type, device, program, p);
+    kernel = TileProductForGpu(matrices, type, in_groups, device, program, p);
   }
   p.row_tiles = DivisorOf(CeilDiv(p.rows, p.row_tile));
   p.column_tiles = DivisorOf(CeilDiv(p.columns, p.column_tile));

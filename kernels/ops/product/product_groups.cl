@@ -41,8 +41,8 @@ INLINE void aim(Fetcher* f, Row start, index_t top, index_t left, local Source* 
                 const int height, const int columns, const Params* p) {
   const index_t last = (index_t)p->rows - 1;
   FOR_A_TURNS(i) f->rows[i].a = start.a + MIN(top + FETCHED_ROW(i), last) * (uindex_t)p->axes[0].a;
-  if (p->windows > 0 ||
-      p->row_axes > 1) {  // Finding a row takes long, so each item finds one, and shares it.
+  // Finding a row takes long, so each item finds one, and shares it.
+  if (p->windows > 0 || p->row_axes > 1) {
     shared[LOCAL_ID] = source_of(row_of_matrix(start, MIN(top + LOCAL_ID, last), p));
     barrier(CLK_LOCAL_MEM_FENCE);
     FOR_A_TURNS(i) f->rows[i] = shared[FETCHED_ROW(i)];

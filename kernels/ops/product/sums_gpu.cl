@@ -3,6 +3,7 @@
 //
 // In the end an item gets 4 neighbouring columns of each block, in some of the rows.
 
+#include "kernels/common/item_grid.cl"
 #include "kernels/common/matrix_units.cl"
 #include "kernels/ops/product/tiles_gpu.cl"
 

@@ -91,11 +91,13 @@ void TileProductForCpu(int64_t matrices, const DeviceTraits& device, MatrixProdu
 }
 
 // A large tile reads the least memory, and a small one keeps all of the device busy.
-std::string TileProductForGpu(int64_t matrices, DType type, const DeviceTraits& device,
-                              ProgramBuilder& program, MatrixProductParams& p) {
+std::string TileProductForGpu(int64_t matrices, DType type, bool in_groups,
+                              const DeviceTraits& device, ProgramBuilder& program,
+                              MatrixProductParams& p) {
   const bool usual_type = IsFloat(type) && type != DType::kF64;
   const bool matrix_units = usual_type && HasMatrixUnits(device, type);
-  // Where copies are asynchronous, the largest tiles only cost plain multiply-adds their registers.
+  // The first so many of kGpuTiles. Rare types get one, which builds quickly. NVIDIA's plain
+  // multiply-adds are a fifth slower in the last two, which leave room for too few groups.
   const int count = !usual_type ? 1 : device.nvidia >= 8 && !matrix_units ? 3 : 5;
   program.Define("TILES", count).Define("MATRIX_UNITS", matrix_units);
   p.a_in_chunks = LiesInChunks(p, 16 / SizeOf(type));
@@ -106,17 +108,16 @@ std::string TileProductForGpu(int64_t matrices, DType type, const DeviceTraits& 
   const int widest = Tuned(device, prefix + "columns", 128);
   double best = INFINITY;
   GpuTile chosen{};
-  const bool in_groups = SuitsGroupMatrices(p, type, device);
   for (const GpuTile tile : in_groups ? kGroupTiles : std::span(kGpuTiles).first(count)) {
     const int rows = tile.rows * program.group_size() / 128;
     const int64_t groups = matrices * CeilDiv(p.rows, rows) * CeilDiv(p.columns, tile.columns);
+    // Of two tiles with one area, product_groups.cl is faster in the wider.
     const double time =
         (static_cast<double>(CeilDiv(groups, device.compute_units)) + 0.5) *
         (rows * tile.columns + to_fetch * (rows + tile.columns) + (in_groups ? rows : 0));
     // With few steps or few groups, little hides the start and the end of the largest.
-    if (in_groups && rows + tile.columns == 256 &&
-        (p.depth < 640 || groups < 4 * int64_t{device.compute_units}))
-      continue;
+    const bool brief = p.depth < 640 || groups < 4 * int64_t{device.compute_units};
+    if (in_groups && brief && tile.rows == 128 && tile.columns == 128) continue;
     if (tile.columns > widest || time >= best) continue;
     best = time;
     chosen = tile;

@@ -70,8 +70,10 @@ INLINE void resize_row(real* to, global const x_t* x, index_t start, int count,
     }                                                                                   \
     UNROLL for (int v = 0; v < vectors; ++v) STORE(LANES, sums[v], to + i + v * LANES); \
   }
-  NO_UNROLL for (; whole && i + 3 * LANES < count; i += 4 * LANES) SUM_DOWN(4, LOAD(LANES, x + at))
-      NO_UNROLL for (; i < count; i += LANES) SUM_DOWN(1, load_within(x, at, p->x_count))
+  NO_UNROLL for (; whole && i + 3 * LANES < count; i += 4 * LANES) {
+    SUM_DOWN(4, LOAD(LANES, x + at));
+  }
+  NO_UNROLL for (; i < count; i += LANES) SUM_DOWN(1, load_within(x, at, p->x_count));
 }
 
 // An input with no weight must not count, since a float may be infinite.

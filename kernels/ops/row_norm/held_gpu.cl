@@ -31,7 +31,7 @@ KERNEL held_rows(ROW_BUFFERS, RowNormParams p, long first_group) {
   FOR_HELD(k) sum += v[k] - pivot;
   const float mean = pivot + sum_of_team(sum, parts[0], team) / p.length;
   const float anchor = p.centered ? mean : 0;
-  FOR_HELD(k) v[k] -= anchor, squares = ADD_PRODUCT(X, v[k], v[k], squares);
+  FOR_HELD(k) v[k] -= anchor, squares += v[k] * v[k];
   const float factor = factor_of(sum_of_team(squares, parts[1], team), &p);
   FOR_HELD(k) {
     v[k] *= factor;

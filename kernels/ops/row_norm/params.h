@@ -14,7 +14,7 @@ namespace opserve {
 // The members of a group on a GPU. Their number shapes the sums, so it is the same on every device,
 // and in a smaller work-group each item stands for several.
 #define ROW_NORM_MEMBERS 256
-// The vectors that a member can keep in registers.
+// The vectors that a member of held_rows keeps in registers.
 #define ROW_NORM_HELD 8
 
 PARAMS(RowNormParams) {

@@ -16,6 +16,21 @@
 
 INLINE number_t sum_of_lanes(numberv v) { return (v.x + v.z) + (v.y + v.w); }
 
+INLINE number_t anchor_of_lanes(numberv v) {
+  v.lo = JOIN_ANCHORS(v.lo, v.hi);
+  return JOIN_ANCHORS(v.x, v.y);
+}
+
+// The parts of the member's team, joined into four lanes.
+#define JOIN_TEAM(all, parts, JOIN)                                          \
+  for (int rank = 0; rank < team; rank += 4) {                               \
+    UNROLL for (int i = 0; i < 4; ++i) {                                     \
+      if (i < team) all[i] = JOIN(all[i], parts[(slot & -team) + rank + i]); \
+    }                                                                        \
+  }
+#define PLUS(a, b) ((a) + (b))
+
+// It must add in the same order as row_norm, which takes its place in a smaller work-group.
 #if HOLDS_ROWS
 #include "kernels/ops/row_norm/held_gpu.cl"
 #endif
@@ -31,27 +46,24 @@ KERNEL row_norm(ROW_BUFFERS, RowNormParams p, long first_group) {
     const Row row = ROW_OF(slot);
     const index_t ahead = (slot & (team - 1)) * (128 / BYTES(X));
     if (ahead < (index_t)p.length) fetch_ahead(x + row.start + ahead, 1);
-    numberv v = anchor_parts(row, &p);
-    v.lo = JOIN_ANCHORS(v.lo, v.hi);
-    parts[slot] = JOIN_ANCHORS(v.x, v.y);
+    parts[slot] = anchor_of_lanes(anchor_parts(row, &p));
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   FOR_EACH_MEMBER(slot) {
-    number_t all = ANCHOR_START;
-    for (int rank = 0; rank < team; ++rank) all = JOIN_ANCHORS(all, parts[(slot & -team) + rank]);
-    anchor[turn] = anchor_of(ROW_OF(slot), all, &p);
+    number_t all[4] = {ANCHOR_START, ANCHOR_START, ANCHOR_START, ANCHOR_START};
+    JOIN_TEAM(all, parts, JOIN_ANCHORS)
+    anchor[turn] = anchor_of(ROW_OF(slot), anchor_of_lanes(vload4(0, all)), &p);
     numberv own_peaks;
     sums[slot] = sum_of_lanes(sum_parts(ROW_OF(slot), anchor[turn], &own_peaks, &p));
     peaks[slot] = sum_of_lanes(own_peaks);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   FOR_EACH_MEMBER(slot) {
-    number_t sum = 0, all_peaks = 0;
-    for (int rank = 0; rank < team; ++rank) {
-      sum += sums[(slot & -team) + rank];
-      all_peaks += peaks[(slot & -team) + rank];
-    }
-    write_row(ROW_OF(slot), anchor[turn], joined_sum(sum, all_peaks), scale, bias, y, anchors,
-              factors, &p);
+    number_t sum[4] = {0}, all_peaks[4] = {0};
+    JOIN_TEAM(sum, sums, PLUS)
+    JOIN_TEAM(all_peaks, peaks, PLUS)
+    const number_t whole =
+        joined_sum(sum_of_lanes(vload4(0, sum)), sum_of_lanes(vload4(0, all_peaks)));
+    write_row(ROW_OF(slot), anchor[turn], whole, scale, bias, y, anchors, factors, &p);
   }
 }
