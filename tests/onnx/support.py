@@ -281,8 +281,9 @@ def onnxruntime_session(model):
     return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
-def _unsign_weights(graph):
+def with_unsigned_weights(model):
     """Without VNNI, ONNX Runtime's products of u8 and s8 overflow. Those of u8 and u8 are exact."""
+    graph = model.graph
     places = {"MatMulInteger": (1, 3), "DynamicQuantizeMatMul": (1, 3), "QGemm": (3, 5)}
     places |= {"QLinearConv": (3, 5), "QLinearMatMul": (3, 5)}
     signed = {w.name: w for w in graph.initializer if w.data_type == onnx.TensorProto.INT8}
@@ -290,8 +291,9 @@ def _unsign_weights(graph):
         found = tuple(place for place, name in enumerate(each.input) if name in signed)
         for place in found if found == places.get(each.op_type) else ():
             shifted = numpy_helper.to_array(signed[each.input[place]]).view(np.uint8) ^ 0x80
-            each.input[place] += "_unsigned"
+            each.input[place] = f"{each.output[0]}_unsigned_{place}"
             graph.initializer.append(numpy_helper.from_array(np.uint8(shifted), each.input[place]))
+    return model
 
 
 def run_onnxruntime(model, inputs):
@@ -309,8 +311,7 @@ def run_onnxruntime(model, inputs):
         if weight.data_type == bf16:
             values = numpy_helper.to_array(weight).astype(np.float32)
             weight.CopyFrom(numpy_helper.from_array(values, weight.name))
-    _unsign_weights(wide.graph)
-    outputs = onnxruntime_session(wide).run(None, inputs)
+    outputs = onnxruntime_session(with_unsigned_weights(wide)).run(None, inputs)
     return [
         _typed(y, "bf16") if declared.type.tensor_type.elem_type == bf16 else y
         for y, declared in zip(outputs, model.graph.output, strict=True)

@@ -8,7 +8,7 @@ import pytest
 from onnxruntime.quantization import QuantFormat, QuantType, quantize_dynamic, quantize_static
 
 from bench.models.quantized import Calibration
-from tests.onnx.support import Served, assert_close, graph, node, normal, onnxruntime_session
+from tests.onnx.support import Served, assert_close, graph, node, normal, run_onnxruntime
 
 
 def conv(x, y, channels, filters, taps, group=1):
@@ -73,6 +73,6 @@ def quantized(environment, tmp_path_factory):
 def test_agrees_with_onnx_runtime(quantized, name):
     folder, served = quantized
     calls = [NETWORK.inputs, NETWORK.other_inputs(1), NETWORK.other_inputs(2)]
-    (expected,) = onnxruntime_session(folder / f"{name}.onnx").run(None, calls[0])
+    (expected,) = run_onnxruntime(onnx.load(folder / f"{name}.onnx"), calls[0])
     assert np.ptp(expected) > 0.1
     assert_close(served.check_batch(name, calls)[0]["y"], expected, 0.03)

@@ -6,8 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import onnx
 
-from tests.onnx.support import BATCH, Served, assert_close, onnxruntime_session
+from tests.onnx.support import (
+    BATCH,
+    Served,
+    assert_close,
+    onnxruntime_session,
+    with_unsigned_weights,
+)
 
 TOLERANCES = {"f32": 1e-3, "f16": 0.1}  # By --precision.
 # One byte that rounds the other way changes many in the next layer, so the differences add up.
@@ -41,7 +48,8 @@ def _check_shape(served, peer, model, shape, tolerance):
 
 def check(model, environment, kernel_shape="auto", flags=(), precision="f32"):
     """At each shape, alone and batched. Only the first shape may need programs."""
-    peer = onnxruntime_session(model.file())
+    source = with_unsigned_weights(onnx.load(model.file())) if model.quantized else model.file()
+    peer = onnxruntime_session(source)
     flags, tolerance = [*flags, f"--precision={precision}"], TOLERANCES[precision]
     if model.quantized:
         tolerance = QUANTIZED_TOLERANCE
