@@ -16,14 +16,13 @@ namespace opserve {
 
 inline int LanesOfCpu(const Device& device) {
   return device.traits().compute_units < 2 ? 1
-                                           : std::clamp(device.traits().compute_units / 4, 2, 8);
+                                           : std::clamp(device.traits().compute_units / 2, 2, 8);
 }
 
 // The jobs in one of the batches that run side by side, or 0 if this job is not for them.
 inline int64_t SideBySideCapacity(const RequestPlan& plan, int64_t working_bytes,
                                   const Device& device, const Limits& limits) {
   constexpr double kLeastArithmetic = 1e7;
-  constexpr int64_t kCacheOfCore = 8 << 20;
   const int lanes = LanesOfCpu(device);
   // Together they add a quarter to the memory that one lane may take.
   const int64_t room = limits.max_working_bytes / 4 / lanes;
@@ -31,7 +30,9 @@ inline int64_t SideBySideCapacity(const RequestPlan& plan, int64_t working_bytes
       working_bytes > room) {
     return 0;
   }
-  const int64_t cache = std::min(room, kCacheOfCore * device.traits().compute_units / lanes);
+  // Cores that share a batch wait for each other, which more jobs make rarer.
+  const int64_t cache =
+      std::min<int64_t>(room, (device.traits().compute_units > lanes ? 32 : 8) << 20);
   return std::max<int64_t>(1, cache / std::max<int64_t>(working_bytes, 1));
 }
 
