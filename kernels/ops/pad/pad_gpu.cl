@@ -85,7 +85,7 @@ KERNEL pad_rows(global const x_t* restrict x, global x_t* restrict y, PadParams 
   }
 }
 
-#if BYTES(X) < 4
+#if BYTES(X) == 1
 // The same for shorter rows. Narrow lanes are slow, and items that run together all wait for one
 // that needs them. So the vectors within a row go first, and the others are then shared out.
 KERNEL pad_short_rows(global const x_t* restrict x, global x_t* restrict y, PadParams p,

@@ -85,9 +85,9 @@ const char* GpuKernel(const PadParams& params, PadMode mode, int lanes) {
   const int64_t border = std::max(params.left, params.row.value - params.left - params.x_row);
   const bool folds_once = constant || mode == PadMode::kEdge || border < params.x_row;
   if (params.row.value < lanes || !folds_once) return "pad_elements";
-  // Sorting the vectors pays only if enough of them lie within a row, and their lanes cost enough.
-  const int64_t vectors = params.row.value / lanes, fewest = lanes == 16 ? 4 : constant ? 24 : 12;
-  return lanes > 4 && vectors >= fewest && vectors < PAD_LONG_ROW ? "pad_short_rows" : "pad_rows";
+  // Sorting the vectors pays only for bytes, and only if enough of them lie within a row.
+  const int64_t vectors = params.row.value / lanes;
+  return lanes == 16 && vectors >= 4 && vectors < PAD_LONG_ROW ? "pad_short_rows" : "pad_rows";
 }
 
 // Where index i of a padded axis reads from, as in border.cl.

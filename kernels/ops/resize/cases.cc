@@ -49,6 +49,13 @@ void AddResizes(std::vector<Family>& families) {
                       {kU8, x}, {});
   };
   families.push_back({"resize_steep", true, draw_steep});
+  for (const DType type : {kU8, kF16}) {
+    const auto draw_wide = [type](Draw& draw) {
+      return draw.Unary(ResizeOptions{{draw.Int(1, 7), draw.Int(1, 7)}, Layout::kNhwc, false},
+                        {type, {2, draw.Int(1, 5), draw.Int(2, 5), draw.Int(130, 700)}}, {});
+    };
+    families.push_back({absl::StrCat("resize_wide_", Name(type)), true, draw_wide});
+  }
   // So many rows make one that a CPU's items take only a few columns.
   const auto draw_tall = [](Draw& draw) {
     return draw.Unary(ResizeOptions{{1, draw.Pick({2, 40, 200})}, Layout::kNhwc, true},

@@ -30,6 +30,8 @@ PARAMS(ResizeParams) {
 #define TILE_SIDE(size) ((size) == 1 ? 4 : 2)
 // There a row has its place in so many bits of a word, and the count of its taps in the others.
 #define PLACE_BITS 22
+// The items that share one wide pixel there.
+#define PIXEL_TEAM 16
 
 PARAMS(ResizeTileParams) {
   ResizeParams down, across;

@@ -167,6 +167,8 @@ absl::StatusOr<LaunchPlan> PlanResize(const TensorSpec& x, const ResizeOptions& 
   const ResizeTables down = add_tables(options.antialias, height, plan);
   const ResizeTables across = add_tables(options.antialias, width, plan);
 
+  const std::vector buffers{
+      kX, down.spans_buffer, down.weights_buffer, across.spans_buffer, across.weights_buffer, kY};
   ResizeTileParams p{};
   p.down = height, p.across = width;
   p.rows = rows / pixel, p.x_count = x.elements() * jobs;
@@ -176,10 +178,12 @@ absl::StatusOr<LaunchPlan> PlanResize(const TensorSpec& x, const ResizeOptions& 
     // Unless it skips rows.
     if (options.antialias || in.height <= 2 * options.size[0])
       p.ahead = LookaheadOf(device, x.bytes() * jobs, tiles);
-    plan.launches.push_back(program.Call("resize",
-                                         {kX, down.spans_buffer, down.weights_buffer,
-                                          across.spans_buffer, across.weights_buffer, kY},
-                                         p, tiles * program.group_size()));
+    plan.launches.push_back(program.Call("resize", buffers, p, tiles * program.group_size()));
+    return plan;
+  }
+  if (!IsCpu(device) && !options.antialias && pixel >= 8 * int64_t{PIXEL_TEAM}) {
+    const int64_t pixels = p.rows * options.size[1];
+    plan.launches.push_back(program.Call("resize_pixels", buffers, p, pixels * PIXEL_TEAM));
     return plan;
   }
   const BufferRef mid = AddScratch(plan, height.count * (f64 ? 8 : 4));
