@@ -34,6 +34,8 @@ def onnx_runtime_session(model: Model) -> Any:
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = CORES
     settings.log_severity_level = 3
+    # Without VNNI its products of bytes would overflow. With it, this changes nothing.
+    settings.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(str(model.file()), settings, ["CPUExecutionProvider"])
 
 
