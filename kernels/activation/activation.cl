@@ -10,6 +10,10 @@
 // The usual case, which is short enough to unroll with the loop that makes the sums.
 INLINE bool only_clips(const ActivationParams* a) { return a->function == kClip && !a->rescales; }
 
+INLINE bool has_bounds(const ActivationParams* a) {
+  return a->least > -INFINITY || a->most < INFINITY;
+}
+
 // As clip_lanes, but for the sign of a zero, in half the instructions.
 INLINE floatv clip_sums(floatv v, const ActivationParams* a) {
 #if NVIDIA >= 8 && !CPU
@@ -79,7 +83,7 @@ INLINE void activate_registers(floatv* v, const int count, const ActivationParam
         if (count > 4) v[i] = v[i + 4], v[i + 4] = first;
       }
     }
-  } else if (a->least > -INFINITY || a->most < INFINITY) {
+  } else if (has_bounds(a)) {
     FOR_FIRST(8) v[i] = clip_sums(v[i], a);
   }
   if (a->rescales) FOR_FIRST(8) v[i] = MAD(v[i], a->scale, a->shift);

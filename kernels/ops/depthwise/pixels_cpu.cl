@@ -15,7 +15,7 @@ INLINE numberv read_pixel(global const x_t* from, const choicev* fan, const bool
   const VEC(STORED(X), LANES) bits =
       fan && !interior ? load_within(x, from - x, p->x_count) : LOAD(LANES, from);
   const numberv values = X_VALUE(LANES, bits, &p->c);
-  return fan ? with_piece(values, values, *fan & (char)(LANES - 1)) : values;
+  return fan ? chosen_lanes(values, *fan) : values;
 }
 
 // For a vector whose first filter is so far into those of its channel.

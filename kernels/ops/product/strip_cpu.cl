@@ -95,7 +95,7 @@ INLINE void multiply_tiles(const Strip* s, int top, int end, const int rows, con
       FOR_TILE sums[r * panels + j] = tile[r][j];
       activate_vectors(sums, rows * panels, &p->activation);
       FOR_TILE tile[r][j] = sums[r * panels + j];
-    } else if (p->activation.least > -INFINITY || p->activation.most < INFINITY) {
+    } else if (has_bounds(&p->activation)) {
       FOR_TILE tile[r][j] = clip_sums(tile[r][j], &p->activation);
     }
     if (last_lanes == PANEL) {
