@@ -133,6 +133,8 @@ absl::Status Serve(const Flags& flags) {
   if (http) std::cout << "opserved http on " << http->address() << '\n';
   std::cout.flush();
   Supervise(*service, *server, health, signals);
+  // Without a delay, whoever has seen that the server is not ready must also be refused.
+  if (flags.drain_delay_seconds == 0) service->Drain();
   if (status) status->SetDraining();
   health.StopServing();
   // Balancers take a moment to notice. A second signal ends the delay and the grace period.
