@@ -45,7 +45,7 @@ def start_peer(model: Path) -> Start:
 
 
 def main(argv: list[str]) -> None:
-    parser = make_parser("loading", __doc__)
+    parser = make_parser("loading", __doc__, cases=False)
     parser.add_argument("model", type=Path, metavar="MODEL.onnx")
     options = parser.parse_args(argv)
     with tempfile.TemporaryDirectory() as cache:

@@ -57,14 +57,15 @@ class Case:
         return sample.p50 if self.compares == "p50" else 1 / sample.requests_per_second
 
 
-def make_parser(suite: str, description: str | None) -> argparse.ArgumentParser:
-    """With the options that every suite of the server has."""
+def make_parser(suite: str, description: str | None, cases: bool = True) -> argparse.ArgumentParser:
+    """With the options that every suite of the server has, and those that choose among `cases`."""
     parser = argparse.ArgumentParser(f"bench/run {suite}", description=description)
     parser.add_argument("--device", default="auto", help="auto, gpu, cpu or an index")
-    parser.add_argument("--quick", action="store_true", help="one short, rough round of each case")
-    parser.add_argument(
-        "--only", default="", metavar="TEXT", help="the cases with this in the name"
-    )
+    if cases:
+        parser.add_argument("--quick", action="store_true", help="one short round of each case")
+        parser.add_argument(
+            "--only", default="", metavar="TEXT", help="the cases with this in the name"
+        )
     parser.add_argument(
         "--server-flag",
         action="append",

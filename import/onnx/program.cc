@@ -77,7 +77,7 @@ class Flattener {
     for (const ValueMessage& input : model.graph.inputs) {
       if (has_default[input.name]) continue;
       program_.inputs.push_back(input);
-      scope.Define(input.name, NewSlot());
+      scope.Define(input.name, program_.NewSlot());
     }
     program_.outputs = model.graph.outputs;
     program_.main = BlockOf(model.graph, scope);
@@ -86,16 +86,11 @@ class Flattener {
   Program Take() && { return std::move(program_); }
 
  private:
-  Slot NewSlot(std::shared_ptr<const StoredTensor> constant = nullptr) {
-    program_.constants.push_back(std::move(constant));
-    return static_cast<Slot>(program_.constants.size()) - 1;
-  }
-
   Block BlockOf(const GraphMessage& graph, Scope& scope) {
     if (graph.has_sparse_initializers) Unsupported("unsupported: sparse initializers");
     for (const auto& initializer : graph.initializers) {
       if (!scope.slots.contains(initializer->name)) {
-        scope.Define(initializer->name, NewSlot(initializer));
+        scope.Define(initializer->name, program_.NewSlot(initializer));
       }
     }
     Block block;
@@ -134,7 +129,8 @@ class Flattener {
       instruction.opset = static_cast<int>(std::clamp<int64_t>(version->second, 0, INT32_MAX));
     }
     if (instruction.type == "Constant" && node.outputs.size() == 1) {
-      if (auto constant = ConstantOf(instruction.attributes)) return {NewSlot(std::move(constant))};
+      if (auto constant = ConstantOf(instruction.attributes))
+        return {program_.NewSlot(std::move(constant))};
     }
     if (instruction.type == "Identity" && node.outputs.size() == 1 && node.inputs.size() == 1 &&
         instruction.inputs[0] != kNoSlot) {
@@ -142,7 +138,7 @@ class Flattener {
     }
     if (instruction.type == "If") AddBranches(instruction, node.outputs.size(), scope);
     for (const std::string& name : node.outputs) {
-      instruction.outputs.push_back(name.empty() ? kNoSlot : NewSlot());
+      instruction.outputs.push_back(name.empty() ? kNoSlot : program_.NewSlot());
     }
     return block.instructions.emplace_back(std::move(instruction)).outputs;
   }

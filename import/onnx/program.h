@@ -44,6 +44,11 @@ struct Program {
   std::vector<std::shared_ptr<const StoredTensor>> constants;  // For each slot, or null.
   bool fused = false;                                          // It need not round after each node.
   bool half = false;                                           // See half_storage.h.
+
+  Slot NewSlot(std::shared_ptr<const StoredTensor> constant = nullptr) {
+    constants.push_back(std::move(constant));
+    return static_cast<Slot>(constants.size()) - 1;
+  }
 };
 
 // Refuses a model that breaks ONNX's rules, and lists all in it that is unsupported.

@@ -140,7 +140,7 @@ onnx::Program Translate(const Table& model, const std::shared_ptr<const onnx::Op
     if (output.shape == Shape()) output.shape.reset();
   }
   translation.slots.assign(translation.tensors.size(), onnx::kNoSlot);
-  for (const int64_t index : inputs) translation.slots[index] = translation.NewSlot();
+  for (const int64_t index : inputs) translation.slots[index] = translation.program.NewSlot();
   for (size_t i = 0; i < operators.size(); ++i)
     TranslateOperator(translation, operators[i], names[i], i);
   for (const int64_t index : outputs) program.main.results.push_back(translation.SlotOf(index));

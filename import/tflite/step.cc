@@ -13,11 +13,6 @@ enum OperatorField { kInputs = 1, kOutputs, kOptions = 4, kCustomOptions };
 
 }  // namespace
 
-Slot Translation::NewSlot(std::shared_ptr<const onnx::StoredTensor> constant) {
-  program.constants.push_back(std::move(constant));
-  return static_cast<Slot>(program.constants.size()) - 1;
-}
-
 const TensorInfo& Translation::TensorAt(int64_t index) const {
   if (index < 0 || index >= std::ssize(tensors)) Refuse("there is no tensor ", index);
   return tensors[index];
@@ -28,7 +23,7 @@ Slot Translation::SlotOf(int64_t index) {
   if (slots[index] != onnx::kNoSlot) return slots[index];
   if (!tensor.constant)
     Refuse("it reads \"", Printable(tensor.name), "\" before anything defines it");
-  return slots[index] = NewSlot(tensor.constant);
+  return slots[index] = program.NewSlot(tensor.constant);
 }
 
 Step::Step(Translation& translation, const Table& table, std::string label)
@@ -90,7 +85,7 @@ Slot Step::Scaled(const char* type, Slot x, DType stored, const Quantization& q)
 }
 
 Slot Step::Constant(Tensor tensor) {
-  return translation_.NewSlot(
+  return translation_.program.NewSlot(
       std::make_shared<const onnx::StoredTensor>(onnx::StoredTensor{.tensor = std::move(tensor)}));
 }
 
@@ -101,7 +96,7 @@ Slot Step::Emit(std::string type, std::vector<Slot> inputs, Attributes attribute
 std::vector<Slot> Step::EmitMany(std::string type, std::vector<Slot> inputs, size_t count,
                                  Attributes attributes, std::shared_ptr<const onnx::Operator> own) {
   std::vector<Slot> outputs(count);
-  for (Slot& slot : outputs) slot = translation_.NewSlot();
+  for (Slot& slot : outputs) slot = translation_.program.NewSlot();
   translation_.program.main.instructions.push_back({.type = std::move(type),
                                                     .label = label_,
                                                     .opset = kOpset,

@@ -23,7 +23,6 @@ struct Translation {
   std::vector<Slot> slots;  // Of each tensor's stored numbers, once it has them.
   onnx::Program program = {};
 
-  Slot NewSlot(std::shared_ptr<const onnx::StoredTensor> constant = nullptr);
   const TensorInfo& TensorAt(int64_t index) const;
   Slot SlotOf(int64_t index);
 };

@@ -65,24 +65,19 @@ class Speller {
              6);
     } else if (type == "DynamicQuantizeMatMul") {
       const Slot stored = Write("DynamicQuantizeLinear", {In(0)});
-      written_.back().outputs = {stored, NewSlot(), NewSlot()};
+      written_.back().outputs = {stored, program_.NewSlot(), program_.NewSlot()};
       Biased(Own("MatMul", {RealOf(written_.back().outputs, 0), Real(1, -1)}), 4);
     }
   }
 
   Slot In(size_t input) const { return InputOf(&original_, input); }
 
-  Slot NewSlot() {
-    program_.constants.emplace_back();
-    return static_cast<Slot>(program_.constants.size()) - 1;
-  }
-
   Slot Write(std::string type, std::vector<Slot> inputs, std::vector<Attribute> attributes = {}) {
     written_.push_back({std::move(type),
                         original_.label,
                         kSpelledOpset,
                         std::move(inputs),
-                        {NewSlot()},
+                        {program_.NewSlot()},
                         std::move(attributes)});
     return written_.back().outputs[0];
   }
