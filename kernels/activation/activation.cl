@@ -52,20 +52,15 @@ INLINE floatv activated(floatv v, const uint function, const ActivationParams* a
 INLINE floatv with_one_nan(floatv v) { return v != v ? (floatv)as_float(0x7fc00000) : v; }
 
 #if CPU
-// In place, with a loop for each function.
+// In place, with a loop for each function. The steps of one vector wait for each other, so it is
+// fast only on many, which a core overlaps while nothing in the loop branches.
 static __attribute__((noinline)) void activate_vectors(floatv* restrict v, index_t count,
                                                        const ActivationParams* restrict a) {
-#define ACTIVATE_WITH(name)                                                         \
-  if (a->function == name) {                                                        \
-    NO_UNROLL for (; i + 3 <= count; i += 3) {                                      \
-      UNROLL for (int j = 0; j < 3; ++j) results[j] = activated(v[i + j], name, a); \
-      UNROLL for (int j = 0; j < 3; ++j) v[i + j] = results[j];                     \
-    }                                                                               \
-    NO_UNROLL for (; i < count; ++i) v[i] = activated(v[i], name, a);               \
-  }
-  index_t i = 0;
-  floatv results[3];  // One alone would wait for each of its own instructions.
+#define FOR_EACH_OF_THEM NO_UNROLL for (index_t i = 0; i < count; ++i)
+#define ACTIVATE_WITH(name) \
+  if (a->function == name) FOR_EACH_OF_THEM v[i] = applied(v[i], name, a);
   FOR_EACH_ACTIVATION(ACTIVATE_WITH)
+  if (a->rescales) FOR_EACH_OF_THEM v[i] = MAD(v[i], a->scale, a->shift);
 }
 #else
 // In place, on at most 8. It takes four at a time, so that the code stays short.

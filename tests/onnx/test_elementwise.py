@@ -18,7 +18,11 @@ def in_f64(function):
     return expected
 
 
+# Whose results are normal numbers.
+SIGMOID = case("Sigmoid", np.linspace(-87, 100, 50_001, dtype="f4"), name="range", always=True)
+
 CASES = [
+    SIGMOID,
     *(case("Add", normal(n), normal(n)) for n in (1, 15, 16, 17, 255, 256, 257, 1025)),
     case("Sub", normal(2, 1, 5, 1), normal(3, 1, 7)),
     case("Mul", normal(3, 40), const(normal(40))),
@@ -105,3 +109,10 @@ CASES = [
 
 def test_case(case, served):
     served.check(case)
+
+
+def test_even_the_least_sigmoids_keep_their_digits(served):
+    exact = 1 / (1 + np.exp(-SIGMOID.inputs["x0"].astype(np.float64)))
+    # NVIDIA's own exponential loses more than a digit on the way to 87.
+    tolerance = 1e-5 if "NVIDIA" in served.client.get_info().devices[0].name else 4e-7
+    np.testing.assert_allclose(served.run(SIGMOID)["y0"], exact, rtol=tolerance)

@@ -24,6 +24,14 @@ SIZES = [(1, 1, 1), (1, 300, 70), (5, 15, 17), (7, 16, 48), (97, 257, 65), (13, 
 
 CASES = [
     *(case("MatMul", normal(m, k), weights(k, n)) for m, k, n in SIZES),
+    *(
+        graph(
+            f"sigmoid_of_{m}x{k}x{n}",
+            [node("MatMul", ["x", normal(k, n, scale=0.1)], "a"), node("Sigmoid", "a", "y")],
+            {"x": normal(m, k)},
+        )
+        for m, k, n in (*SIZES, (200, 16, 96), (98, 300, 1030))
+    ),
     case("MatMul", normal(2, 1, 9, 20), normal(3, 20, 33)),
     case("MatMul", weights(4, 6), normal(2, 6, 5)),
     case("MatMul", normal(6), normal(2, 6, 5)),

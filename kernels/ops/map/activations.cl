@@ -58,18 +58,24 @@ INLINE floatv exp_lanes(floatv x) {
 DEFINE_APPROXIMATE(reciprocal, "rcp")
 DEFINE_APPROXIMATE(power_of_two, "ex2")
 
+INLINE floatv divided(floatv x, floatv by) { return x * reciprocal(by); }
 INLINE floatv moderate_exp(floatv x) { return power_of_two(x * M_LOG2E_F); }
 #define WITHIN(x, least, most) (x)
 #define UNLESS(tiny, y) (y)
 #else
 INLINE floatv reciprocal(floatv x) { return 1 / x; }
+INLINE floatv divided(floatv x, floatv by) { return x / by; }
 
-// For x from -87 to 87, where one power of two is enough.
+// For x from -87 to 89, where one power of two is enough. From 88.4 on it gives infinity. The
+// polynomial is a minimax fit, with a relative error of 1e-7.
 INLINE floatv moderate_exp(floatv x) {
   const floatv shifted = MAD(x, M_LOG2E_F, ROUNDER + 127), whole = shifted - (ROUNDER + 127);
   const floatv rest = MAD(whole, 2.12194440e-4f, MAD(whole, -0.693359375f, x));
-  const floatv power = AS(float, LANES, AS(uint, LANES, shifted) << 23);
-  return MAD(expm1_near_zero(rest), power, power);
+  floatv sum = MAD(rest, 0.00829029828f, 0.0418979749f);
+  sum = MAD(sum, rest, 0.166676372f);
+  sum = MAD(sum, rest, 0.499991506f);
+  sum = MAD(sum, rest, 0.999999702f);
+  return MAD(sum, rest, 1.0f) * AS(float, LANES, AS(uint, LANES, shifted) << 23);
 }
 
 // These keep it in that range, and give 0 for terms that would be subnormal, which is slow on many
@@ -82,9 +88,9 @@ INLINE floatv expm1_lanes(floatv x) {
   return abs_lanes(x) < 0.34f ? expm1_near_zero(x) : exp_lanes(x) - 1;
 }
 
-INLINE floatv sigmoid_lanes(floatv x) {
-  return UNLESS(x < -87.0f, reciprocal(1 + moderate_exp(WITHIN(-x, -87.0f, 87.0f))));
-}
+INLINE floatv one_over_sigmoid(floatv x) { return 1 + moderate_exp(-WITHIN(x, -89.0f, 87.0f)); }
+
+INLINE floatv sigmoid_lanes(floatv x) { return reciprocal(one_over_sigmoid(x)); }
 
 INLINE floatv tanh_lanes(floatv x) {
   const floatv e = expm1_lanes(clip_lanes(2 * abs_lanes(x), 0.0f, 40.0f));
@@ -119,10 +125,10 @@ INLINE floatv gelu_lanes(floatv x) {
 
 // (1 + tanh(u)) / 2 is sigmoid(2u).
 INLINE floatv gelu_tanh_lanes(floatv x) {
-  return x * sigmoid_lanes(x * MAD(x * x, 0.0713548163f, 1.59576912f));
+  return divided(x, one_over_sigmoid(x * MAD(x * x, 0.0713548163f, 1.59576912f)));
 }
 
-INLINE floatv silu_lanes(floatv x) { return x * sigmoid_lanes(x); }
+INLINE floatv silu_lanes(floatv x) { return divided(x, one_over_sigmoid(x)); }
 
 INLINE floatv hard_swish_lanes(floatv x) {
   return x * clip_lanes(MAD(x, 1.0f / 6, 0.5f), 0.0f, 1.0f);

@@ -70,17 +70,20 @@ INLINE void add_terms(sumv tile[TILE_ROWS][STRIP_PANELS], const TileSource* sour
 // The tiles from row `top` up to `end`.
 INLINE void multiply_tiles(const Strip* s, int top, int end, const int rows, const int panels) {
   const Params* const p = s->store.p;
-  const index_t sums_step = s->first && s->last ? 0 : TILE_ROWS * panels;
+  const bool clips = only_clips(&p->activation);
+  const index_t sums_step = s->first && s->last && clips ? 0 : TILE_ROWS * panels;
   int t = top / TILE_ROWS;
   sumv* sums = s->sums + t * sums_step;
 #if KIND(X) == SINGLE
-  // Most sums become y in the registers.
+  // Most sums become y in the registers. A longer activation is faster on all rows at once.
 #define LANES_OF(j) (j == panels - 1 ? last_lanes : PANEL)
   const int last_lanes = MIN(PANEL, s->columns - (panels - 1) * PANEL);
   const index_t y_step = p->axes[0].y, residual_step = p->axes[0].residual;
   global float* y = s->store.y + s->rows[top].y + s->left;
   global const float* residual = s->store.residual + s->rows[top].residual + s->left;
   const int quick = s->last && p->stores_evenly ? end - rows : -1;
+  sumv* const kept = sums;
+  int kept_rows = 0;
   NO_UNROLL for (; top <= quick; top += TILE_ROWS, ++t, sums += sums_step) {
     FOR_TILE fetch_for_later(y + s->y_ahead + r * y_step + j * PANEL);
     if (p->has_residual) {
@@ -91,19 +94,23 @@ INLINE void multiply_tiles(const Strip* s, int top, int end, const int rows, con
     if (p->has_residual) {
       FOR_TILE tile[r][j] += load_first(residual + r * residual_step + j * PANEL, LANES_OF(j));
     }
-    if (!only_clips(&p->activation)) {
-      FOR_TILE sums[r * panels + j] = tile[r][j];
-      activate_vectors(sums, rows * panels, &p->activation);
-      FOR_TILE tile[r][j] = sums[r * panels + j];
-    } else if (has_bounds(&p->activation)) {
+    if (clips && has_bounds(&p->activation)) {
       FOR_TILE tile[r][j] = clip_sums(tile[r][j], &p->activation);
     }
-    if (last_lanes == PANEL) {
+    if (!clips) {
+      FOR_TILE sums[r * panels + j] = tile[r][j];
+      kept_rows += rows;
+    } else if (last_lanes == PANEL) {
       FOR_TILE vstore16(bits_of(tile[r][j]), j, y + r * y_step);
     } else {
       FOR_TILE store_first(bits_of(tile[r][j]), y + r * y_step + j * PANEL, LANES_OF(j));
     }
     y += rows * y_step, residual += rows * residual_step;
+  }
+  if (kept_rows > 0) activate_vectors(kept, kept_rows * panels, &p->activation);
+  y -= kept_rows * y_step;
+  NO_UNROLL for (int r = 0; r < kept_rows; ++r, y += y_step) {
+    FOR_PANELS store_first(bits_of(kept[r * panels + j]), y + j * PANEL, LANES_OF(j));
   }
 #endif
   NO_UNROLL for (; top < end; top += TILE_ROWS, ++t, sums += sums_step) {
