@@ -39,6 +39,7 @@ struct Launch {
   int group_size = 1;
   // Its `params` begin with the address of a relay, or 0: see runtime/relay.h.
   bool relays = false;
+  std::string task = {};  // What profiles call it, if its kernel has several.
 };
 
 // Launches to run in order. They write every byte of the outputs, and read no byte of an output

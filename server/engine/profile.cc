@@ -21,7 +21,9 @@ double BytesMoved(const Invocation& call, const Work& work) {
 
 std::string KernelsOf(const LaunchPlan& plan) {
   std::set<std::string> kernels;
-  for (const Launch& launch : plan.launches) kernels.insert(launch.kernel);
+  for (const Launch& launch : plan.launches) {
+    kernels.insert(launch.task.empty() ? launch.kernel : launch.task);
+  }
   return absl::StrJoin(kernels, ",");
 }
 

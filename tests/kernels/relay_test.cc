@@ -1,5 +1,8 @@
 // Launches that run as one relay keep their order, among themselves and with other commands.
 
+#include "kernels/common/planning.h"
+#include "kernels/ops/filter/filter.h"
+#include "kernels/ops/product/errands.h"
 #include "kernels/ops/product/params.h"
 #include "kernels/ops/product/product.h"
 #include "kernels/runtime/queue.h"
@@ -30,6 +33,24 @@ std::vector<float> Rotation() {
     b[(to / PANEL * kWidth + from) * PANEL + to % PANEL] = 1;
   }
   return b;
+}
+
+TEST(Relay, TakesTheFiltersAndMeansBetweenProducts) {
+  const Launch product = LayerFor(2).plan.launches[0];
+  if (!product.relays) GTEST_SKIP() << "this device has no relays";
+  const auto of = [](Shape shape) { return TensorSpec{DType::kF32, std::move(shape)}; };
+  const FilterAxis axis{DivisorOf(15), 15, 3, 1, 1};
+  const std::array<std::pair<OpPtr, Operands>, 2> layers{
+      {{MakeFilterOp({axis, axis, kWidth, FusedActivation{}.Params(), 1, 0}),
+        {of({1, 15, 15, kWidth}), of({3, 3, kWidth}), of({kWidth})}},
+       {MakeColumnMeanOp(), {of({1, kRows, kWidth})}}}};
+  for (const auto& [op, operands] : layers) {
+    ASSERT_OK_AND_ASSIGN(const LaunchPlan plan,
+                         Plan(*op, Invoke(*op, operands).value(), TestDevice().traits()));
+    for (const Launch& launch : plan.launches) {
+      EXPECT_TRUE(launch.relays && launch.program == product.program) << op->name();
+    }
+  }
 }
 
 TEST(Relay, KeepsTheOrderOfItsLaunches) {

@@ -35,6 +35,19 @@ CASES = [
     *(case(f"Reduce{r}", uniform(3, 5, 19, low=0.5, high=1.5), ints(0, -1)) for r in REDUCTIONS),
     case("ReduceMax", normal(2, 5000), ints(1), keepdims=0),
     case("ReduceMean", normal(4, 3), axes=[0], opset=13, name="never_mixes_callers"),
+    # Over pixels: in one, two and three passes, and with channels round each cut.
+    *(
+        case(
+            "ReduceMean", x, ints(1), expected=lambda x: x.mean(1, "f8", keepdims=True).astype("f4")
+        )
+        for x in (
+            *(normal(2, rows, 17) for rows in (1, 2, 5, 128, 129, 128 * 128 + 3)),
+            *(normal(3, 131, columns) for columns in (2, 15, 16, 256, 257, 511, 512, 777)),
+        )
+    ),
+    case("ReduceMean", normal(3, 4, 5, 20), ints(0, 2), name="of_axes_apart"),
+    case("ReduceMean", normal(3, 1, 5, 20), ints(0, 2), name="round_an_axis_of_one"),
+    channels_last("GlobalAveragePool", normal(2, 13, 11, 40)),
     case("ReduceSum", normal(2, 3), noop_with_empty_axes=1),
     case("ReduceSum", integers(3, 70, low=-(2**40), high=2**40), ints(1)),
     case("ReduceSum", integers(3, 70, dtype="s32"), ints(1)),

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "import/onnx/operator_table.h"
+#include "kernels/common/planning.h"
+#include "kernels/ops/product/errands.h"
 
 namespace opserve::onnx {
 namespace {
@@ -40,6 +42,28 @@ Value Summed(Lowering& g, const Value& x, const Shape& axes) {
   return g.Cast(stored.Restored(g.Run(Options{options}, {stored.value})), x.dtype);
 }
 
+// The usual mean is over the pixels of f32 images whose channels lie last. `axes` has at least one.
+Value Averaged(Lowering& g, const Value& x, const Shape& axes) {
+  const AsStored stored(x);
+  const std::vector<bool> listed = ListedAxes(x, axes);
+  const Shape& lengths = stored.value.shape();
+  Shape shape = lengths;
+  int first = x.rank(), end = 0;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const int place = stored.PlaceOf(axis);
+    if (!listed[axis]) continue;
+    shape[place] = 1;
+    first = std::min(first, place), end = std::max(end, place + 1);
+  }
+  const Shape matrices{Product(lengths, 0, first), Product(lengths, first, end),
+                       Product(lengths, end, x.rank())};
+  if (x.dtype != DType::kF32 || Product(shape, first, end) > 1 || matrices[2] == 1) {
+    return Summed<ReduceMeanOptions>(g, x, axes);
+  }
+  const Value means = g.Run(MakeColumnMeanOp(), {g.Reshape(stored.value, matrices)})[0];
+  return stored.Restored(g.Reshape(means, shape));
+}
+
 // x is not empty, and the result keeps its axes.
 Value Aggregated(Lowering& g, Aggregate aggregate, const Value& x, const Shape& axes) {
   using enum Aggregate;
@@ -53,7 +77,7 @@ Value Aggregated(Lowering& g, Aggregate aggregate, const Value& x, const Shape& 
     case kSum:
       return Summed<ReduceSumOptions>(g, x, axes);
     case kMean: {
-      if (IsFloat(x.dtype) && !axes.empty()) return Summed<ReduceMeanOptions>(g, x, axes);
+      if (IsFloat(x.dtype) && !axes.empty()) return Averaged(g, x, axes);
       const Value total = sum(IsFloat(x.dtype) ? x : g.Cast(x, DType::kS64));
       const int64_t terms = x.elements() / total.elements();
       return g.Map(Fn::kDiv, {total, static_cast<double>(terms)}, x.dtype);

@@ -2,6 +2,7 @@
 
 #include "kernels/common/planning.h"
 #include "kernels/model_op.h"
+#include "kernels/ops/product/errands.h"
 
 namespace opserve {
 namespace {
@@ -33,17 +34,18 @@ class FilterOp : public ModelOp {
     // A window may start in the border, and a tile may end past the image.
     const int64_t reach = (window_.down.before + int64_t{1}) *
                           (int64_t{window_.across.x_length} + window_.across.before + 32);
-    ProgramBuilder program(IsCpu(device) ? "ops/filter/filter_cpu.cl" : "ops/filter/filter_gpu.cl",
-                           device, GroupSize(device, Tuned(device, "filter.group", 128)),
-                           std::max({call.jobs * call.x().elements(),
-                                     call.jobs * call.y().elements(), reach * window_.channels}));
-    program.DefineType("X", call.x().dtype);
-    if (IsCpu(device)) {
-      ShareOutPixels(device.compute_units, p);
-    } else {
-      ShareOutTiles(call, device, program, p);
-    }
+    const int64_t largest = std::max({call.jobs * call.x().elements(),
+                                      call.jobs * call.y().elements(), reach * window_.channels});
+    if (IsCpu(device)) ShareOutPixels(device.compute_units, p);
     LaunchPlan plan;
+    if (RunsErrands(call.x().dtype, device)) {
+      plan.launches.push_back(PlanFilterErrand(p, largest, device));
+      return plan;
+    }
+    ProgramBuilder program(IsCpu(device) ? "ops/filter/filter_cpu.cl" : "ops/filter/filter_gpu.cl",
+                           device, GroupSize(device, Tuned(device, "filter.group", 128)), largest);
+    program.DefineType("X", call.x().dtype);
+    if (!IsCpu(device)) ShareOutTiles(call, device, program, p);
     plan.launches.push_back(program.Call("filter", {kX, InputAt(1), InputAt(2), kY}, p, p.items));
     return plan;
   }

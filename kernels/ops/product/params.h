@@ -18,6 +18,11 @@ namespace opserve {
 #define PRODUCT_DEPTH 256
 #define PRODUCT_TILE_ROWS 6
 
+// What a launch does on a CPU, if it does not multiply: see errands.h.
+#define PRODUCT_TASK_FILTER 1
+#define PRODUCT_TASK_MEAN 2
+#define PRODUCT_MEAN_COLUMNS 256
+
 // What a CPU computes a from, as it needs it.
 #define PRODUCT_FEEDS_FILTER 1
 #define PRODUCT_FEEDS_GATE 2
@@ -42,7 +47,7 @@ PARAMS(MatrixProductParams) {
   ProductAxis axes[PRODUCT_AXES];
   union {
     ProductWindow window[PRODUCT_WINDOWS];
-    FilterWindow filter;  // With PRODUCT_FEEDS_FILTER.
+    FilterWindow filter;  // With PRODUCT_FEEDS_FILTER or PRODUCT_TASK_FILTER.
     Divisor gated_rows;   // With PRODUCT_FEEDS_GATE: those that share one row of the gate.
   };
   ActivationParams activation;
@@ -54,7 +59,8 @@ PARAMS(MatrixProductParams) {
   uint32_t a_in_chunks, stores_vectors;
   // On a CPU: whether y and its addends have their columns side by side and their rows evenly
   // spaced, with one bias for all rows and no scale.
-  uint32_t stores_evenly, unused;
+  uint32_t stores_evenly;
+  uint32_t task;
   float scale;
   uint32_t joined_taps;  // So many of the innermost taps have their channels in one run.
 

@@ -158,10 +158,34 @@ class MatrixProductOp : public ModelOp {
   const MatrixProduct product_;
 };
 
+DType KernelType(DType type) { return IsFloat(type) ? type : BitsType(type); }
+
+// Of one matrix, once its tile is chosen.
+int64_t CountTiles(MatrixProductParams& p) {
+  p.row_tiles = DivisorOf(CeilDiv(p.rows, p.row_tile));
+  p.column_tiles = DivisorOf(CeilDiv(p.columns, p.column_tile));
+  return p.row_tiles.value * p.column_tiles.value;
+}
+
 }  // namespace
 
+Launch CallProductOnCpu(DType type, const MatrixProductParams& p, const ProductBuffers& buffers,
+                        int64_t groups, int64_t largest, const DeviceTraits& device) {
+  ProgramBuilder program("ops/product/product_cpu.cl", device, 1, largest);
+  program.DefineType("X", KernelType(type))
+      .Define("RELAYS", device.dot_products.x86)
+      .Define("ASSEMBLY", device.dot_products.assembly);
+  Launch launch = program.Call("product",
+                               {buffers.a, buffers.b, buffers.bias, buffers.residual, buffers.y,
+                                buffers.feed_weights, buffers.feed_bias},
+                               p, groups);
+  launch.relays = device.dot_products.x86;
+  if (p.task != 0) launch.task = p.task == PRODUCT_TASK_FILTER ? "filter" : "mean";
+  return launch;
+}
+
 absl::StatusOr<Launch> PlanProduct(const MatrixProduct& product, const Invocation& call,
-                                   const ProductBuffers& buffers, const ProductFeed& feed,
+                                   ProductBuffers buffers, const ProductFeed& feed,
                                    const DeviceTraits& device) {
   const DType type = call.x().dtype;
   RETURN_IF_ERROR(CheckArithmetic(type, device));
@@ -174,33 +198,25 @@ absl::StatusOr<Launch> PlanProduct(const MatrixProduct& product, const Invocatio
     p.feeds = PRODUCT_FEEDS_GATE;
     p.gated_rows = DivisorOf(gated->count);
   }
+  if (!product.bias) buffers.bias = kNoBuffer;
+  if (!product.residual) buffers.residual = kNoBuffer;
+  const int64_t matrices = call.jobs * product.b.elements() / p.rows;
+  if (IsCpu(device)) {
+    TileProductForCpu(matrices, device, p);
+    const int64_t groups = matrices * CountTiles(p);
+    return CallProductOnCpu(type, p, buffers, groups, LargestIndex(p, call), device);
+  }
   // A job alone must get the program of its batches.
   Invocation batch = call;
   batch.jobs = 2;
   const bool in_groups = SuitsGroupMatrices(ProductParamsOf(product, batch), type, device);
-  ProgramBuilder program(IsCpu(device) ? "ops/product/product_cpu.cl"
-                         : in_groups   ? "ops/product/product_groups.cl"
-                                       : "ops/product/product_gpu.cl",
+  ProgramBuilder program(in_groups ? "ops/product/product_groups.cl" : "ops/product/product_gpu.cl",
                          device, GroupSize(device, 128), LargestIndex(p, call));
-  program.DefineType("X", IsFloat(type) ? type : BitsType(type));
-  std::vector arguments{buffers.a, buffers.b, product.bias ? buffers.bias : kNoBuffer,
-                        product.residual ? buffers.residual : kNoBuffer, kY};
-  const int64_t matrices = call.jobs * product.b.elements() / p.rows;
-  std::string kernel = "product";
-  if (IsCpu(device)) {
-    TileProductForCpu(matrices, device, p);
-    program.Define("RELAYS", device.dot_products.x86)
-        .Define("ASSEMBLY", device.dot_products.assembly);
-    arguments.insert(arguments.end(), {buffers.feed_weights, buffers.feed_bias});
-  } else {
-    kernel = TileProductForGpu(matrices, type, in_groups, device, program, p);
-  }
-  p.row_tiles = DivisorOf(CeilDiv(p.rows, p.row_tile));
-  p.column_tiles = DivisorOf(CeilDiv(p.columns, p.column_tile));
-  const int64_t groups = matrices * p.row_tiles.value * p.column_tiles.value;
-  Launch launch = program.Call(kernel, std::move(arguments), p, groups * program.group_size());
-  launch.relays = IsCpu(device) && device.dot_products.x86;
-  return launch;
+  program.DefineType("X", KernelType(type));
+  const std::string kernel = TileProductForGpu(matrices, type, in_groups, device, program, p);
+  const int64_t groups = matrices * CountTiles(p);
+  return program.Call(kernel, {buffers.a, buffers.b, buffers.bias, buffers.residual, buffers.y}, p,
+                      groups * program.group_size());
 }
 
 OpPtr MakeProductOp(MatrixProduct product) {

@@ -5,7 +5,7 @@
 
 #include "kernels/activation/activation.h"
 #include "kernels/op.h"
-#include "kernels/ops/filter/params.h"
+#include "kernels/ops/product/params.h"
 #include "kernels/view.h"
 
 namespace opserve {
@@ -47,7 +47,7 @@ struct MatrixProduct {
 // For floats, and integers of 32 or 64 bits.
 OpPtr MakeProductOp(MatrixProduct product);
 
-// The rest is for feeds.h.
+// The rest is for feeds.h and errands.h.
 
 struct GatedRows {
   int64_t count;
@@ -56,12 +56,17 @@ struct GatedRows {
 using ProductFeed = std::variant<std::monostate, FilterWindow, GatedRows>;
 
 struct ProductBuffers {
-  BufferRef a, b, bias, residual;
+  BufferRef a, b = {}, bias = {}, residual = {};
   BufferRef feed_weights = {}, feed_bias = {};
+  BufferRef y = {BufferRef::Kind::kOutput};
 };
 
+// `largest` is as for a ProgramBuilder.
+Launch CallProductOnCpu(DType type, const MatrixProductParams& p, const ProductBuffers& buffers,
+                        int64_t groups, int64_t largest, const DeviceTraits& device);
+
 absl::StatusOr<Launch> PlanProduct(const MatrixProduct& product, const Invocation& call,
-                                   const ProductBuffers& buffers, const ProductFeed& feed,
+                                   ProductBuffers buffers, const ProductFeed& feed,
                                    const DeviceTraits& device);
 
 }  // namespace opserve

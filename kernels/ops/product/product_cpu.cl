@@ -6,6 +6,10 @@
 #if RELAYS
 #include "kernels/common/relay_cpu.cl"
 #endif
+#define ERRANDS (RELAYS && KIND(X) == SINGLE)
+#if ERRANDS
+#include "kernels/ops/product/errands_cpu.cl"
+#endif
 
 // Most rows follow from the one before them, with no division.
 INLINE void list_rows(Row* rows, Row start, index_t top, int count, const Params* p) {
@@ -69,14 +73,22 @@ static __attribute__((noinline)) void compute_block(PRODUCT_BUFFERS, FEED_BUFFER
   }
 }
 
+INLINE void run_group(PRODUCT_BUFFERS, FEED_BUFFERS, index_t group, const Params* p) {
+#if ERRANDS
+  if (p->task == PRODUCT_TASK_FILTER) filter_block(a, feed_weights, feed_bias, y, group, p);
+  if (p->task == PRODUCT_TASK_MEAN) average_block(a, y, group, p);
+#endif
+  if (p->task == 0) compute_block(a, b, bias, residual, y, feed_weights, feed_bias, group, p);
+}
+
 KERNEL product(PRODUCT_BUFFERS, FEED_BUFFERS, Params p, long first_group) {
 #if RELAYS
   Runner r = {(const RelayTable*)p.relay, GROUP_ID};
   for (index_t group; p.relay != 0 && (group = take_group(&r)) >= 0; end_group(&r)) {
-    compute_block(BUFFER_OF(&r, 0), BUFFER_OF(&r, 1), BUFFER_OF(&r, 2), BUFFER_OF(&r, 3),
-                  BUFFER_OF(&r, 4), BUFFER_OF(&r, 5), BUFFER_OF(&r, 6), group,
-                  (const Params*)LEG_OF(&r)->params);
+    run_group(BUFFER_OF(&r, 0), BUFFER_OF(&r, 1), BUFFER_OF(&r, 2), BUFFER_OF(&r, 3),
+              BUFFER_OF(&r, 4), BUFFER_OF(&r, 5), BUFFER_OF(&r, 6), group,
+              (const Params*)LEG_OF(&r)->params);
   }
 #endif
-  if (p.rows > 0) compute_block(a, b, bias, residual, y, feed_weights, feed_bias, GROUP_ID, &p);
+  if (p.rows > 0) run_group(a, b, bias, residual, y, feed_weights, feed_bias, GROUP_ID, &p);
 }
