@@ -51,31 +51,52 @@ INLINE void emit_first(lanes_t sums, global void* out, index_t index, index_t co
 // Elements from a load to the one that it asks the cache for.
 #define AHEAD (2048 / BYTES(X))
 
-INLINE lanes_t sum_run(global const x_t* x, index_t i, index_t end, const ReduceParams* p) {
-  lanes_t sum = ZERO;
-  if (i + 4 * N <= end) {
-    lanes_t sums[4] = {sum, sum, sum, sum};  // Four chains hide the latency of an addition.
-    for (; i + 4 * N <= end; i += 4 * N) {
-      fetch_ahead(x + i + AHEAD, 4 * sizeof(xv));
-      UNROLL for (int c = 0; c < 4; ++c) sums[c] = ADD(sums[c], terms_at(x, i + c * N, p));
-    }
-    sum = ADD(ADD(sums[0], sums[1]), ADD(sums[2], sums[3]));
+// The terms from `i` up to `end` are still to be added. Four chains hide the latency of an
+// addition.
+typedef struct {
+  lanes_t chains[4];
+  index_t i, end;
+} Run;
+
+INLINE Run run_of(index_t i, index_t end) {
+  const Run run = {{(lanes_t)ZERO, (lanes_t)ZERO, (lanes_t)ZERO, (lanes_t)ZERO}, i, end};
+  return run;
+}
+
+INLINE bool has_step(const Run* run) { return run->i + 4 * N <= run->end; }
+
+INLINE void step_along(Run* run, global const x_t* x, const ReduceParams* p) {
+  fetch_ahead(x + run->i + AHEAD, 4 * sizeof(xv));
+  UNROLL for (int c = 0; c < 4; ++c, run->i += N) {
+    run->chains[c] = ADD(run->chains[c], terms_at(x, run->i, p));
   }
-  fetch_ahead(x + i + AHEAD, 3 * sizeof(xv));
-  NO_UNROLL for (; i + N <= end; i += N) sum = ADD(sum, terms_at(x, i, p));
-  if (i < end) sum = ADD(sum, first_terms_at(x, i, end - i, p));
+}
+
+INLINE lanes_t sum_run(Run run, global const x_t* x, const ReduceParams* p) {
+  NO_UNROLL while (has_step(&run)) step_along(&run, x, p);
+  lanes_t sum = ADD(ADD(run.chains[0], run.chains[1]), ADD(run.chains[2], run.chains[3]));
+  fetch_ahead(x + run.i + AHEAD, 3 * sizeof(xv));
+  NO_UNROLL for (; run.i + N <= run.end; run.i += N) sum = ADD(sum, terms_at(x, run.i, p));
+  if (run.i < run.end) sum = ADD(sum, first_terms_at(x, run.i, run.end - run.i, p));
   return sum;
 }
 
-// An item takes `per_item` segments of rows.
+INLINE Run segment_of(index_t output, const ReduceParams* p) {
+  const index_t from = peel(&output, p->width) * p->segment, start = output * p->slab;
+  return run_of(start + from, start + MIN(from + p->segment, p->slab));
+}
+
+// An item takes `per_item` segments of rows, from both halves of them at once: a core fetches a
+// third more from two places than from one. Of an odd number, the middle one is in both.
 KERNEL reduce_rows(global const x_t* restrict x, global void* restrict out, ReduceParams p,
                    long first_group) {
-  const index_t stop = MIN((GROUP_ID + 1) * p.per_item, p.outputs);
-  for (index_t output = GROUP_ID * p.per_item; output < stop; ++output) {
-    index_t row = output;
-    const index_t from = peel(&row, p.width) * p.segment, start = row * p.slab;
-    const lanes_t sums = sum_run(x, start + from, start + MIN(from + p.segment, p.slab), &p);
-    emit(total(sums), out, output, &p);
+  const index_t first = GROUP_ID * p.per_item, stop = MIN(first + p.per_item, p.outputs);
+  const index_t apart = (stop - first) / 2;
+  for (index_t output = first; output + apart < stop; ++output) {
+    Run a = segment_of(output, &p), b = segment_of(output + apart, &p);
+    NO_UNROLL while (has_step(&a) && has_step(&b)) step_along(&a, x, &p), step_along(&b, x, &p);
+    emit(total(sum_run(a, x, &p)), out, output, &p);
+    emit(total(sum_run(b, x, &p)), out, output + apart, &p);
   }
 }
 
@@ -95,7 +116,7 @@ KERNEL reduce_short_rows(global const x_t* restrict x, global void* restrict out
     } else {
       NO_UNROLL for (int i = 0; i < N; ++i) {
         const index_t start = MIN(first + i, stop - 1) * p.slab;
-        rows[i] = sum_run(x, start, start + p.slab, &p);
+        rows[i] = sum_run(run_of(start, start + p.slab), x, &p);
       }
     }
     UNROLL for (int count = N / 2; count > 0; count /= 2) {
