@@ -78,7 +78,7 @@ KERNEL convert(global const x_t* restrict x, global y_t* restrict y,
   const index_t end = MIN(start + STEPS * stride, (index_t)p.count);
   index_t index = start + LOCAL_ID * N;
 #if CPU
-  // A core fetches a third more from two places than from one.
+  // A core fetches faster from two places than from one.
 #define CONVERT_AT(i) \
   STORE(N, convert_lanes(LOAD(N, x + (i)), scales_at(i, false, tables, &p), &p), y + (i))
   const index_t apart = MAX(end - start, 0) / (2 * N) * N;

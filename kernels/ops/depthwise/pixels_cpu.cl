@@ -5,17 +5,23 @@
 #include "kernels/common/pieces_cpu.cl"
 #include "kernels/ops/depthwise/window.cl"
 
-#define PIXELS 7
+// The sums and a row of weights must leave some registers free.
+#define PIXELS (TAPS == 7 && LANES == 8 ? 5 : 7)
 // The most columns of x that a tile reads at once.
 #define READS (FIXED ? (PIXELS - 1) * STRIDE + (TAPS - 1) * DILATION + 1 : PIXELS)
 
-// With a multiplier, `fan` has the channel of each filter, counted from that of the first.
-INLINE numberv read_pixel(global const x_t* from, const choicev* fan, const bool interior,
+// What the filters of a vector read: a channel each, all the same one, or those that `fan` has,
+// counted from that of the first.
+enum { OWN_CHANNELS, ONE_CHANNEL, FANNED_CHANNELS };
+
+INLINE numberv read_pixel(global const x_t* from, const int reads, choicev fan, const bool interior,
                           global const x_t* x, const DepthwiseParams* p) {
+  if (reads == ONE_CHANNEL) return X_VALUE(LANES, (VEC(STORED(X), LANES)) * from, &p->c);
+  const bool fanned = reads == FANNED_CHANNELS;
   const VEC(STORED(X), LANES) bits =
-      fan && !interior ? load_within(x, from - x, p->x_count) : LOAD(LANES, from);
+      fanned && !interior ? load_within(x, from - x, p->x_count) : LOAD(LANES, from);
   const numberv values = X_VALUE(LANES, bits, &p->c);
-  return fan ? chosen_lanes(values, *fan) : values;
+  return fanned ? chosen_lanes(values, fan) : values;
 }
 
 // For a vector whose first filter is so far into those of its channel.
@@ -34,19 +40,16 @@ INLINE index_t column_offset(index_t column, const DepthwiseParams* p) {
 
 // Adds one row of taps. `row` is null in a border of zeros.
 INLINE void add_row(numberv* sums, global const x_t* row, const index_t* offsets, index_t left,
-                    global const w_t* weights, Filtersv filters, const choicev* fan,
+                    global const w_t* weights, Filtersv filters, const int reads, choicev fan,
                     const bool interior, global const x_t* x, const DepthwiseParams* p) {
 #if FIXED
-  const index_t first = ORIGIN_OF(columns, left) * p->channels;
   numberv w[TAPS];
   UNROLL for (int kx = 0; kx < TAPS; ++kx) w[kx] =
       W_VALUE(LANES, LOAD(LANES, WEIGHT_AT(0, kx)), filters);
   UNROLL for (int i = 0; i < READS; ++i) {
     const bool valid = interior || (row != 0 && offsets[i] >= 0);
-    const numberv value = valid
-                              ? read_pixel(row + (interior ? first + i * p->channels : offsets[i]),
-                                           fan, interior, x, p)
-                              : (numberv)0;
+    const numberv value =
+        valid ? read_pixel(row + offsets[i], reads, fan, interior, x, p) : (numberv)0;
     UNROLL for (int kx = 0; kx < TAPS; ++kx) {
       const int before = i - kx * DILATION, j = before / STRIDE;
       if (before >= 0 && before % STRIDE == 0 && j < PIXELS)
@@ -62,14 +65,15 @@ INLINE void add_row(numberv* sums, global const x_t* row, const index_t* offsets
       const index_t offset = interior ? offsets[j] + across * p->channels
                                       : column_offset(ORIGIN_OF(columns, output) + across, p);
       const bool valid = interior || (row != 0 && offset >= 0);
-      sums[j] = MULTIPLY_ADD(valid ? read_pixel(row + offset, fan, interior, x, p) : (numberv)0, w,
-                             sums[j]);
+      sums[j] = MULTIPLY_ADD(
+          valid ? read_pixel(row + offset, reads, fan, interior, x, p) : (numberv)0, w, sums[j]);
     }
   }
 #endif
 }
 
-INLINE void compute_row(BUFFERS, index_t item, const bool fanned, const DepthwiseParams* p) {
+INLINE void compute_row(BUFFERS, index_t item, const int reads, const DepthwiseParams* p) {
+  const bool fanned = reads == FANNED_CHANNELS;
   const Place place = place_of(item, p);
   const Plane plane = plane_of(place.picture, 0, p);
   const index_t y_width = p->columns.y_length, x_pitch = p->columns.x_length * p->channels;
@@ -81,17 +85,15 @@ INLINE void compute_row(BUFFERS, index_t item, const bool fanned, const Depthwis
     const index_t reach = (origin + SPAN_OF(columns, PIXELS)) * p->channels + (fanned ? LANES : 0);
     const bool interior = left + PIXELS <= end && origin >= 0 && reach <= x_pitch;
     index_t offsets[READS];
-    NO_UNROLL for (int i = 0; i < (FIXED && interior ? 0 : READS); ++i) {
+    NO_UNROLL for (int i = 0; i < READS; ++i) {
       offsets[i] =
           column_offset(FIXED ? origin + i : ORIGIN_OF(columns, MIN(left + i, end - 1)), p);
     }
     // The last vector overlaps the one before it.
     for (index_t next = 0; next < p->c.filters; next += LANES) {
       const index_t first = MIN(next, p->c.filters - LANES);
-      const index_t channel = fanned ? quotient(first, p->multiplier) : first;
-      const choicev channels =
-          fanned ? fan_of(first - channel * p->multiplier.value, p) : (choicev)0;
-      const choicev* const fan = fanned ? &channels : 0;
+      const index_t channel = reads == OWN_CHANNELS ? first : quotient(first, p->multiplier);
+      const choicev fan = fanned ? fan_of(first - channel * p->multiplier.value, p) : (choicev)0;
       const Filtersv filters = LOAD_FILTERS(bias, table, first, &p->c);
       numberv sums[PIXELS];
       UNROLL for (int j = 0; j < PIXELS; ++j) sums[j] = START(LANES, filters);
@@ -102,15 +104,15 @@ INLINE void compute_row(BUFFERS, index_t item, const bool fanned, const Depthwis
         global const w_t* const w = WEIGHT_AT(first, ky * TAPS_OF(columns));
         // A tile hops between pixels, which no prefetcher follows. So each run of filters asks
         // for its share of the next tile, in the rows that are new.
-        if (FIXED && !fanned && valid && ky >= TAPS - STRIDE) {
+        if (FIXED && reads == OWN_CHANNELS && valid && ky >= TAPS - STRIDE) {
           const index_t ahead = (origin + SPAN_OF(columns, PIXELS)) * p->channels;
           fetch_ahead(from + ahead + first * (PIXELS * STRIDE - 1),
                       PIXELS * STRIDE * LANES * BYTES(X));
         }
         if (valid && interior) {
-          add_row(sums, from, offsets, left, w, filters, fan, true, x, p);
+          add_row(sums, from, offsets, left, w, filters, reads, fan, true, x, p);
         } else {
-          add_row(sums, from, offsets, left, w, filters, fan, false, x, p);
+          add_row(sums, from, offsets, left, w, filters, reads, fan, false, x, p);
         }
       }
       global x_t* const to = y + plane.y + (place.row * y_width + left) * plane.y_step + first;
@@ -124,9 +126,13 @@ INLINE void compute_row(BUFFERS, index_t item, const bool fanned, const Depthwis
 }
 
 KERNEL depthwise_pixels(BUFFERS, DepthwiseParams p, long first_group) {
-  compute_row(PASS_BUFFERS, GROUP_ID, false, &p);
+  compute_row(PASS_BUFFERS, GROUP_ID, OWN_CHANNELS, &p);
 }
 
 KERNEL depthwise_fanned(BUFFERS, DepthwiseParams p, long first_group) {
-  compute_row(PASS_BUFFERS, GROUP_ID, true, &p);
+  if (p.multiplier.value % LANES == 0) {
+    compute_row(PASS_BUFFERS, GROUP_ID, ONE_CHANNEL, &p);
+  } else {
+    compute_row(PASS_BUFFERS, GROUP_ID, FANNED_CHANNELS, &p);
+  }
 }

@@ -86,8 +86,8 @@ INLINE Run segment_of(index_t output, const ReduceParams* p) {
   return run_of(start + from, start + MIN(from + p->segment, p->slab));
 }
 
-// An item takes `per_item` segments of rows, from both halves of them at once: a core fetches a
-// third more from two places than from one. Of an odd number, the middle one is in both.
+// An item takes `per_item` segments of rows, from both halves of them at once: a core fetches
+// faster from two places than from one. Of an odd number, the middle one is in both.
 KERNEL reduce_rows(global const x_t* restrict x, global void* restrict out, ReduceParams p,
                    long first_group) {
   const index_t first = GROUP_ID * p.per_item, stop = MIN(first + p.per_item, p.outputs);
