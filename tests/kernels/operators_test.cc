@@ -90,6 +90,16 @@ std::vector<Subject> SummingSubjects() {
   return subjects;
 }
 
+std::vector<Subject> LanedSubjects() {
+  const std::regex chosen(
+      ReadSettings().all ? "cpu_(depthwise|pointwise|resize)_.*"
+                         : "cpu_(depthwise_f32_(nchw_3x3s[23]|nhwc_(3x3|7x7))|resize_u8_nhwc)");
+  std::vector<Subject> subjects = Subjects();
+  std::erase_if(subjects,
+                [&](const Subject& subject) { return !std::regex_match(subject.name(), chosen); });
+  return subjects;
+}
+
 std::vector<Subject> QuantizingSubjects() {
   std::vector<Subject> subjects = Subjects();
   std::erase_if(subjects,
@@ -307,6 +317,15 @@ TEST_P(SlowFma, StaysWithinTheBounds) {
   ForEachCase(24, [&](const Case& drawn) { ExpectAccurate(drawn, traits); });
 }
 
+// Whichever CPU runs the tests, they reach the kernels of both AVX2 and AVX-512.
+class OtherLanes : public Operator {};
+
+TEST_P(OtherLanes, StayWithinTheBounds) {
+  DeviceTraits traits = traits_;
+  traits.float_lanes = traits.float_lanes == 8 ? 16 : 8;
+  ForEachCase(48, [&](const Case& drawn) { ExpectAccurate(drawn, traits); });
+}
+
 class InexactDivision : public Operator {};
 
 TEST_P(InexactDivision, StillQuantizesExactly) {
@@ -336,6 +355,9 @@ INSTANTIATE_TEST_SUITE_P(, OtherDevice, ::testing::ValuesIn(FewGpuSubjects()),
                          ::testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(, SlowFma, ::testing::ValuesIn(SummingSubjects()),
                          ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, OtherLanes, ::testing::ValuesIn(LanedSubjects()),
+                         ::testing::PrintToStringParamName());
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(OtherLanes);
 INSTANTIATE_TEST_SUITE_P(, InexactDivision, ::testing::ValuesIn(QuantizingSubjects()),
                          ::testing::PrintToStringParamName());
 

@@ -90,7 +90,8 @@ Case DrawDepthwise(Draw& draw, ConvKind kind, Window window, bool zero_border, S
   if (!zero_border) options.pad_mode = draw.Pick({PadMode::kEdge, PadMode::kReflect});
 
   const int64_t n = draw.OneIn(30) ? 0 : draw.Pick({1, 1, 2, 3});
-  const int64_t multiplier = lengths.empty() && draw.OneIn(3) ? draw.Int(2, 9) : 1;
+  const int64_t multiplier =
+      lengths.empty() && draw.OneIn(3) ? draw.Pick({2, 3, 4, 5, 6, 7, 8, 9, 16, 32}) : 1;
   if (lengths.empty()) {
     const int64_t budget = draw.Budget() * options.stride[0] / multiplier;
     const int64_t channels = draw.OneIn(3) ? draw.Pick({1, 3}) : draw.Length(budget / 30 + 8);

@@ -11,7 +11,8 @@
 
 // Where the vectors of a staged row come from. It serves all the tiles of one column.
 typedef struct {
-  int ends[STAGE_VECTORS];  // Of each vector's pieces.
+  int ends[STAGE_VECTORS];      // Of each vector's pieces.
+  bool strided[STAGE_VECTORS];  // Whether its lanes are just the stride apart.
   Piece pieces[STAGE_VECTORS * LANES];
   index_t reach;  // No piece reads so far.
 } Sources;
@@ -29,6 +30,7 @@ INLINE void find_sources(Sources* sources, index_t left, const DepthwiseParams* 
   sources->reach = 0;
   for (int v = 0; v * LANES < STAGED; ++v) {
     long places[LANES];
+    sources->strided[v] = true;
     NO_UNROLL for (int i = 0; i < LANES; ++i) {
       index_t pixel = v * LANES % PHASE + i;
       const index_t channel = NHWC ? quotient(peel(&pixel, p->period), p->multiplier) : 0;
@@ -36,6 +38,7 @@ INLINE void find_sources(Sources* sources, index_t left, const DepthwiseParams* 
       index_t column = origin + along;
       const bool exists = along < span && LOCATE(columns, &column);
       places[i] = exists ? column * (NHWC ? p->channels : 1) + channel : NOWHERE;
+      sources->strided[v] &= exists && places[i] == places[0] + i * STRIDE_OF(columns);
       sources->reach = MAX(sources->reach, places[i] + LANES);
     }
     sources->ends[v] = pieces += cut_into_pieces(places, sources->pieces + pieces);
@@ -64,6 +67,25 @@ INLINE void find_rows(Rows* rows, index_t top, int count, const DepthwiseParams*
   }
 }
 
+#define STRIDED (FIXED && STRIDE > 1 && !NHWC)
+#if STRIDED
+// Every STRIDE-th element from `from` on. The loads are so far apart that each has those elements
+// in lanes of its own, so that one conversion and one permutation serve them all.
+INLINE numberv every_nth(global const x_t* from, const ConvolutionParams* c) {
+  const int apart = LANES - (STRIDE == 2);
+  const int numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  const VEC(int, LANES) lanes = LOAD(LANES, numbers), places = lanes * STRIDE;
+  VEC(STORED(X), LANES) all = LOAD(LANES, from);
+  UNROLL for (int k = 1; k < STRIDE; ++k) {
+    all = CONVERT(UNSIGNED_OF(X), LANES, (lanes + k * apart) % STRIDE == 0)
+              ? LOAD(LANES, from + k * apart)
+              : all;
+  }
+  return chosen_lanes(X_VALUE(LANES, all, c),
+                      CONVERT(char, LANES, places - places / LANES * apart));
+}
+#endif
+
 #define FOR_EACH_ROW(to, expression)                                                      \
   {                                                                                       \
     numberv* to = (numberv*)(stage + top * pitch) + v;                                    \
@@ -91,6 +113,10 @@ static __attribute__((noinline)) void fill_stage(sum_t* restrict stage, global c
 #define WITH(i, others) with_piece(others, LOADED(i), piece[i].choices)
     if (whole && count == 1 && is_in_order(piece->choices)) {
       FOR_EACH_ROW(to, LOADED(0))
+#if STRIDED
+    } else if (whole && sources->strided[v]) {
+      FOR_EACH_ROW(to, every_nth(x + AT(0), &c))
+#endif
     } else if (whole && count == 1) {
       FOR_EACH_ROW(to, WITH(0, 0))
     } else if (whole && count == 2) {
