@@ -23,6 +23,13 @@ SIGMOID = case("Sigmoid", np.linspace(-87, 100, 50_001, dtype="f4"), name="range
 
 CASES = [
     SIGMOID,
+    graph(
+        "silu_far_below_zero",
+        [node("Sigmoid", "x", "gate"), node("Mul", ["x", "gate"], "y")],
+        {"x": np.float32([-105, -200, -1e10, -3e38])},
+        expected=np.zeros(4, "f4"),
+        tolerance=0,
+    ),
     *(case("Add", normal(n), normal(n)) for n in (1, 15, 16, 17, 255, 256, 257, 1025)),
     case("Sub", normal(2, 1, 5, 1), normal(3, 1, 7)),
     case("Mul", normal(3, 40), const(normal(40))),

@@ -67,7 +67,7 @@ INLINE void find_rows(Rows* rows, index_t top, int count, const DepthwiseParams*
   }
 }
 
-#define STRIDED (FIXED && STRIDE > 1 && !NHWC)
+#define STRIDED (FIXED && (STRIDE == 2 || STRIDE == 3) && !NHWC)
 #if STRIDED
 // Every STRIDE-th element from `from` on. The loads are so far apart that each has those elements
 // in lanes of its own, so that one conversion and one permutation serve them all.

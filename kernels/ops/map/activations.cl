@@ -1,7 +1,7 @@
 // Transcendental functions of f32, from additions and multiplications alone. A driver's own are
 // often one call for each lane. The includer defines LANES, the width of `floatv`.
 //
-// exp is within 2 units in the last place, tanh within 4, and erf within 2e-7 of the true value.
+// exp is within 2 units in the last place, tanh within 4, and erf within 4e-7 of the true value.
 
 #include "kernels/common/floats.cl"
 
@@ -66,8 +66,8 @@ INLINE floatv moderate_exp(floatv x) { return power_of_two(x * M_LOG2E_F); }
 INLINE floatv reciprocal(floatv x) { return 1 / x; }
 INLINE floatv divided(floatv x, floatv by) { return x / by; }
 
-// For x from -87 to 89, where one power of two is enough. From 88.4 on it gives infinity. The
-// polynomial is a minimax fit, with a relative error of 1e-7.
+// For x from -87 to 89, where one power of two is enough. From 88.4 on it gives infinity. Its
+// polynomial is a minimax fit, and its relative error is under 2e-7.
 INLINE floatv moderate_exp(floatv x) {
   const floatv shifted = MAD(x, M_LOG2E_F, ROUNDER + 127), whole = shifted - (ROUNDER + 127);
   const floatv rest = MAD(whole, 2.12194440e-4f, MAD(whole, -0.693359375f, x));
@@ -78,8 +78,8 @@ INLINE floatv moderate_exp(floatv x) {
   return MAD(sum, rest, 1.0f) * AS(float, LANES, AS(uint, LANES, shifted) << 23);
 }
 
-// These keep it in that range, and give 0 for terms that would be subnormal, which is slow on many
-// CPUs.
+// The first keeps it in that range. The second gives 0 for terms that would be subnormal, which is
+// slow on many CPUs.
 #define WITHIN(x, least, most) clip_lanes(x, least, most)
 #define UNLESS(tiny, y) ((tiny) ? (floatv)0 : (y))
 #endif
@@ -88,6 +88,7 @@ INLINE floatv expm1_lanes(floatv x) {
   return abs_lanes(x) < 0.34f ? expm1_near_zero(x) : exp_lanes(x) - 1;
 }
 
+// Infinite from -88.4 down, so that few quotients are subnormal and the rest are 0.
 INLINE floatv one_over_sigmoid(floatv x) { return 1 + moderate_exp(-WITHIN(x, -89.0f, 87.0f)); }
 
 INLINE floatv sigmoid_lanes(floatv x) { return reciprocal(one_over_sigmoid(x)); }

@@ -87,16 +87,17 @@ INLINE Run segment_of(index_t output, const ReduceParams* p) {
 }
 
 // An item takes `per_item` segments of rows, from both halves of them at once: a core fetches
-// faster from two places than from one. Of an odd number, the middle one is in both.
+// faster from two places than from one.
 KERNEL reduce_rows(global const x_t* restrict x, global void* restrict out, ReduceParams p,
                    long first_group) {
   const index_t first = GROUP_ID * p.per_item, stop = MIN(first + p.per_item, p.outputs);
-  const index_t apart = (stop - first) / 2;
-  for (index_t output = first; output + apart < stop; ++output) {
-    Run a = segment_of(output, &p), b = segment_of(output + apart, &p);
+  const index_t apart = (stop - first + 1) / 2;
+  for (index_t output = first; output < first + apart; ++output) {
+    const bool paired = output + apart < stop;
+    Run a = segment_of(output, &p), b = paired ? segment_of(output + apart, &p) : run_of(0, 0);
     NO_UNROLL while (has_step(&a) && has_step(&b)) step_along(&a, x, &p), step_along(&b, x, &p);
     emit(total(sum_run(a, x, &p)), out, output, &p);
-    emit(total(sum_run(b, x, &p)), out, output + apart, &p);
+    if (paired) emit(total(sum_run(b, x, &p)), out, output + apart, &p);
   }
 }
 
