@@ -23,6 +23,11 @@ typedef struct {
   index_t start;
 } Piece;
 
+INLINE VEC(int, LANES) lane_numbers(void) {
+  const int numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return LOAD(LANES, numbers);
+}
+
 // Whether a piece is its whole load, as it lies.
 INLINE bool is_in_order(choicev choices) {
 #if LANES == 16

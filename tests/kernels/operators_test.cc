@@ -317,7 +317,7 @@ TEST_P(SlowFma, StaysWithinTheBounds) {
   ForEachCase(24, [&](const Case& drawn) { ExpectAccurate(drawn, traits); });
 }
 
-// Whichever CPU runs the tests, they reach the kernels of both AVX2 and AVX-512.
+// Whichever CPU runs the tests, they reach the kernels with both 8 and 16 lanes.
 class OtherLanes : public Operator {};
 
 TEST_P(OtherLanes, StayWithinTheBounds) {

@@ -30,31 +30,32 @@ Value ReducedOnHost(Lowering& g, Fn function, Value x, const Shape& axes) {
   return x;
 }
 
-template <class Options>
-Value Summed(Lowering& g, const Value& x, const Shape& axes) {
-  const AsStored stored(x);
+// Where `axes` of x lie in its stored form.
+Shape PlacesOf(const AsStored& stored, const Value& x, const Shape& axes) {
   const std::vector<bool> listed = ListedAxes(x, axes);
   Shape places;
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (listed[axis]) places.push_back(stored.PlaceOf(axis));
   }
-  const ReduceOptions options{.axes = places, .keep_dims = true};
+  return places;
+}
+
+template <class Options>
+Value Summed(Lowering& g, const Value& x, const Shape& axes) {
+  const AsStored stored(x);
+  const ReduceOptions options{.axes = PlacesOf(stored, x, axes), .keep_dims = true};
   return g.Cast(stored.Restored(g.Run(Options{options}, {stored.value})), x.dtype);
 }
 
 // The usual mean is over the pixels of f32 images whose channels lie last. `axes` has at least one.
 Value Averaged(Lowering& g, const Value& x, const Shape& axes) {
   const AsStored stored(x);
-  const std::vector<bool> listed = ListedAxes(x, axes);
+  const Shape places = PlacesOf(stored, x, axes);
+  const int first = static_cast<int>(std::ranges::min(places));
+  const int end = static_cast<int>(std::ranges::max(places)) + 1;
   const Shape& lengths = stored.value.shape();
   Shape shape = lengths;
-  int first = x.rank(), end = 0;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const int place = stored.PlaceOf(axis);
-    if (!listed[axis]) continue;
-    shape[place] = 1;
-    first = std::min(first, place), end = std::max(end, place + 1);
-  }
+  for (const int64_t place : places) shape[place] = 1;
   const Shape matrices{Product(lengths, 0, first), Product(lengths, first, end),
                        Product(lengths, end, x.rank())};
   if (x.dtype != DType::kF32 || Product(shape, first, end) > 1 || matrices[2] == 1) {

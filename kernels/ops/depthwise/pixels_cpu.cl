@@ -26,11 +26,10 @@ INLINE numberv read_pixel(global const x_t* from, const int reads, choicev fan, 
 
 // For a vector whose first filter is so far into those of its channel.
 INLINE choicev fan_of(index_t within, const DepthwiseParams* p) {
-  const int lanes[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   // A channel with more filters than lanes acts like one with as many, and tiny numbers divide
   // fast.
   const int each = MIN(p->multiplier.value, LANES), left = MIN(p->multiplier.value - within, each);
-  return CONVERT(char, LANES, (LOAD(LANES, lanes) + (each - left)) * (1024 / each + 1) >> 10);
+  return CONVERT(char, LANES, (lane_numbers() + (each - left)) * (1024 / each + 1) >> 10);
 }
 
 // The offset of a column of x within its row, or -1 for a border of zeros.

@@ -73,8 +73,7 @@ INLINE void find_rows(Rows* rows, index_t top, int count, const DepthwiseParams*
 // in lanes of its own, so that one conversion and one permutation serve them all.
 INLINE numberv every_nth(global const x_t* from, const ConvolutionParams* c) {
   const int apart = LANES - (STRIDE == 2);
-  const int numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  const VEC(int, LANES) lanes = LOAD(LANES, numbers), places = lanes * STRIDE;
+  const VEC(int, LANES) lanes = lane_numbers(), places = lanes * STRIDE;
   VEC(STORED(X), LANES) all = LOAD(LANES, from);
   UNROLL for (int k = 1; k < STRIDE; ++k) {
     all = CONVERT(UNSIGNED_OF(X), LANES, (lanes + k * apart) % STRIDE == 0)
