@@ -21,6 +21,7 @@ def winograd(name, shape, filters, *ending, **options):
 
 
 SIZES = [(1, 1, 1), (1, 300, 70), (5, 15, 17), (7, 16, 48), (97, 257, 65), (13, 600, 273)]
+SIZES += [(14, 33, 24), (50, 600, 40), (8, 20, 25)]  # Round a panel and a half.
 
 CASES = [
     *(case("MatMul", normal(m, k), weights(k, n)) for m, k, n in SIZES),

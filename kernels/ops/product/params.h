@@ -57,9 +57,9 @@ PARAMS(MatrixProductParams) {
   // On a GPU: whether a is made of aligned chunks of 16 bytes, and whether y and its addends are
   // made of aligned vectors, with one bias for all rows.
   uint32_t a_in_chunks, stores_vectors;
-  // On a CPU: whether y and its addends have their columns side by side and their rows evenly
-  // spaced, with one bias for all rows and no scale.
-  uint32_t stores_evenly;
+  // On a CPU: whether y and its addends have their columns side by side, with one bias for all rows
+  // and no scale.
+  uint32_t stores_plainly;
   uint32_t task;
   float scale;
   uint32_t joined_taps;  // So many of the innermost taps have their channels in one run.

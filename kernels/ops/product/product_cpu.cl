@@ -53,6 +53,7 @@ static __attribute__((noinline)) void compute_block(PRODUCT_BUFFERS, FEED_BUFFER
       const int rest = (columns + PANEL - 1) / PANEL - done;
       const int strips = (rest + STRIP_PANELS - 1) / STRIP_PANELS;
       panels = (rest + strips - 1) / strips;
+      if (TAKES_HALVES && rest == 2 && columns - done * PANEL <= PANEL * 3 / 2) panels = 2;
       global const x_t* const packed = b + done * b_pitch + k * PANEL;
 #if BYTES(X) == 2
       sum_t numbers[STRIP_PANELS * PANEL * PRODUCT_DEPTH] __attribute__((aligned(64)));
@@ -67,7 +68,7 @@ static __attribute__((noinline)) void compute_block(PRODUCT_BUFFERS, FEED_BUFFER
 #endif
       s.sums = sums + (s.first && s.last ? 0 : done * p->row_tile);
       s.left = left + done * PANEL, s.columns = columns - done * PANEL;
-      if (s.last && p->stores_evenly) prepare_stores(&s, done, panels);
+      if (s.last && p->stores_plainly) prepare_stores(&s, done, panels);
       multiply_strip(&s, panels);
     }
   }

@@ -10,6 +10,9 @@
 #else
 #define STRIP_PANELS 1
 #endif
+// With fewer registers, a strip can still take half a panel more at the end of a block.
+#define TAKES_HALVES (STRIP_PANELS == 1 && KIND(X) == SINGLE)
+#define MOST_PANELS (STRIP_PANELS + TAKES_HALVES)
 #define SHORT_ROWS 2
 
 // Panels of 16-bit floats are decoded once for all rows.
@@ -20,7 +23,7 @@ typedef global const sum_t* Panels;
 #endif
 
 typedef struct {
-  sumv biases[STRIP_PANELS];  // With `stores_evenly`.
+  sumv biases[MOST_PANELS];  // With `stores_plainly`.
   Store store;
   const Row* rows;
   const TileSource* sources;
@@ -35,19 +38,26 @@ typedef struct {
   index_t y_ahead, residual_ahead;
 } Strip;
 
-#define FOR_PANELS UNROLL for (int j = 0; j < STRIP_PANELS; ++j) if (j < panels)
+#define FOR_PANELS UNROLL for (int j = 0; j < MOST_PANELS; ++j) if (j < panels)
 #define FOR_ROWS UNROLL for (int r = 0; r < TILE_ROWS; ++r) if (r < rows)
 #define FOR_TILE FOR_ROWS FOR_PANELS
 
-INLINE void add_terms(sumv tile[TILE_ROWS][STRIP_PANELS], const TileSource* source, Panels b,
+// To the `rows` of a tile from `top` on. A panel past STRIP_PANELS is the half one.
+INLINE void add_terms(sumv (*tile)[MOST_PANELS], const TileSource* source, const int top, Panels b,
                       index_t pitch, const int rows, const int panels) {
   const index_t a_pitch = source->pitch;
-#define ADD_TERM(k)     \
-  FOR_TILE tile[r][j] = \
-      MULTIPLY_ADD((sumv)a[r * a_pitch + k], vload16(k, b + j * pitch), tile[r][j])
+#define ADD_TERM(k)                                                                     \
+  FOR_TILE {                                                                            \
+    const sum_t term = a[r * a_pitch + k];                                              \
+    sumv* const sum = &tile[top + r][j];                                                \
+    if (j < STRIP_PANELS)                                                               \
+      *sum = MULTIPLY_ADD((sumv)term, vload16(k, b + j * pitch), *sum);                 \
+    else                                                                                \
+      sum->lo = MULTIPLY_ADD((VEC(SUM, 8))term, vload8(2 * k, b + j * pitch), sum->lo); \
+  }
   int run = 0;
   NO_UNROLL do {
-    const sum_t* a = source->a + source->runs->start[run];
+    const sum_t* a = source->a + top * a_pitch + source->runs->start[run];
     index_t left = source->runs->length[run];
     NO_UNROLL for (; left >= 4; left -= 4, a += 4, b += 4 * PANEL) {
       ADD_TERM(0);
@@ -61,11 +71,14 @@ INLINE void add_terms(sumv tile[TILE_ROWS][STRIP_PANELS], const TileSource* sour
     ;
 }
 
-#define START_TILE                                           \
-  sumv tile[TILE_ROWS][STRIP_PANELS];                        \
-  FOR_TILE tile[r][j] = 0;                                   \
-  if (!s->first) FOR_TILE tile[r][j] = sums[r * panels + j]; \
-  add_terms(tile, s->sources + t, s->b, s->pitch, rows, panels)
+// The sums of a panel and a half fit the registers for half of the rows at a time.
+#define START_TILE                                                     \
+  sumv tile[TILE_ROWS][MOST_PANELS];                                   \
+  FOR_TILE tile[r][j] = 0;                                             \
+  if (!s->first) FOR_TILE tile[r][j] = sums[r * panels + j];           \
+  const int at_once = panels > STRIP_PANELS ? rows / 2 : rows;         \
+  add_terms(tile, s->sources + t, 0, s->b, s->pitch, at_once, panels); \
+  if (at_once < rows) add_terms(tile, s->sources + t, at_once, s->b, s->pitch, at_once, panels)
 
 // The tiles from row `top` up to `end`.
 INLINE void multiply_tiles(const Strip* s, int top, int end, const int rows, const int panels) {
@@ -78,21 +91,22 @@ INLINE void multiply_tiles(const Strip* s, int top, int end, const int rows, con
   // Most sums become y in the registers. A longer activation is faster on all rows at once.
 #define LANES_OF(j) (j == panels - 1 ? last_lanes : PANEL)
   const int last_lanes = MIN(PANEL, s->columns - (panels - 1) * PANEL);
-  const index_t y_step = p->axes[0].y, residual_step = p->axes[0].residual;
-  global float* y = s->store.y + s->rows[top].y + s->left;
-  global const float* residual = s->store.residual + s->rows[top].residual + s->left;
-  const int quick = s->last && p->stores_evenly ? end - rows : -1;
+  global float* const y = s->store.y + s->left;
+  global const float* const residual = s->store.residual + s->left;
+  const int quick = s->last && p->stores_plainly ? end - rows : -1;
   sumv* const kept = sums;
+  const Row* const kept_at = s->rows + top;
   int kept_rows = 0;
   NO_UNROLL for (; top <= quick; top += TILE_ROWS, ++t, sums += sums_step) {
-    FOR_TILE fetch_for_later(y + s->y_ahead + r * y_step + j * PANEL);
+    const Row* const at = s->rows + top;
+    FOR_TILE fetch_for_later(y + s->y_ahead + at[r].y + j * PANEL);
     if (p->has_residual) {
-      FOR_TILE fetch_for_later(residual + s->residual_ahead + r * residual_step + j * PANEL);
+      FOR_TILE fetch_for_later(residual + s->residual_ahead + at[r].residual + j * PANEL);
     }
     START_TILE;
     FOR_TILE tile[r][j] += s->biases[j];
     if (p->has_residual) {
-      FOR_TILE tile[r][j] += load_first(residual + r * residual_step + j * PANEL, LANES_OF(j));
+      FOR_TILE tile[r][j] += load_first(residual + at[r].residual + j * PANEL, LANES_OF(j));
     }
     if (clips && has_bounds(&p->activation)) {
       FOR_TILE tile[r][j] = clip_sums(tile[r][j], &p->activation);
@@ -101,16 +115,15 @@ INLINE void multiply_tiles(const Strip* s, int top, int end, const int rows, con
       FOR_TILE sums[r * panels + j] = tile[r][j];
       kept_rows += rows;
     } else if (last_lanes == PANEL) {
-      FOR_TILE vstore16(bits_of(tile[r][j]), j, y + r * y_step);
+      FOR_TILE vstore16(bits_of(tile[r][j]), j, y + at[r].y);
     } else {
-      FOR_TILE store_first(bits_of(tile[r][j]), y + r * y_step + j * PANEL, LANES_OF(j));
+      FOR_TILE store_first(bits_of(tile[r][j]), y + at[r].y + j * PANEL, LANES_OF(j));
     }
-    y += rows * y_step, residual += rows * residual_step;
   }
   if (kept_rows > 0) activate_vectors(kept, kept_rows * panels, &p->activation);
-  y -= kept_rows * y_step;
-  NO_UNROLL for (int r = 0; r < kept_rows; ++r, y += y_step) {
-    FOR_PANELS store_first(bits_of(kept[r * panels + j]), y + j * PANEL, LANES_OF(j));
+  NO_UNROLL for (int r = 0; r < kept_rows; ++r) {
+    global float* const to = y + kept_at[r].y;
+    FOR_PANELS store_first(bits_of(kept[r * panels + j]), to + j * PANEL, LANES_OF(j));
   }
 #endif
   NO_UNROLL for (; top < end; top += TILE_ROWS, ++t, sums += sums_step) {
@@ -128,8 +141,10 @@ INLINE void multiply_tiles(const Strip* s, int top, int end, const int rows, con
   }
 DEFINE_TILES(multiply_short, SHORT_ROWS, STRIP_PANELS)
 DEFINE_TILES(multiply_1, TILE_ROWS, 1)
-#if STRIP_PANELS > 1
+#if MOST_PANELS > 1
 DEFINE_TILES(multiply_2, TILE_ROWS, 2)
+#endif
+#if MOST_PANELS > 2
 DEFINE_TILES(multiply_3, TILE_ROWS, 3)
 DEFINE_TILES(multiply_4, TILE_ROWS, 4)
 #endif
@@ -138,15 +153,17 @@ INLINE void multiply_strip(const Strip* s, int panels) {
   const int spare = s->row_count % TILE_ROWS;
   const int end = s->row_count - (panels == STRIP_PANELS && spare <= SHORT_ROWS ? spare : 0);
   if (panels == 1) multiply_1(s, 0, end);
-#if STRIP_PANELS > 1
+#if MOST_PANELS > 1
   if (panels == 2) multiply_2(s, 0, end);
+#endif
+#if MOST_PANELS > 2
   if (panels == 3) multiply_3(s, 0, end);
   if (panels == 4) multiply_4(s, 0, end);
 #endif
   if (end < s->row_count) multiply_short(s, end, s->row_count);
 }
 
-// With `stores_evenly`. After the block's last strip comes the first of the rows below it.
+// With `stores_plainly`. After the block's last strip comes the first of the rows below it.
 INLINE void prepare_stores(Strip* s, int done, int panels) {
 #if KIND(X) == SINGLE
   const Params* const p = s->store.p;

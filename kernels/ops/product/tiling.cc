@@ -61,7 +61,7 @@ bool SuitsGroupMatrices(const MatrixProductParams& p, DType type, const DeviceTr
 // It takes the block that ends soonest. A small one shares the work out evenly, but each block
 // stages its rows and fetches its panels anew.
 void TileProductForCpu(int64_t matrices, const DeviceTraits& device, MatrixProductParams& p) {
-  p.stores_evenly = StoresVectors(p, 1) && StoresEvenly(p) && p.scale == 1;
+  p.stores_plainly = StoresVectors(p, 1) && p.scale == 1;
   const int64_t parts = CeilDiv(p.depth, Tuned(device, "product.depth", PRODUCT_DEPTH));
   p.part = RoundUp(CeilDiv(p.depth, parts), 16);
   // In multiply-adds for each term.
