@@ -33,6 +33,8 @@ CASES = [
     *(case("Add", normal(n), normal(n)) for n in (1, 15, 16, 17, 255, 256, 257, 1025)),
     case("Sub", normal(2, 1, 5, 1), normal(3, 1, 7)),
     case("Mul", normal(3, 40), const(normal(40))),
+    *(case("Add", normal(2, 150, n), normal(2, 1, n)) for n in (2, 3, 16, 24, 111, 113)),
+    case("Sub", normal(99, 7, dtype="f16"), normal(7, dtype="f16")),
     case("Div", const(normal(3, 1)), uniform(2, 3, 33, low=0.5)),
     case("Add", normal(), normal()),
     case("Add", normal(0, 3), normal(3)),

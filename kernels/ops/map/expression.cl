@@ -19,16 +19,31 @@ INLINE index_t place_of(const ExpressionParams* p, ExpressionTensor x, index_t i
 }
 
 #if CPU
+// The length of a short row that the operand repeats throughout a block, as a bias does, or 0.
+INLINE int period_of(const ExpressionParams* p, ExpressionTensor x, index_t first, int count) {
+  const ExpressionAxis* const axes = p->axes + x.first_axis;
+  if (x.first_axis == x.last_axis || axes[1].stride != 0) return 0;
+  if (2 * (axes[0].length.value + LANES) > count) return 0;
+  const index_t top = quotient(first, axes[0].length);
+  const index_t last = quotient(first + count - 1, axes[0].length);
+  const bool repeats = x.first_axis + 1 == x.last_axis ||
+                       quotient(top, axes[1].length) == quotient(last, axes[1].length);
+  return repeats ? axes[0].length.value : 0;
+}
+
 // The block is `count` elements in a row. It is read in runs along the operand's innermost axis.
+// Of a repeating operand only the start is read, and the rest copied from that in whole vectors.
 #define DEFINE_MOVES(type)                                                                        \
   INLINE void read_##type(const ExpressionParams* p, ExpressionTensor x, global const type* from, \
                           index_t first, int count, RawBlock* raw) {                              \
     const ExpressionAxis inner = p->axes[x.first_axis];                                           \
     raw->of_##type[(count - 1) / LANES] = 0;                                                      \
-    for (int i = 0; i < count;) {                                                                 \
+    const int period = period_of(p, x, first, count);                                             \
+    const int fresh = period > 0 ? (period + 2 * LANES - 2) / LANES * LANES : count;              \
+    for (int i = 0; i < fresh;) {                                                                 \
       index_t along;                                                                              \
       global const type* next = from + place_of(p, x, first + i, &along);                         \
-      const int end = MIN(count, i + inner.length.value - along);                                 \
+      const int end = MIN(fresh, i + inner.length.value - along);                                 \
       if (inner.stride == 1) {                                                                    \
         for (; i + LANES <= end; i += LANES, next += LANES)                                       \
           STORE(LANES, LOAD(LANES, next), raw->each_##type + i);                                  \
@@ -37,6 +52,12 @@ INLINE index_t place_of(const ExpressionParams* p, ExpressionTensor x, index_t i
           STORE(LANES, (VEC(type, LANES))(*next), raw->each_##type + i);                          \
       }                                                                                           \
       NO_UNROLL for (; i < end; ++i, next += inner.stride) raw->each_##type[i] = *next;           \
+    }                                                                                             \
+    if (period == 0) return;                                                                      \
+    const int step = LANES % period;                                                              \
+    for (int i = fresh, at = fresh % period; i < count; i += LANES) {                             \
+      raw->of_##type[i / LANES] = LOAD(LANES, raw->each_##type + at);                             \
+      at += at + step < period ? step : step - period;                                            \
     }                                                                                             \
   }                                                                                               \
   INLINE void write_##type(const RawBlock* raw, index_t first, int count, global type* to) {      \
