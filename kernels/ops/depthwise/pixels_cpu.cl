@@ -5,17 +5,17 @@
 #include "kernels/common/pieces_cpu.cl"
 #include "kernels/ops/depthwise/window.cl"
 
-// The sums and a row of weights must leave some registers free.
-#define PIXELS (TAPS == 7 && LANES == 8 ? 5 : 7)
+#define PIXELS 7
 // The most columns of x that a tile reads at once.
 #define READS (FIXED ? (PIXELS - 1) * STRIDE + (TAPS - 1) * DILATION + 1 : PIXELS)
 
-// What the filters of a vector read: a channel each, all the same one, or those that `fan` has,
-// counted from that of the first.
-enum { OWN_CHANNELS, ONE_CHANNEL, FANNED_CHANNELS };
+// What the filters of a vector read: a channel each, all the same one, those that `fan` has,
+// counted from that of the first, or a border of zeros.
+enum { OWN_CHANNELS, ONE_CHANNEL, FANNED_CHANNELS, NO_CHANNEL };
 
 INLINE numberv read_pixel(global const x_t* from, const int reads, choicev fan, const bool interior,
                           global const x_t* x, const DepthwiseParams* p) {
+  if (reads == NO_CHANNEL) return 0;
   if (reads == ONE_CHANNEL) return X_VALUE(LANES, (VEC(STORED(X), LANES)) * from, &p->c);
   const bool fanned = reads == FANNED_CHANNELS;
   const VEC(STORED(X), LANES) bits =
@@ -37,8 +37,21 @@ INLINE index_t column_offset(index_t column, const DepthwiseParams* p) {
   return LOCATE(columns, &column) ? column * p->channels : -1;
 }
 
-// Adds one row of taps. `row` is null in a border of zeros.
-INLINE void add_row(numberv* sums, global const x_t* row, const index_t* offsets, index_t left,
+#if BYTES(X) == 8
+#define MASK long
+#else
+#define MASK int
+#endif
+
+// The columns under a tile. Those in a border of zeros are read elsewhere and masked, since
+// branches between the reads would push the sums out of the registers.
+typedef struct {
+  index_t offsets[READS];
+  MASK masks[READS];
+} Columns;
+
+// Adds one row of taps.
+INLINE void add_row(numberv* sums, global const x_t* row, const Columns* columns, index_t left,
                     global const w_t* weights, Filtersv filters, const int reads, choicev fan,
                     const bool interior, global const x_t* x, const DepthwiseParams* p) {
 #if FIXED
@@ -46,9 +59,8 @@ INLINE void add_row(numberv* sums, global const x_t* row, const index_t* offsets
   UNROLL for (int kx = 0; kx < TAPS; ++kx) w[kx] =
       W_VALUE(LANES, LOAD(LANES, WEIGHT_AT(0, kx)), filters);
   UNROLL for (int i = 0; i < READS; ++i) {
-    const bool valid = interior || (row != 0 && offsets[i] >= 0);
-    const numberv value =
-        valid ? read_pixel(row + offsets[i], reads, fan, interior, x, p) : (numberv)0;
+    numberv value = read_pixel(row + columns->offsets[i], reads, fan, interior, x, p);
+    if (!interior) value = AS(PIECE_NUMBER, LANES, AS(MASK, LANES, value) & columns->masks[i]);
     UNROLL for (int kx = 0; kx < TAPS; ++kx) {
       const int before = i - kx * DILATION, j = before / STRIDE;
       if (before >= 0 && before % STRIDE == 0 && j < PIXELS)
@@ -61,9 +73,9 @@ INLINE void add_row(numberv* sums, global const x_t* row, const index_t* offsets
     const index_t across = kx * DILATION_OF(columns);
     UNROLL for (int j = 0; j < PIXELS; ++j) {
       const index_t output = MIN(left + j, p->columns.y_length - 1);
-      const index_t offset = interior ? offsets[j] + across * p->channels
+      const index_t offset = interior ? columns->offsets[j] + across * p->channels
                                       : column_offset(ORIGIN_OF(columns, output) + across, p);
-      const bool valid = interior || (row != 0 && offset >= 0);
+      const bool valid = interior || offset >= 0;
       sums[j] = MULTIPLY_ADD(
           valid ? read_pixel(row + offset, reads, fan, interior, x, p) : (numberv)0, w, sums[j]);
     }
@@ -83,10 +95,11 @@ INLINE void compute_row(BUFFERS, index_t item, const int reads, const DepthwiseP
     // A fanned vector is loaded whole, past the channels that it needs.
     const index_t reach = (origin + SPAN_OF(columns, PIXELS)) * p->channels + (fanned ? LANES : 0);
     const bool interior = left + PIXELS <= end && origin >= 0 && reach <= x_pitch;
-    index_t offsets[READS];
+    Columns columns;
     NO_UNROLL for (int i = 0; i < READS; ++i) {
-      offsets[i] =
+      const index_t offset =
           column_offset(FIXED ? origin + i : ORIGIN_OF(columns, MIN(left + i, end - 1)), p);
+      columns.offsets[i] = MAX(offset, 0), columns.masks[i] = offset < 0 ? 0 : -1;
     }
     // The last vector overlaps the one before it.
     for (index_t next = 0; next < p->c.filters; next += LANES) {
@@ -98,8 +111,8 @@ INLINE void compute_row(BUFFERS, index_t item, const int reads, const DepthwiseP
       UNROLL for (int j = 0; j < PIXELS; ++j) sums[j] = START(LANES, filters);
       UNROLL_IF_SMALL for (int ky = 0; ky < TAPS_OF(rows); ++ky) {
         index_t row = ORIGIN_OF(rows, place.row) + ky * DILATION_OF(rows);
-        const bool valid = LOCATE(rows, &row);
-        global const x_t* const from = valid ? x + plane.x + row * x_pitch + channel : 0;
+        const bool valid = LOCATE(rows, &row) && x_pitch > 0;
+        global const x_t* const from = x + plane.x + (valid ? row : 0) * x_pitch + channel;
         global const w_t* const w = WEIGHT_AT(first, ky * TAPS_OF(columns));
         // A tile hops between pixels, which no prefetcher follows. So each run of filters asks
         // for its share of the next tile, in the rows that are new.
@@ -108,10 +121,12 @@ INLINE void compute_row(BUFFERS, index_t item, const int reads, const DepthwiseP
           fetch_ahead(from + ahead + first * (PIXELS * STRIDE - 1),
                       PIXELS * STRIDE * LANES * BYTES(X));
         }
-        if (valid && interior) {
-          add_row(sums, from, offsets, left, w, filters, reads, fan, true, x, p);
+        if (!valid) {
+          add_row(sums, from, &columns, left, w, filters, NO_CHANNEL, fan, true, x, p);
+        } else if (interior) {
+          add_row(sums, from, &columns, left, w, filters, reads, fan, true, x, p);
         } else {
-          add_row(sums, from, offsets, left, w, filters, reads, fan, false, x, p);
+          add_row(sums, from, &columns, left, w, filters, reads, fan, false, x, p);
         }
       }
       global x_t* const to = y + plane.y + (place.row * y_width + left) * plane.y_step + first;
