@@ -65,8 +65,8 @@ void DrawBorder(Draw& draw, const Shape& taps, Shape& pixels, Options& options) 
   }
 }
 
-// In kernels/ops/depthwise. `lengths`, if given, are the channels, the height and the width.
-Case DrawDepthwise(Draw& draw, ConvKind kind, Window window, bool zero_border, Shape lengths = {});
+// In kernels/ops/depthwise. `size`, if given, is as for DrawPictures.
+Case DrawDepthwise(Draw& draw, ConvKind kind, Window window, bool zero_border, Shape size = {});
 
 // Gives a float convolution an epilogue, and the operand for it.
 Case WithEpilogue(Draw& draw, Case drawn);

@@ -6,7 +6,10 @@
 namespace opserve {
 namespace {
 
-Trial DepthwiseTrial(DType type, Layout layout, int64_t taps, int64_t stride, int64_t batch) {
+using Layers = std::vector<std::pair<int64_t, int64_t>>;  // The channels and the side of each.
+
+Trial DepthwiseTrial(DType type, Layout layout, int64_t taps, int64_t stride, int64_t batch,
+                     const Layers& layers = {{64, 112}, {256, 28}, {384, 14}}) {
   const Quantization q = IsFloat(type) ? Quantization{} : Quantization{{0.01F}, {0}};
   DepthwiseConvOptions options{
       .layout = layout, .stride = {stride, stride}, .pad = Shape(4, taps / 2)};
@@ -15,8 +18,7 @@ Trial DepthwiseTrial(DType type, Layout layout, int64_t taps, int64_t stride, in
                                    Name(type), " ", Name(layout)),
               .work = {},
               .candidates = {}};
-  for (const auto& [channels, side] :
-       {std::pair(64L, 112L), std::pair(256L, 28L), std::pair(384L, 14L)}) {
+  for (const auto& [channels, side] : layers) {
     const Shape weights =
         layout == Layout::kNchw ? Shape{channels, taps, taps} : Shape{taps, taps, channels};
     trial.work.push_back({MakeOp(options),
@@ -48,6 +50,17 @@ Trial GpuDepthwiseTrial(DType type, Layout layout, int taps, int stride) {
        std::vector<std::array<int, 3>>{{2, 2, 2}, {2, 4, 4}, {2, 7, 2}, {4, 4, 2}}) {
     trial.candidates.push_back(
         {{prefix + "LANES", lanes}, {prefix + "ROWS", rows}, {prefix + "COLUMNS", columns}});
+  }
+  return trial;
+}
+
+// Images of three channels.
+Trial FlatDepthwiseTrial(DType type) {
+  Trial trial = DepthwiseTrial(type, Layout::kNhwc, 3, 1, 128, {{3, 224}});
+  trial.name += ", 3 channels";
+  const std::string prefix = absl::StrCat("depthwise.3s1d1.", SizeOf(type), "b.FLAT_");
+  for (const auto& [rows, columns] : {std::pair(4, 2), {4, 4}, {7, 2}, {7, 4}}) {
+    trial.candidates.push_back({{prefix + "ROWS", rows}, {prefix + "COLUMNS", columns}});
   }
   return trial;
 }
@@ -101,6 +114,8 @@ std::vector<Trial> GpuTrials() {
   }
   for (const int stride : {1, 2})
     trials.push_back(GpuDepthwiseTrial(DType::kS8, Layout::kNhwc, 3, stride));
+  for (const DType type : {DType::kF32, DType::kF16, DType::kS8})
+    trials.push_back(FlatDepthwiseTrial(type));
   return trials;
 }
 

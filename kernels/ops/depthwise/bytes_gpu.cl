@@ -1,7 +1,8 @@
 // Quantized depthwise_conv on a GPU, in quads: either layout, with a fixed window. An item takes a
-// tile of ROWS x COLUMNS outputs, and gathers each quad from the pixels under its taps.
+// tile of outputs, and gathers each quad from the pixels under its taps.
 
 #include "kernels/ops/depthwise/quads_gpu.cl"
+#include "kernels/ops/depthwise/tile_gpu.cl"
 
 // One byte or four, or `fill` if not `valid`.
 INLINE uint read_bytes(global const x_t* from, const int lanes, bool valid, uint fill) {
@@ -9,12 +10,10 @@ INLINE uint read_bytes(global const x_t* from, const int lanes, bool valid, uint
   return lanes == 1 ? LOAD_ALIGNED(uchar, 1, from) : LOAD_ALIGNED(uint, 1, from);
 }
 
-// The item takes `lanes` filters, which read as many channels, or with `broadcast` all one.
-INLINE void compute_tile(BUFFERS, index_t item, const int lanes, const bool broadcast,
+INLINE void compute_tile(BUFFERS, Place place, const Tile tile, const Stage* stage,
                          const DepthwiseParams* p) {
-  if (item >= (index_t)p->items) return;
-  const int height = lanes > 1 ? ROWS : SINGLE_ROWS, width = lanes > 1 ? COLUMNS : SINGLE_COLUMNS;
-  const Place place = place_of(item, p);
+  const int height = tile.height, width = tile.width, lanes = tile.lanes;
+  const bool broadcast = tile.broadcast;
   const index_t first = place.block * lanes, top = place.row * height, left = place.column * width;
   const Plane plane = plane_of(place.picture, first, p);
   const uint x_zeros = (uchar)p->c.x_zero_point * EACH_BYTE;
@@ -30,8 +29,10 @@ INLINE void compute_tile(BUFFERS, index_t item, const int lanes, const bool broa
     const index_t pitch = (index_t)p->columns.x_length * plane.x_step;
     UNROLL for (int j = 0; j < SPAN_OF(columns, MAX_COLUMNS); ++j) {
       if (j >= SPAN_OF(columns, width)) continue;
-      pixels[i][j] = read_bytes(ADVANCE(columns[j], row, pitch), broadcast ? 1 : lanes,
-                                row_valid && valid[j], x_zeros);
+      pixels[i][j] = tile.staged
+                         ? (uchar)read_staged(stage, i, j)
+                         : read_bytes(ADVANCE(columns[j], row, pitch), broadcast ? 1 : lanes,
+                                      row_valid && valid[j], x_zeros);
     }
   }
 
@@ -96,7 +97,9 @@ INLINE void compute_tile(BUFFERS, index_t item, const int lanes, const bool broa
     const int r = i / MAX_COLUMNS, j = i % MAX_COLUMNS;
     if (r >= height || j >= width) continue;
     global x_t* const at = ADVANCE(to, r * y_columns + j, plane.y_step);
-    if ((r == 0 || r < rows_left) && (j == 0 || j < columns_left)) {
+    if (tile.staged) {
+      write_staged(stage, r, j, outputs[i]);
+    } else if ((r == 0 || r < rows_left) && (j == 0 || j < columns_left)) {
       if (lanes == 1) STORE_ALIGNED(uchar, 1, outputs[i], at);
       if (lanes == 4) STORE_ALIGNED(uint, 1, outputs[i], at);
     }

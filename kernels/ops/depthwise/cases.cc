@@ -35,16 +35,27 @@ void AddDepthwiseKind(ConvKind kind, CaseTable& table) {
            covering, [=](Draw& draw) { return DrawDepthwise(draw, kind, kWindows[index], zero); }});
     }
   }
-  table.families.push_back(
-      {"depthwise_" + kind.name() + "_layer", kind.rarity < 3,
-       [=](Draw& draw) {
-         const Shape lengths = draw.Pick<Shape>({{32, 112, 112}, {512, 14, 14}, {3, 270, 1030}});
-         return DrawDepthwise(draw, kind, kWindows[0], true, lengths);
-       },
-       true});
+  table.families.push_back({"depthwise_" + kind.name() + "_layer", kind.rarity < 3,
+                            [=](Draw& draw) {
+                              const Shape size = draw.Pick<Shape>(
+                                  {{1, 32, 112, 112}, {3, 512, 14, 14}, {2, 3, 270, 1030}});
+                              return DrawDepthwise(draw, kind, kWindows[0], true, size);
+                            },
+                            true});
+  // Few channels, in many tiny pictures or in rows too long for one group.
+  table.families.push_back({"depthwise_" + kind.name() + "_odd", kind.rarity < 3, [=](Draw& draw) {
+                              const bool tiny = draw.OneIn(2);
+                              const int64_t channels = draw.Int(1, 7),
+                                            width = draw.Int(1, tiny ? 12 : 700);
+                              const int64_t rows =
+                                  std::max<int64_t>(4 * draw.Budget() / (channels * width), 1);
+                              const int64_t height = draw.Int(1, std::min<int64_t>(rows, 30));
+                              return DrawDepthwise(draw, kind, kWindows[0], true,
+                                                   {rows / height, channels, height, width});
+                            }});
   table.families.push_back({"depthwise_" + kind.name() + "_4096_taps", f32,
                             [=](Draw& draw) {
-                              return DrawDepthwise(draw, kind, {"", 64, 16}, true, {3, 65, 70});
+                              return DrawDepthwise(draw, kind, {"", 64, 16}, true, {2, 3, 65, 70});
                             },
                             true});
   if (!kind.swept()) return;
@@ -71,7 +82,7 @@ void AddDepthwiseKind(ConvKind kind, CaseTable& table) {
 
 }  // namespace
 
-Case DrawDepthwise(Draw& draw, ConvKind kind, Window window, bool zero_border, Shape lengths) {
+Case DrawDepthwise(Draw& draw, ConvKind kind, Window window, bool zero_border, Shape size) {
   DepthwiseConvOptions options{.layout = kind.layout,
                                .stride = {window.stride, window.stride},
                                .dilation = {window.dilation, window.dilation},
@@ -89,25 +100,25 @@ Case DrawDepthwise(Draw& draw, ConvKind kind, Window window, bool zero_border, S
   }
   if (!zero_border) options.pad_mode = draw.Pick({PadMode::kEdge, PadMode::kReflect});
 
-  const int64_t n = draw.OneIn(30) ? 0 : draw.Pick({1, 1, 2, 3});
-  const int64_t multiplier =
-      lengths.empty() && draw.OneIn(3) ? draw.Pick({2, 3, 4, 5, 6, 7, 8, 9, 16, 32}) : 1;
-  if (lengths.empty()) {
+  int64_t multiplier = 1;
+  if (size.empty()) {
+    const int64_t n = draw.OneIn(30) ? 0 : draw.Pick({1, 1, 2, 3});
+    if (draw.OneIn(3)) multiplier = draw.Pick({2, 3, 4, 5, 6, 7, 8, 9, 16, 32});
     const int64_t budget = draw.Budget() * options.stride[0] / multiplier;
     const int64_t channels = draw.OneIn(3) ? draw.Pick({1, 3}) : draw.Length(budget / 30 + 8);
-    lengths = draw.Lengths(2, std::max<int64_t>(budget / channels, 30));
-    lengths.insert(lengths.begin(), channels);
+    size = draw.Lengths(2, std::max<int64_t>(budget / channels, 30));
+    size.insert(size.begin(), {n, channels});
   }
-  Shape pixels{lengths[1], lengths[2]};
+  Shape pixels{size[2], size[3]};
   DrawBorder(draw, taps, pixels, options);
-  Case drawn = DrawPictures(draw, kind, {n, lengths[0], pixels[0], pixels[1]});
+  Case drawn = DrawPictures(draw, kind, {size[0], size[1], pixels[0], pixels[1]});
 
   bool oihw = kind.layout == Layout::kNchw;
   if (draw.OneIn(3)) {
     oihw = draw.OneIn(2);
     options.weights_layout = oihw ? WeightsLayout::kOihw : WeightsLayout::k1hwo;
   }
-  const int64_t filters = lengths[0] * multiplier;
+  const int64_t filters = size[1] * multiplier;
   Shape shape = oihw ? Shape{filters, taps[0], taps[1]} : Shape{taps[0], taps[1], filters};
   if (!draw.OneIn(4)) shape.insert(shape.begin() + (oihw ? 1 : 0), 1);
   const Quantization y = AddFilters(draw, kind, drawn.inputs[0]->spec.quantization, shape,

@@ -15,31 +15,40 @@
 #include "kernels/convolution/lanes.cl"
 #if BYTE_PRODUCTS
 #include "kernels/ops/depthwise/quads_gpu.cl"
+#endif
 #if BYTE_ROWS
 #include "kernels/ops/depthwise/byte_rows_gpu.cl"
-#else
-#include "kernels/ops/depthwise/bytes_gpu.cl"
-#endif
-#elif NHWC
-#include "kernels/ops/depthwise/nhwc_gpu.cl"
-#else
+#elif !NHWC && !BYTE_PRODUCTS
 #include "kernels/ops/depthwise/nchw_gpu.cl"
+#endif
+#if defined(LANES) || FLAT_ROWS
+#include "kernels/ops/depthwise/tile_gpu.cl"
+#if BYTE_PRODUCTS
+#include "kernels/ops/depthwise/bytes_gpu.cl"
+#else
+#include "kernels/ops/depthwise/floats_gpu.cl"
+#endif
+#endif
+#if FLAT_ROWS
+#include "kernels/ops/depthwise/flat_gpu.cl"
 #endif
 #endif
 
 #if !CPU && defined(LANES)
-#define DEFINE_KERNEL(name, lanes, broadcast)                  \
-  KERNEL name(BUFFERS, DepthwiseParams p, long first_group) {  \
-    look_ahead(x, GROUP_ID, p.ahead);                          \
-    compute_tile(PASS_BUFFERS, ITEM_ID, lanes, broadcast, &p); \
+#define DEFINE_KERNEL(name, rows, columns, lanes, broadcast)                                      \
+  KERNEL name(BUFFERS, DepthwiseParams p, long first_group) {                                     \
+    look_ahead(x, GROUP_ID, p.ahead);                                                             \
+    if (ITEM_ID >= (index_t)p.items) return;                                                      \
+    compute_tile(PASS_BUFFERS, place_of(ITEM_ID, &p), (Tile){rows, columns, lanes, broadcast}, 0, \
+                 &p);                                                                             \
   }
 // Any channels, multiplier and weights layout.
-DEFINE_KERNEL(depthwise_singles, 1, false)
+DEFINE_KERNEL(depthwise_singles, SINGLE_ROWS, SINGLE_COLUMNS, 1, false)
 #if LANES > 1
 // Weights in 1hwo, multiplier 1, and a multiple of LANES channels.
-DEFINE_KERNEL(depthwise_vectors, LANES, false)
+DEFINE_KERNEL(depthwise_vectors, ROWS, COLUMNS, LANES, false)
 // Weights in 1hwo, and a multiplier that is a multiple of LANES.
-DEFINE_KERNEL(depthwise_fanned, LANES, true)
+DEFINE_KERNEL(depthwise_fanned, ROWS, COLUMNS, LANES, true)
 #endif
 #endif
 

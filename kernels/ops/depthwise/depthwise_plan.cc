@@ -103,6 +103,7 @@ absl::StatusOr<LaunchPlan> PlanDepthwise(const Convolution& tensors,
                  params.columns.tiles.value;
   if (tiling.kernel == "depthwise_runs") ShareOutRuns(SizeOf(tensors.x.dtype), device, params);
   if (tiling.kernel == "depthwise_byte_rows") ShareOutByteRows(program.group_size(), params);
+  if (tiling.kernel == "depthwise_flat") ShareOutFlat(layout, program.group_size(), params);
   if (tiling.looks_ahead) {
     params.ahead =
         LookaheadOf(device, tensors.x.bytes() * jobs, CeilDiv(params.items, program.group_size()));

@@ -4,15 +4,15 @@
 #include "kernels/convolution/lanes.cl"
 #include "kernels/ops/depthwise/window.cl"
 
-#define MAX_ROWS MAX(MAX(ROWS_1, ROWS_2), MAX(ROWS_4, ROWS_8))
+#define TALLEST MAX(MAX(ROWS_1, ROWS_2), MAX(ROWS_4, ROWS_8))
 #define HALO ((TAPS - 1) * DILATION / 2)
 // The pixels on either side of a tile are read in vectors of up to so many.
 #define HALO_LANES (!ZERO_BORDER || HALO < 2 ? 1 : HALO == 2 ? 2 : 4)
 
 // A tile of `vectors` needs stride 1, rows of whole tiles, and a border of HALO on the left. It
 // then reads the pixels under its outputs as one vector.
-INLINE void compute_tile(BUFFERS, index_t item, const int width, const int height,
-                         const bool vectors, const DepthwiseParams* p) {
+INLINE void compute_plane_tile(BUFFERS, index_t item, const int width, const int height,
+                               const bool vectors, const DepthwiseParams* p) {
   if (item >= (index_t)p->items) return;
   const Place place = place_of(item, p);
   const Plane plane = plane_of(place.picture, place.block, p);
@@ -24,8 +24,8 @@ INLINE void compute_tile(BUFFERS, index_t item, const int width, const int heigh
   UNROLL for (int t = 0; t < TAPS * TAPS; ++t) {
     w[t] = HAS_TAP(t) ? W_VALUE(1, weights[TAP_INDEX(t)], filter) : 0;
   }
-  sum_t sums[MAX_ROWS][MAX_LANES];
-  UNROLL for (int i = 0; i < MAX_ROWS * MAX_LANES; ++i) sums[i / MAX_LANES][i % MAX_LANES] =
+  sum_t sums[TALLEST][MAX_LANES];
+  UNROLL for (int i = 0; i < TALLEST * MAX_LANES; ++i) sums[i / MAX_LANES][i % MAX_LANES] =
       START(1, filter);
 
   const index_t origin = vectors ? left - HALO : ORIGIN_OF(columns, left);
@@ -39,7 +39,7 @@ INLINE void compute_tile(BUFFERS, index_t item, const int width, const int heigh
   }
 
   global const x_t* const corner = x + (plane.x + origin);
-  UNROLL for (int i = 0; i < SPAN_OF(rows, MAX_ROWS); ++i) {
+  UNROLL for (int i = 0; i < SPAN_OF(rows, TALLEST); ++i) {
     if (i >= SPAN_OF(rows, height)) continue;
     index_t row = ORIGIN_OF(rows, top) + i;
     const bool row_valid = LOCATE(rows, &row);
@@ -67,14 +67,14 @@ INLINE void compute_tile(BUFFERS, index_t item, const int width, const int heigh
   }
 
   if (ACTIVATES(&p->c)) {
-    UNROLL for (int i = 0; i < MAX_ROWS * MAX_LANES; ++i) {
+    UNROLL for (int i = 0; i < TALLEST * MAX_LANES; ++i) {
       const int r = i / MAX_LANES, j = i % MAX_LANES;
       if (r < height && j < width) sums[r][j] = activate_1(sums[r][j], &p->c);
     }
   }
   global x_t* const to = y + (plane.y + top * (index_t)p->columns.y_length + left);
   const index_t rows_left = (index_t)p->rows.y_length - top;
-  UNROLL for (int r = 0; r < MAX_ROWS; ++r) {
+  UNROLL for (int r = 0; r < TALLEST; ++r) {
     if (r >= height) continue;
     x_t out[MAX_LANES];
     UNROLL for (int j = 0; j < MAX_LANES; ++j) out[j] = FINISH(1, sums[r][j], filter, &p->c);
@@ -87,21 +87,21 @@ INLINE void compute_tile(BUFFERS, index_t item, const int width, const int heigh
   }
 }
 
-#define DEFINE_KERNEL(width)                                                                     \
-  KERNEL depthwise_by_##width(BUFFERS, DepthwiseParams p, long first_group) {                    \
-    look_ahead(x, GROUP_ID, p.ahead);                                                            \
-    compute_tile(PASS_BUFFERS, ITEM_ID, width == 1 ? COLUMNS_1 : width, ROWS_##width, width > 1, \
-                 &p);                                                                            \
+#define DEFINE_BY(width)                                                                    \
+  KERNEL depthwise_by_##width(BUFFERS, DepthwiseParams p, long first_group) {               \
+    look_ahead(x, GROUP_ID, p.ahead);                                                       \
+    compute_plane_tile(PASS_BUFFERS, ITEM_ID, width == 1 ? COLUMNS_1 : width, ROWS_##width, \
+                       width > 1, &p);                                                      \
   }
 
 // Each is named for the pixels that it reads at once.
-DEFINE_KERNEL(1)
+DEFINE_BY(1)
 #if ROWS_2
-DEFINE_KERNEL(2)
+DEFINE_BY(2)
 #endif
 #if ROWS_4
-DEFINE_KERNEL(4)
+DEFINE_BY(4)
 #endif
 #if ROWS_8
-DEFINE_KERNEL(8)
+DEFINE_BY(8)
 #endif

@@ -16,6 +16,8 @@ namespace opserve {
 // The rows whose sums it keeps in registers.
 #define RUN_ROWS 7
 #define MAX_TAPS 4096
+// The local memory in which depthwise_flat stages x and y.
+#define FLAT_BYTES 24576
 // Outputs of one item of depthwise_looped.
 #define LOOPED_ROWS 8
 
@@ -29,6 +31,20 @@ PARAMS(WindowAxis) {
   int64_t before;  // The border.
   int64_t tile;    // On a CPU: the outputs of one item.
   Divisor tiles;
+};
+
+// The runs of x or y in the stage of depthwise_flat.
+PARAMS(StagedRuns) {
+  int64_t origin, pitch;  // In elements.
+  Divisor vectors;        // The most that a run touches.
+};
+
+PARAMS(FlatParams) {
+  StagedRuns x, y;
+  Divisor chunks;  // Of a band.
+  Divisor tiles;   // Of a chunk.
+  int64_t bands;   // Of all pictures.
+  int64_t bands_at_once;
 };
 
 PARAMS(DepthwiseParams) {
@@ -48,8 +64,9 @@ PARAMS(DepthwiseParams) {
   Divisor period;         // The filters of a tile.
   int64_t phase, staged;  // The numbers in one phase of a staged row, and in all.
   int64_t column_tiles, tiles_per_item, tiles_ahead;
-  // For depthwise_byte_rows.
+  // For depthwise_byte_rows and depthwise_flat.
   int64_t tiles, bands_per_group;
+  FlatParams flat;
 };
 
 #ifndef __OPENCL_VERSION__

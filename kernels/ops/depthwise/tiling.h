@@ -37,10 +37,19 @@ Tiling TileForCpu(DepthwiseParams& p, Layout layout, FixedWindow window, int lan
 void ShareOutRuns(int element_size, const DeviceTraits& device, DepthwiseParams& p);
 
 // Also defines in `program` the tiles of all its kernels, which no shape changes.
-Tiling TileForGpu(const DepthwiseParams& p, Layout layout, const TensorSpec& weights,
-                  FixedWindow window, const DeviceTraits& device, ProgramBuilder& program);
+// For depthwise_flat, lays out the stage in `p`.
+Tiling TileForGpu(DepthwiseParams& p, Layout layout, const TensorSpec& weights, FixedWindow window,
+                  const DeviceTraits& device, ProgramBuilder& program);
 
 // For depthwise_byte_rows: the same, where some items of each group are left idle.
 void ShareOutByteRows(int group_size, DepthwiseParams& p);
+
+// Lays out in `p` the stage of depthwise_flat, for the tiles of `flat`. False if too few of them
+// fit to keep a group busy.
+bool StageFlat(const Tiling& flat, FixedWindow window, Layout layout, int element_size,
+               int group_size, DepthwiseParams& p);
+
+// For depthwise_flat: turns the items of `p` into whole groups.
+void ShareOutFlat(Layout layout, int group_size, DepthwiseParams& p);
 
 }  // namespace opserve

@@ -15,7 +15,7 @@ struct Tile {
 // which pays only for 7x7 images of f32 and slows the others.
 class GpuTiler {
  public:
-  GpuTiler(const DepthwiseParams& p, FixedWindow window, int size, const DeviceTraits& device,
+  GpuTiler(DepthwiseParams& p, FixedWindow window, int size, const DeviceTraits& device,
            ProgramBuilder& program)
       : p_(p), window_(window), size_(size), device_(device), program_(program) {}
 
@@ -75,6 +75,26 @@ class GpuTiler {
                    {7, window_.stride == 1 && window_.taps >= 5 ? 4 : 2});
   }
 
+  // Takes depthwise_flat instead of a kernel that moves elements one by one, where that is faster.
+  Tiling OrFlat(const Tiling& direct, Layout layout) {
+    const bool nhwc = layout == Layout::kNhwc, dense = window_.stride == 1;
+    const bool light = dense && window_.taps <= 3;
+    const bool pays = nhwc ? size_ <= 2 || (size_ == 4 && light) : size_ == 2 && light;
+    const bool offered = pays && p_.pad_mode == static_cast<int64_t>(PadMode::kConstant);
+    Tile tile{dense && (size_ == 1 || !nhwc) ? 7 : 4, 4};
+    if (size_ == 4) tile = {7, 2};
+    const Tiling flat{.kernel = "depthwise_flat",
+                      .rows = Define("FLAT_ROWS", offered ? tile.rows : 0),
+                      .columns = Define("FLAT_COLUMNS", offered ? tile.columns : 0),
+                      .looks_ahead = true};
+    // Eight floats of a pixel already fill a sector of memory.
+    const bool scattered =
+        nhwc ? direct.kernel == "depthwise_singles" && (size_ <= 2 || p_.c.filters < 8)
+             : direct.kernel == "depthwise_by_1" && p_.multiplier.value == 1;
+    if (!offered || !scattered) return direct;
+    return StageFlat(flat, window_, layout, size_, program_.group_size(), p_) ? flat : direct;
+  }
+
  private:
   // Defines a macro as its tuning says, or else as `usual`. A kernel with 0 stays left out.
   int Define(absl::string_view macro, int usual) {
@@ -102,7 +122,7 @@ class GpuTiler {
             .looks_ahead = window_.stride == 1};
   }
 
-  const DepthwiseParams& p_;
+  DepthwiseParams& p_;
   const FixedWindow window_;
   const int size_;
   const DeviceTraits& device_;
@@ -111,17 +131,17 @@ class GpuTiler {
 
 }  // namespace
 
-Tiling TileForGpu(const DepthwiseParams& p, Layout layout, const TensorSpec& weights,
-                  FixedWindow window, const DeviceTraits& device, ProgramBuilder& program) {
+Tiling TileForGpu(DepthwiseParams& p, Layout layout, const TensorSpec& weights, FixedWindow window,
+                  const DeviceTraits& device, ProgramBuilder& program) {
   if (window.taps == 0) return {};
   GpuTiler tiler(p, window, SizeOf(weights.dtype), device, program);
   const bool bytes = weights.quantized() && device.byte_products;
   program.Define("BYTE_PRODUCTS", bytes);
-  if (!bytes) return layout == Layout::kNhwc ? tiler.Nhwc() : tiler.Nchw();
+  if (!bytes) return tiler.OrFlat(layout == Layout::kNhwc ? tiler.Nhwc() : tiler.Nchw(), layout);
   const auto is_zero = [](int64_t zero_point) { return zero_point == 0; };
   program.Define("SYMMETRIC_WEIGHTS",
                  std::ranges::all_of(weights.quantization.zero_point, is_zero));
-  return tiler.Bytes(layout);
+  return tiler.OrFlat(tiler.Bytes(layout), layout);
 }
 
 void ShareOutByteRows(int group_size, DepthwiseParams& p) {

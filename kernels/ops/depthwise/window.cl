@@ -30,13 +30,6 @@
 #define TAP_COUNT (TAPS * TAPS)
 #endif
 
-// An item on several LANES of filters takes ROWS x COLUMNS pixels, and one on a single filter
-// takes SINGLE_ROWS x SINGLE_COLUMNS.
-#ifdef LANES
-#define MAX_ROWS MAX(ROWS, SINGLE_ROWS)
-#define MAX_COLUMNS MAX(COLUMNS, SINGLE_COLUMNS)
-#endif
-
 // Unrolling both loops of a large window runs out of registers on a CPU.
 #if FIXED && TAPS <= 3
 #define UNROLL_IF_SMALL UNROLL
