@@ -51,8 +51,10 @@ void AddResizes(std::vector<Family>& families) {
   families.push_back({"resize_steep", true, draw_steep});
   for (const DType type : {kU8, kF16}) {
     const auto draw_wide = [type](Draw& draw) {
-      return draw.Unary(ResizeOptions{{draw.Int(1, 7), draw.Int(1, 7)}, Layout::kNhwc, false},
-                        {type, {2, draw.Int(1, 5), draw.Int(2, 5), draw.Int(130, 700)}}, {});
+      const int64_t channels = draw.OneIn(2) ? draw.Int(40, 130) : draw.Int(130, 700);
+      return draw.Unary(
+          ResizeOptions{{draw.Int(1, 7), draw.Int(1, 7)}, Layout::kNhwc, draw.OneIn(2)},
+          {type, {2, draw.Int(1, 9), draw.Int(2, 9), channels}}, {});
     };
     families.push_back({absl::StrCat("resize_wide_", Name(type)), true, draw_wide});
   }

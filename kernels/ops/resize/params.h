@@ -30,17 +30,19 @@ PARAMS(ResizeParams) {
 #define TILE_SIDE(size) ((size) == 1 ? 4 : 2)
 // There a row has its place in so many bits of a word, and the count of its taps in the others.
 #define PLACE_BITS 22
-// The items that share one wide pixel there.
+// The items that share one wide pixel there, and the channels that each takes at once.
 #define PIXEL_TEAM 16
+#define PIXEL_STEPS 4
 
 PARAMS(ResizeTileParams) {
   ResizeParams down, across;
   Lookahead ahead;
   int64_t rows, x_count;
-  int64_t pixels;  // Of a strip.
+  int64_t pixels;  // Of a strip, or of a CPU's item in resize_pixels.
   Divisor strips;
   Divisor outputs, inputs;  // The most of a strip, in one row.
   Divisor sides;            // On a GPU: the items that read those inputs.
+  Divisor parts;            // Of a pixel, in a GPU's resize_pixels.
   int64_t tile_rows;
   int64_t line_rows;  // A CPU takes so many short rows as one line.
 };

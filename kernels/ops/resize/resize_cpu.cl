@@ -3,6 +3,7 @@
 
 #include "kernels/common/pieces_cpu.cl"
 #include "kernels/ops/resize/passes.cl"
+#include "kernels/ops/resize/pixels.cl"
 
 #define LINES 4
 #define VECTORS (LINE_OUTPUTS / LANES)

@@ -4,6 +4,7 @@
 #include "kernels/common/addresses.cl"
 #include "kernels/common/lookahead.cl"
 #include "kernels/ops/resize/passes.cl"
+#include "kernels/ops/resize/pixels.cl"
 
 typedef VEC(NUMBER, 4) Quad;
 
@@ -122,32 +123,5 @@ KERNEL resize(TILE_BUFFERS, ResizeTileParams p, long first_group) {
       store_quad(upper, to, 0, tile.rows - top, y_row);
       store_quad(lower, to, 4, tile.rows - top, y_row);
     }
-  }
-}
-
-// For pixels that are too wide for a tile, with at most two taps each way. A team takes one pixel
-// of y, straight from x.
-KERNEL resize_pixels(TILE_BUFFERS, ResizeTileParams p, long first_group) {
-  if (p.rows == 0) return;
-  index_t row = ITEM_ID / PIXEL_TEAM, place;
-  const index_t channels = (index_t)p.across.inner.value, x_row = (index_t)p.down.inner.value;
-  y += row * channels;
-  const index_t column = peel(&row, p.across.y_length);
-  if (row >= (index_t)p.rows) return;
-  x += first_tap_of(row, down_spans, &place, &p.down) + (index_t)across_spans[column].x * channels;
-  const bool below = down_spans[place].y > 1, beside = across_spans[column].y > 1;
-  const VEC(NUMBER, 2) down = vload2(place, down_weights), across = vload2(column, across_weights);
-  global const x_t* const taps[2][2] = {
-      {x, x + (below ? x_row : 0)},
-      {x + (beside ? channels : 0), x + (beside ? channels : 0) + (below ? x_row : 0)}};
-  _Pragma("unroll 4") for (index_t c = ITEM_ID % PIXEL_TEAM; c < channels; c += PIXEL_TEAM) {
-    real sums[2];
-    UNROLL for (int i = 0; i < 2; ++i) {
-      const real upper = ADD_PRODUCT(X, VALUE(1, taps[i][0][c]), down.x, ZERO);
-      const real both = ADD_PRODUCT(X, VALUE(1, taps[i][1][c]), down.y, upper);
-      sums[i] = below ? both : upper;
-    }
-    const real left = ADD_PRODUCT(X, sums[0], across.x, ZERO);
-    y[c] = FINISH(1, beside ? ADD_PRODUCT(X, sums[1], across.y, left) : left);
   }
 }

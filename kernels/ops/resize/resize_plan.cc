@@ -106,6 +106,14 @@ bool TileResizeForCpu(std::span<const int64_t> spans, const DeviceTraits& device
   return true;
 }
 
+// Whether resize_pixels pays. With antialiasing it reads each input about four times, and two
+// passes are faster once a side shrinks more than fourfold.
+bool SuitsPixels(const ResizeTileParams& p, const DeviceTraits& device) {
+  const int64_t channels = p.across.inner.value, taps = std::max(p.down.taps, p.across.taps);
+  return IsCpu(device) ? channels >= 48 && taps == 2
+                       : channels >= int64_t{PIXEL_STEPS} * PIXEL_TEAM && taps <= 10;
+}
+
 bool TileResizeForGpu(std::span<const int64_t> spans, int size, ResizeTileParams& p) {
   const int number_size = std::max(size, 4), side = TILE_SIDE(size);
   const int64_t room = TILE_INPUT_BYTES / number_size;
@@ -172,7 +180,9 @@ absl::StatusOr<LaunchPlan> PlanResize(const TensorSpec& x, const ResizeOptions& 
   ResizeTileParams p{};
   p.down = height, p.across = width;
   p.rows = rows / pixel, p.x_count = x.elements() * jobs;
-  if (IsCpu(device) ? TileResizeForCpu(across.spans, device, p)
+  const bool direct = SuitsPixels(p, device);
+  // Where a GPU's tile fits, it is mostly the faster.
+  if (IsCpu(device) ? !direct && TileResizeForCpu(across.spans, device, p)
                     : TileResizeForGpu(across.spans, SizeOf(x.dtype), p)) {
     const int64_t tiles = p.strips.value * CeilDiv(p.rows, p.tile_rows);
     // Unless it skips rows.
@@ -181,9 +191,13 @@ absl::StatusOr<LaunchPlan> PlanResize(const TensorSpec& x, const ResizeOptions& 
     plan.launches.push_back(program.Call("resize", buffers, p, tiles * program.group_size()));
     return plan;
   }
-  if (!IsCpu(device) && !options.antialias && pixel >= 8 * int64_t{PIXEL_TEAM}) {
+  if (direct) {
     const int64_t pixels = p.rows * options.size[1];
-    plan.launches.push_back(program.Call("resize_pixels", buffers, p, pixels * PIXEL_TEAM));
+    p.pixels = CeilDiv(32768, pixel);
+    p.parts = DivisorOf(options.antialias ? CeilDiv(pixel, int64_t{PIXEL_STEPS} * PIXEL_TEAM) : 1);
+    const int64_t items =
+        IsCpu(device) ? CeilDiv(pixels, p.pixels) : pixels * p.parts.value * PIXEL_TEAM;
+    plan.launches.push_back(program.Call("resize_pixels", buffers, p, items));
     return plan;
   }
   const BufferRef mid = AddScratch(plan, height.count * (f64 ? 8 : 4));
