@@ -1,8 +1,9 @@
 # The operators and the OpenCL runtime, on a real device and with no server.
 opserve_test(
   kernels_test
-  SOURCES harness.cc settings.cc extremes_test.cc fusion_test.cc invalid_test.cc operators_test.cc
-          product_tiles_test.cc relay_test.cc runtime_test.cc small_shapes_test.cc tuning_test.cc
+  SOURCES harness.cc settings.cc choices_test.cc extremes_test.cc fusion_test.cc invalid_test.cc
+          operators_test.cc product_tiles_test.cc relay_test.cc runtime_test.cc small_shapes_test.cc
+          tuning_test.cc
   PRIVATE opserve_selftest)
 
 # With an empty cache its time goes to PoCL's compiler, which uses one core. The two kernel shapes

@@ -33,6 +33,16 @@ CASES = [
         )
         for m, k, n in (*SIZES, (200, 16, 96), (98, 300, 1030))
     ),
+    graph(
+        "residual_with_uneven_rows",
+        [
+            node("MatMul", ["x", normal(20, 24, scale=0.2)], "a"),
+            node("Add", ["a", normal(24)], "b"),
+            node("Add", ["b", "r"], "c"),
+            node("Sigmoid", "c", "y"),
+        ],
+        {"x": normal(5, 4, 20), "r": normal(5, 1, 24)},
+    ),
     case("MatMul", normal(2, 1, 9, 20), normal(3, 20, 33)),
     case("MatMul", weights(4, 6), normal(2, 6, 5)),
     case("MatMul", normal(6), normal(2, 6, 5)),
@@ -124,6 +134,7 @@ CASES = [
         )
         for t, strides in [("f32", [1, 1]), ("f32", [1, 2]), ("f16", [2, 1])]
     ),
+    case("ConvTranspose", normal(1, 24, 9, 7), weights(24, 12, 2, 2), weights(12), strides=[2, 2]),
     case("ConvTranspose", normal(1, 8, 3, 7), weights(8, 1, 2, 3), strides=[2, 3]),
     winograd("whole_tiles", (2, 64, 8, 4), 64, pads=[1] * 4),
     winograd("no_border", (1, 80, 7, 13), 128, node("Relu", "a", "y")),

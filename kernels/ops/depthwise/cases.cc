@@ -22,6 +22,28 @@ constexpr std::array<Window, 14> kWindows{{{"3x3", 3},
                                            {"within7x7", 7, 1, 1, true},
                                            {"4x4", 4}}};
 
+// Few channels, in many tiny pictures or in rows too long for one group.
+Shape DrawOddSize(Draw& draw) {
+  const int64_t channels = draw.Int(1, 7), width = draw.Int(1, draw.OneIn(2) ? 12 : 700);
+  const int64_t rows = std::max<int64_t>(4 * draw.Budget() / (channels * width), 1);
+  const int64_t height = draw.Int(1, std::min<int64_t>(rows, 30));
+  return {rows / height, channels, height, width};
+}
+
+void AddOddFamilies(ConvKind kind, CaseTable& table) {
+  const auto add = [&](Window window, bool zero, bool covering) {
+    table.families.push_back(
+        {absl::StrCat("depthwise_", kind.name(), "_odd_", window.name, zero ? "" : "_border"),
+         covering,
+         [=](Draw& draw) { return DrawDepthwise(draw, kind, window, zero, DrawOddSize(draw)); }});
+  };
+  const bool nhwc = kind.layout == Layout::kNhwc;
+  add(kWindows[0], true, kind.rarity < 3);
+  add(kWindows[0], false, kind.rarity == 0);
+  add(kWindows[2], false, nhwc && kind.rarity == 1);
+  add(kWindows[11], true, nhwc && kind.rarity == 2);
+}
+
 void AddDepthwiseKind(ConvKind kind, CaseTable& table) {
   const bool f32 = kind.x == kF32;
   for (size_t index = 0; index < kWindows.size(); ++index) {
@@ -42,17 +64,7 @@ void AddDepthwiseKind(ConvKind kind, CaseTable& table) {
                               return DrawDepthwise(draw, kind, kWindows[0], true, size);
                             },
                             true});
-  // Few channels, in many tiny pictures or in rows too long for one group.
-  table.families.push_back({"depthwise_" + kind.name() + "_odd", kind.rarity < 3, [=](Draw& draw) {
-                              const bool tiny = draw.OneIn(2);
-                              const int64_t channels = draw.Int(1, 7),
-                                            width = draw.Int(1, tiny ? 12 : 700);
-                              const int64_t rows =
-                                  std::max<int64_t>(4 * draw.Budget() / (channels * width), 1);
-                              const int64_t height = draw.Int(1, std::min<int64_t>(rows, 30));
-                              return DrawDepthwise(draw, kind, kWindows[0], true,
-                                                   {rows / height, channels, height, width});
-                            }});
+  AddOddFamilies(kind, table);
   table.families.push_back({"depthwise_" + kind.name() + "_4096_taps", f32,
                             [=](Draw& draw) {
                               return DrawDepthwise(draw, kind, {"", 64, 16}, true, {2, 3, 65, 70});

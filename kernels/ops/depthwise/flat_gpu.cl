@@ -14,18 +14,28 @@ INLINE Band band_of(index_t band, const DepthwiseParams* p) {
   return (Band){band, top};
 }
 
-#define WITHIN(i, length) clamp((index_t)(i), (index_t)0, (index_t)(length))
+// Where the inputs of the outputs from `first` on begin, and where those up to `end` end. They take
+// in all that a border may mirror.
+INLINE index_t first_input(index_t first, const WindowAxis* axis) {
+  const index_t length = (index_t)axis->x_length, before = (index_t)axis->before;
+  const index_t after = SPAN_OF(rows, (index_t)axis->y_length) - before - length;
+  const index_t latest = ZERO_BORDER ? length : length - 1 - MAX(after, 0);
+  return MAX(MIN(first * STRIDE - before, latest), 0);
+}
+
+INLINE index_t end_of_inputs(index_t end, const WindowAxis* axis) {
+  const index_t before = (index_t)axis->before, earliest = ZERO_BORDER ? 0 : before + 1;
+  return MIN(MAX(SPAN_OF(rows, end) - before, earliest), (index_t)axis->x_length);
+}
 
 // The patches of the bands from `first` to `last`, and the outputs from `left` up to `right`.
 INLINE Patch x_patch_of(Band first, Band last, index_t left, index_t right,
                         const DepthwiseParams* p) {
-  const index_t height = (index_t)p->rows.x_length, width = (index_t)p->columns.x_length;
-  const index_t bottom = ORIGIN_OF(rows, last.top) + SPAN_OF(rows, FLAT_ROWS);
-  return patch_of(first.picture * height + WITHIN(ORIGIN_OF(rows, first.top), height),
-                  last.picture * height + WITHIN(bottom, height),
-                  WITHIN(ORIGIN_OF(columns, left), width),
-                  WITHIN(ORIGIN_OF(columns, left) + SPAN_OF(columns, right - left), width), width,
-                  NHWC ? (index_t)p->channels : 1, &p->flat.x, p);
+  const index_t height = (index_t)p->rows.x_length;
+  return patch_of(first.picture * height + first_input(first.top, &p->rows),
+                  last.picture * height + end_of_inputs(last.top + FLAT_ROWS, &p->rows),
+                  first_input(left, &p->columns), end_of_inputs(right, &p->columns),
+                  (index_t)p->columns.x_length, NHWC ? (index_t)p->channels : 1, &p->flat.x, p);
 }
 
 INLINE Patch y_patch_of(Band first, Band last, index_t left, index_t right,
@@ -37,11 +47,14 @@ INLINE Patch y_patch_of(Band first, Band last, index_t left, index_t right,
 }
 
 // The offsets of `count` places along an axis from `first` on, which is element `at` of the stage.
+// Those that the item `reads` may be mirrored.
 INLINE void find_places(uint* offsets, const int count, index_t first, index_t length, uint at,
-                        uint step) {
+                        uint step, bool reads, const DepthwiseParams* p) {
   UNROLL for (int i = 0; i < MAX(SPAN_OF(rows, FLAT_ROWS), SPAN_OF(columns, FLAT_COLUMNS)); ++i) {
-    const uint valid = inside(first + i, length);
-    if (i < count) offsets[i] = select((uint)OUTSIDE, (at + i * step) * BYTES(X), valid);
+    if (i >= count) continue;
+    index_t place = first + i;
+    const uint valid = reads ? locate(&place, length, (int)p->pad_mode) : inside(place, length);
+    offsets[i] = select((uint)OUTSIDE, (at + (uint)(place - first) * step) * BYTES(X), valid);
   }
 }
 
@@ -50,9 +63,9 @@ INLINE void find_columns(Stage* s, Patch from, Patch to, index_t left, int filte
   const uint channels = NHWC ? p->channels : 1, filters = NHWC ? p->c.filters : 1;
   const index_t origin = ORIGIN_OF(columns, left);
   find_places(s->x_columns, SPAN_OF(columns, FLAT_COLUMNS), origin, p->columns.x_length,
-              (origin - from.left) * channels + quotient(filter, p->multiplier), channels);
+              (origin - from.left) * channels + quotient(filter, p->multiplier), channels, true, p);
   find_places(s->y_columns, FLAT_COLUMNS, left, p->columns.y_length,
-              (left - to.left) * filters + filter, filters);
+              (left - to.left) * filters + filter, filters, false, p);
 }
 
 INLINE void find_rows(Stage* s, Patch from, Patch to, Band band, const DepthwiseParams* p) {
@@ -61,9 +74,9 @@ INLINE void find_rows(Stage* s, Patch from, Patch to, Band band, const Depthwise
   const uint x_row = band.picture * (index_t)p->rows.x_length + origin - from.top;
   const uint y_row = band.picture * (index_t)p->rows.y_length + band.top - to.top;
   find_places(s->x_rows, SPAN_OF(rows, FLAT_ROWS), origin, p->rows.x_length,
-              from.origin + x_row * x_pitch, x_pitch);
+              from.origin + x_row * x_pitch, x_pitch, true, p);
   find_places(s->y_rows, FLAT_ROWS, band.top, p->rows.y_length, to.origin + y_row * y_pitch,
-              y_pitch);
+              y_pitch, false, p);
 }
 
 KERNEL depthwise_flat(BUFFERS, DepthwiseParams params, long first_group) {

@@ -1,6 +1,6 @@
 // On a GPU: elements that make no whole vector pass through local memory. Width and channels
 // are one flat run there, and so are all the rows that a group takes whole. Runs move in aligned
-// vectors wherever they begin. The border must be of zeros.
+// vectors wherever they begin.
 
 #include "kernels/common/local_copies.cl"
 #include "kernels/ops/depthwise/window.cl"

@@ -14,7 +14,8 @@
 #define MAX_FILTERS 1
 #endif
 
-// Constants. The `lanes` of filters read as many channels, or with `broadcast` all one.
+// Constants. The `lanes` of filters read as many channels, or with `broadcast` all one. A tile
+// that is `staged` finds all its pixels through a Stage, and takes only the filter from its Place.
 typedef struct {
   int height, width, lanes;
   bool broadcast, staged;

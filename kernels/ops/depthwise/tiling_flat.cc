@@ -21,12 +21,20 @@ int64_t Span(FixedWindow window, int64_t outputs) {
   return (outputs - 1) * window.stride + int64_t{window.taps - 1} * window.dilation + 1;
 }
 
+// The inputs that a group stages besides its own, since a border may mirror them.
+int64_t Mirrored(const WindowAxis& axis, FixedWindow window, const DepthwiseParams& p) {
+  if (p.pad_mode == static_cast<int64_t>(PadMode::kConstant)) return 0;
+  return std::max(Span(window, axis.y_length) - axis.x_length, axis.before) + 2;
+}
+
 // The most rows of x under so many neighbouring bands of `rows`. Where they cross into the next
 // picture, they share no rows, and pass over fewer than a stride.
-int64_t RowsUnder(int64_t bands, int64_t rows, FixedWindow window, const WindowAxis& axis) {
+int64_t RowsUnder(int64_t bands, int64_t rows, FixedWindow window, const DepthwiseParams& p) {
+  const WindowAxis& axis = p.rows;
   const int64_t crossings = CeilDiv(bands - 1, CeilDiv(axis.y_length, rows));
-  return std::min(Span(window, bands * rows) + crossings * Span(window, 1),
-                  (crossings + 1) * axis.x_length);
+  return std::min(
+      Span(window, bands * rows) + crossings * Span(window, 1) + Mirrored(axis, window, p),
+      (crossings + 1) * axis.x_length);
 }
 
 }  // namespace
@@ -43,6 +51,8 @@ bool StageFlat(const Tiling& flat, FixedWindow window, Layout layout, int elemen
   for (int64_t tiles = std::min(band_tiles, group_size / filters); tiles > 0; --tiles) {
     const int64_t chunks = CeilDiv(band_tiles, tiles), across = tiles * flat.columns;
     const int64_t at_once = group_size / (tiles * filters);
+    const int64_t width =
+        std::min(Span(window, across) + Mirrored(p.columns, window, p), p.columns.x_length);
     const bool whole = chunks == 1;
     for (int64_t bands = at_once * kMostTurns; bands > 0; --bands) {
       // In the time of a tile: starting, the turns, and writing the ends of each row of a chunk.
@@ -52,8 +62,7 @@ bool StageFlat(const Tiling& flat, FixedWindow window, Layout layout, int elemen
                           static_cast<double>(chunks * group_size) / time;
       if (busy <= best) continue;
       int64_t end = 0;
-      const StagedRuns x = PlaceRuns(RowsUnder(bands, flat.rows, window, p.rows),
-                                     std::min(Span(window, across), p.columns.x_length) * channels,
+      const StagedRuns x = PlaceRuns(RowsUnder(bands, flat.rows, window, p), width * channels,
                                      p.columns.x_length * channels, whole, per_vector, end);
       const StagedRuns y = PlaceRuns(bands * std::min(flat.rows, p.rows.y_length), across * filters,
                                      p.columns.y_length * filters, whole, per_vector, end);

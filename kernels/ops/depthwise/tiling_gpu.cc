@@ -11,8 +11,8 @@ struct Tile {
   int columns;
 };
 
-// The default tiles are the best of about 1,000 on an H100. No tile goes through local memory,
-// which pays only for 7x7 images of f32 and slows the others.
+// Whole vectors do not go through local memory, which pays only for 7x7 images of f32 and slows
+// the others.
 class GpuTiler {
  public:
   GpuTiler(DepthwiseParams& p, FixedWindow window, int size, const DeviceTraits& device,
@@ -79,13 +79,15 @@ class GpuTiler {
   Tiling OrFlat(const Tiling& direct, Layout layout) {
     const bool nhwc = layout == Layout::kNhwc, dense = window_.stride == 1;
     const bool light = dense && window_.taps <= 3;
-    const bool pays = nhwc ? size_ <= 2 || (size_ == 4 && light) : size_ == 2 && light;
-    const bool offered = pays && p_.pad_mode == static_cast<int64_t>(PadMode::kConstant);
-    Tile tile{dense && (size_ == 1 || !nhwc) ? 7 : 4, 4};
-    if (size_ == 4) tile = {7, 2};
+    const bool offered = nhwc ? size_ <= 2 || (size_ == 4 && light) : size_ == 2 && light;
+    Tile tile = size_ == 4 ? Tile{7, 2} : Tile{dense && (size_ == 1 || !nhwc) ? 7 : 4, 4};
+    if (!offered) tile = {0, 0};
+    // Tuning times only nhwc.
+    if (nhwc) tile = {Setting("FLAT_ROWS", tile.rows), Setting("FLAT_COLUMNS", tile.columns)};
+    program_.Define("FLAT_ROWS", tile.rows).Define("FLAT_COLUMNS", tile.columns);
     const Tiling flat{.kernel = "depthwise_flat",
-                      .rows = Define("FLAT_ROWS", offered ? tile.rows : 0),
-                      .columns = Define("FLAT_COLUMNS", offered ? tile.columns : 0),
+                      .rows = tile.rows,
+                      .columns = tile.columns,
                       .looks_ahead = true};
     // Eight floats of a pixel already fill a sector of memory.
     const bool scattered =
@@ -96,11 +98,15 @@ class GpuTiler {
   }
 
  private:
-  // Defines a macro as its tuning says, or else as `usual`. A kernel with 0 stays left out.
-  int Define(absl::string_view macro, int usual) {
+  // What the tuning says, or else `usual`. A kernel with 0 stays left out.
+  int Setting(absl::string_view macro, int usual) const {
     const std::string setting = absl::StrCat("depthwise.", window_.taps, "s", window_.stride, "d",
                                              window_.dilation, ".", size_, "b.", macro);
-    const int value = usual == 0 ? 0 : Tuned(device_, setting, usual);
+    return usual == 0 ? 0 : Tuned(device_, setting, usual);
+  }
+
+  int Define(absl::string_view macro, int usual) {
+    const int value = Setting(macro, usual);
     program_.Define(macro, value);
     return value;
   }

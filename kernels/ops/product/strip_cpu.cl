@@ -13,6 +13,9 @@
 // With fewer registers, a strip can still take half a panel more at the end of a block.
 #define TAKES_HALVES (STRIP_PANELS == 1 && KIND(X) == SINGLE)
 #define MOST_PANELS (STRIP_PANELS + TAKES_HALVES)
+#if TILE_ROWS % 2 != 0
+#error "A strip with a half panel takes its tile in two halves."
+#endif
 #define SHORT_ROWS 2
 
 // Panels of 16-bit floats are decoded once for all rows.

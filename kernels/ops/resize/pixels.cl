@@ -28,7 +28,8 @@ INLINE void blend_two_by_two(global x_t* y, Taps taps, index_t member) {
   const bool below = taps.rows > 1, beside = taps.columns > 1;
   const VEC(NUMBER, 2) down = vload2(0, taps.down), across = vload2(0, taps.across);
   global const x_t* const tops[2] = {taps.x, taps.x + (beside ? taps.channels : 0)};
-  const index_t lower = below ? taps.x_row : 0, ahead = 2048 / BYTES(X);
+  const index_t lower = below ? taps.x_row : 0;
+  const index_t ahead = 2048 / BYTES(X);  // From a load to the one that it asks the cache for.
   _Pragma("unroll 4") for (index_t next = member; next < taps.channels; next += STEP) {
     const index_t c = CPU ? MIN(next, taps.channels - WIDTH) : next;  // The last vector overlaps.
     if (CPU) {
@@ -48,7 +49,7 @@ INLINE void blend_two_by_two(global x_t* y, Taps taps, index_t member) {
 }
 
 // On a GPU, for one part of the channels. Each weight serves PIXEL_STEPS of them. The last part
-// reads some of the one before it.
+// reads some of the one before it, so a pixel must have a whole part.
 INLINE void blend_taps(global x_t* y, Taps taps, index_t part, index_t member) {
 #define FOR_STEPS UNROLL for (int k = 0; k < PIXEL_STEPS; ++k)
   const index_t own = part * PIXEL_STEPS * STEP;
@@ -85,7 +86,7 @@ KERNEL resize_pixels(TILE_BUFFERS, ResizeTileParams p, long first_group) {
                        down_weights + place * (index_t)p.down.taps,
                        across_weights + column * (index_t)p.across.taps};
     const index_t member = CPU ? 0 : ITEM_ID % PIXEL_TEAM;
-    if (CPU || p.down.taps == 2) {
+    if (CPU || p.down.taps == 2) {  // Antialiasing has room for more.
       blend_two_by_two(y + pixel * channels, taps, member);
     } else {
       blend_taps(y + pixel * channels, taps, part, member);

@@ -106,7 +106,8 @@ bool TileResizeForCpu(std::span<const int64_t> spans, const DeviceTraits& device
   return true;
 }
 
-// Whether resize_pixels pays. With antialiasing it reads each input about four times, and two
+// Whether resize_pixels pays. A CPU takes as long to find a pixel as to blend some dozen channels.
+// With antialiasing it reads each input about four times, and two
 // passes are faster once a side shrinks more than fourfold.
 bool SuitsPixels(const ResizeTileParams& p, const DeviceTraits& device) {
   const int64_t channels = p.across.inner.value, taps = std::max(p.down.taps, p.across.taps);
@@ -193,7 +194,8 @@ absl::StatusOr<LaunchPlan> PlanResize(const TensorSpec& x, const ResizeOptions& 
   }
   if (direct) {
     const int64_t pixels = p.rows * options.size[1];
-    p.pixels = CeilDiv(32768, pixel);
+    constexpr int64_t kItemElements = 32768;
+    p.pixels = CeilDiv(kItemElements, pixel);
     p.parts = DivisorOf(options.antialias ? CeilDiv(pixel, int64_t{PIXEL_STEPS} * PIXEL_TEAM) : 1);
     const int64_t items =
         IsCpu(device) ? CeilDiv(pixels, p.pixels) : pixels * p.parts.value * PIXEL_TEAM;
