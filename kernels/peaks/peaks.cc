@@ -18,8 +18,8 @@ class PeakTimer {
 
   absl::StatusOr<Peaks> Measure() const {
     const bool cpu = IsCpu(device_.traits());
-    const int64_t products = std::min<int64_t>(
-        int64_t{device_.traits().compute_units} * (cpu ? 512 : 4096), bytes_ / 64 / 64 * 64);
+    const int64_t products =
+        std::min<int64_t>(int64_t{device_.traits().compute_units} * (4096), bytes_ / 64 / 64 * 64);
     const auto multiply_adds = static_cast<double>(products * PEAK_CHAINS * kProductSteps);
     Peaks peaks;
     for (const auto& [width, lanes] : {std::pair("narrow", cpu ? 8 : 2), {"wide", cpu ? 16 : 4}}) {
