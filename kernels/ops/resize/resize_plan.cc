@@ -107,8 +107,8 @@ bool TileResizeForCpu(std::span<const int64_t> spans, const DeviceTraits& device
 }
 
 // Whether resize_pixels pays. A CPU takes as long to find a pixel as to blend some dozen channels.
-// With antialiasing it reads each input about four times, and two
-// passes are faster once a side shrinks more than fourfold.
+// With antialiasing it reads each input about four times, and two passes are faster once a side
+// shrinks more than fourfold.
 bool SuitsPixels(const ResizeTileParams& p, const DeviceTraits& device) {
   const int64_t channels = p.across.inner.value, taps = std::max(p.down.taps, p.across.taps);
   return IsCpu(device) ? channels >= 48 && taps == 2
