@@ -10,6 +10,8 @@ namespace {
 
 constexpr int64_t kBlockBytes = 1 << 20;
 constexpr int64_t kProductSteps = 2048;
+// In a shorter launch, two of a CPU's threads often share one core throughout.
+constexpr int64_t kItemsPerUnit = 4096;
 
 class PeakTimer {
  public:
@@ -18,8 +20,8 @@ class PeakTimer {
 
   absl::StatusOr<Peaks> Measure() const {
     const bool cpu = IsCpu(device_.traits());
-    const int64_t products =
-        std::min<int64_t>(int64_t{device_.traits().compute_units} * (4096), bytes_ / 64 / 64 * 64);
+    const int64_t products = std::min<int64_t>(
+        int64_t{device_.traits().compute_units} * kItemsPerUnit, bytes_ / 64 / 64 * 64);
     const auto multiply_adds = static_cast<double>(products * PEAK_CHAINS * kProductSteps);
     Peaks peaks;
     for (const auto& [width, lanes] : {std::pair("narrow", cpu ? 8 : 2), {"wide", cpu ? 16 : 4}}) {
